@@ -1,0 +1,70 @@
+"""Turns dataclasses of settings into absl flags, and back."""
+
+import dataclasses
+import textwrap
+import types
+import typing
+from typing import Any
+
+from absl import flags as absl_flags
+
+_PARSERS = {
+    str: absl_flags.ArgumentParser,
+    int: absl_flags.IntegerParser,
+    float: absl_flags.FloatParser,
+}
+
+
+def define_settings(settings: type, flags: absl_flags.FlagValues) -> None:
+    """Defines a flag for each field of a dataclass. Each defaults to None, for "not given"."""
+    hints = typing.get_type_hints(settings)
+    for field in dataclasses.fields(settings):
+        kind, description = _without_none(hints[field.name]), field.metadata["help"]
+        if kind is bool:
+            absl_flags.DEFINE_boolean(field.name, None, description, flag_values=flags)
+            continue
+        parser: absl_flags.ArgumentParser[Any]
+        if typing.get_origin(kind) is tuple:
+            parser = _TupleParser(typing.get_args(kind)[0])
+        elif field.metadata["choices"]:
+            parser = absl_flags.EnumParser(field.metadata["choices"])
+        else:
+            parser = _PARSERS[kind]()
+        if field.metadata["choices"]:
+            description += f" One of: {', '.join(field.metadata['choices'])}."
+        absl_flags.DEFINE(parser, field.name, None, description, flag_values=flags)
+
+
+def given_settings(settings: type, flags: absl_flags.FlagValues) -> dict[str, Any]:
+    """Returns the dataclass's fields that the user gave as flags."""
+    values = {field.name: flags[field.name].value for field in dataclasses.fields(settings)}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def describe_flags(flags: absl_flags.FlagValues) -> str:
+    """Lists flags with their help, in the order they were defined."""
+    lines = []
+    for name in flags:
+        flag = flags[name]
+        usage = f"--[no]{name}" if flag.boolean and flag.default is not False else f"--{name}"
+        default = "" if flag.default is None or flag.boolean else f" Default: {flag.default}."
+        lines.append(
+            textwrap.fill(
+                f"  {usage:23} {flag.help}{default}", width=100, subsequent_indent=" " * 26
+            )
+        )
+    return "\n".join(lines)
+
+
+class _TupleParser(absl_flags.ArgumentParser[Any]):
+    def __init__(self, kind: type) -> None:
+        self._item_parser = absl_flags.BooleanParser() if kind is bool else _PARSERS[kind]()
+
+    def parse(self, argument: str) -> tuple[Any, ...]:
+        return tuple(self._item_parser.parse(item.strip()) for item in argument.split(","))
+
+
+def _without_none(hint: Any) -> Any:
+    if isinstance(hint, types.UnionType):
+        return next(kind for kind in typing.get_args(hint) if kind is not type(None))
+    return hint

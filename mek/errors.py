@@ -1,0 +1,23 @@
+"""The error and the warning that mek raises about a user's input."""
+
+import os
+
+
+class MekError(ValueError):
+    """A mistake that the user can put right. The command line shows it without a traceback."""
+
+
+class MekWarning(UserWarning):
+    """Something in the input that mek worked around, and that the user should know of."""
+
+
+def locate(path: str | os.PathLike[str], line: int | None = None) -> str:
+    """Names a place in a file, the way every message does."""
+    return os.fspath(path) if line is None else f"{os.fspath(path)}, line {line}"
+
+
+def file_error(
+    path: str | os.PathLike[str], problem: str, remedy: str, line: int | None = None
+) -> MekError:
+    """Builds the error `PATH, line N: PROBLEM. REMEDY.`; give both without a full stop."""
+    return MekError(f"{locate(path, line)}: {problem}. {remedy}.")

@@ -1,0 +1,19 @@
+"""How long work tells of its progress without printing."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+class Reporter:
+    """Receives notes and progress, and ignores them. The command line's subclass shows them."""
+
+    def note(self, message: str) -> None:
+        """Takes one line of plain text that is worth showing."""
+
+    @contextmanager
+    def task(self, description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+        """Spans a piece of work, and yields a function to call with each amount done."""
+        yield lambda amount: None
+
+
+SILENT = Reporter()
