@@ -1,0 +1,1 @@
+"""Corpus readers, the tokeniser, tag schemes and scoring. Nothing here imports TensorFlow."""
