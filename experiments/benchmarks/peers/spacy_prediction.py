@@ -1,0 +1,64 @@
+"""Times the entity recogniser of spaCy's `en_core_web_lg` on tokenised sentences.
+
+    python spacy_prediction.py JOB.json
+
+Runs in an environment that has spaCy and the model, and imports nothing from mek. The job holds
+`sentences` (lists of tokens) and `repeats`. The last line of output is a JSON object, with the
+seconds of each pass over all the sentences at the fastest batch size tried.
+"""
+
+import argparse
+import json
+import time
+from importlib.metadata import version
+from pathlib import Path
+
+import spacy
+from spacy.language import Language
+from spacy.tokens import Doc
+
+MODEL = "en_core_web_lg"
+# The recogniser has an encoder of its own, so it does not need the shared `tok2vec`.
+OTHER_COMPONENTS = ["tok2vec", "tagger", "parser", "senter", "attribute_ruler", "lemmatizer"]
+BATCH_SIZES = (64, 256, 1024)
+TRIAL_SENTENCES = 1024
+
+
+def time_pass(nlp: Language, sentences: list[list[str]], batch_size: int) -> float:
+    """Returns the seconds taken to go from lists of tokens to each sentence's entities."""
+    start = time.perf_counter()
+    # Fresh documents each pass: the recogniser keeps any entities that a document already has.
+    docs = (Doc(nlp.vocab, words=tokens) for tokens in sentences)
+    entities = []
+    for doc in nlp.pipe(docs, batch_size=batch_size):
+        entities.append([(span.start, span.end, span.label_) for span in doc.ents])
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Time spaCy's entity recogniser.")
+    parser.add_argument("job", type=Path, help="the job's JSON file")
+    job = json.loads(parser.parse_args().job.read_text(encoding="utf-8"))
+    sentences = job["sentences"]
+
+    nlp = spacy.load(MODEL, exclude=OTHER_COMPONENTS)
+    # A full pass first, so that no timed one pays for adding words to spaCy's vocabulary.
+    time_pass(nlp, sentences, nlp.batch_size)
+    trial = sentences[:TRIAL_SENTENCES]
+    batch_size = min(BATCH_SIZES, key=lambda size: time_pass(nlp, trial, size))
+
+    result = {
+        "tokens": sum(map(len, sentences)),
+        "seconds": [time_pass(nlp, sentences, batch_size) for _ in range(job["repeats"])],
+        "batch_size": batch_size,
+        "versions": {
+            "spacy": version("spacy"),
+            "thinc": version("thinc"),
+            MODEL: nlp.meta["version"],
+        },
+    }
+    print(json.dumps(result))
+
+
+if __name__ == "__main__":
+    main()
