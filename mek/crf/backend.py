@@ -1,0 +1,123 @@
+"""The few operations that `keras.ops` lacks, or does too slowly for the inside of a loop."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import keras
+import numpy as np
+from keras import ops, tree
+
+Tensor: TypeAlias = Any
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+BACKEND = keras.config.backend()
+
+if BACKEND == "tensorflow":
+    import tensorflow as tf
+elif BACKEND == "jax":
+    import jax
+
+
+def scan(
+    step: Callable[..., tuple[Any, tuple[Tensor, ...]]], state: Any, *sequences: Tensor
+) -> tuple[Any, tuple[Tensor, ...]]:
+    """Runs `state, outputs = step(state, *items)` along the first axis, which is not empty.
+
+    Returns the last state and the stacked outputs. `keras.ops.scan` will not do: on TensorFlow
+    its outputs must look like its state, and XLA cannot differentiate it.
+    """
+    if BACKEND == "jax":
+        return jax.lax.scan(lambda state, items: step(state, *items), state, sequences)
+    if BACKEND == "tensorflow" and not tf.executing_eagerly():
+        return _scan_in_graph(step, state, sequences)
+    history = []
+    for items in zip(*map(ops.unstack, sequences), strict=True):
+        state, outputs = step(state, *items)
+        history.append(outputs)
+    return state, tuple(ops.stack(list(column)) for column in zip(*history, strict=True))
+
+
+def _scan_in_graph(
+    step: Callable[..., tuple[Any, tuple[Tensor, ...]]], state: Any, sequences: tuple[Tensor, ...]
+) -> tuple[Any, tuple[Tensor, ...]]:
+    length = tf.shape(sequences[0])[0]
+    readers = [
+        tf.TensorArray(items.dtype, length, element_shape=items.shape[1:]).unstack(items)
+        for items in sequences
+    ]
+    # This call only tells the outputs' types; it is pruned from the graph.
+    _, examples = step(state, *(items[0] for items in sequences))
+    writers = [tf.TensorArray(item.dtype, length, element_shape=item.shape) for item in examples]
+
+    def body(index: Tensor, state: Any, writers: list[Any]) -> tuple[Tensor, Any, list[Any]]:
+        new_state, outputs = step(state, *(reader.read(index) for reader in readers))
+        tree.map_structure(lambda new, old: new.set_shape(old.shape), new_state, state)
+        writers = [writer.write(index, item) for writer, item in zip(writers, outputs, strict=True)]
+        return index + 1, new_state, writers
+
+    _, state, writers = tf.while_loop(
+        lambda *_: True, body, (0, state, writers), maximum_iterations=length
+    )
+    stacks = tuple(writer.stack() for writer in writers)
+    for stack in stacks:
+        stack.set_shape(sequences[0].shape[:1] + stack.shape[1:])
+    return state, stacks
+
+
+def split_off(tensor: Tensor, size: int) -> tuple[Tensor, Tensor]:
+    """Returns the first `size` entries of the second axis and the rest, even of unknown size."""
+    if BACKEND == "tensorflow":
+        return tuple(tf.split(tensor, [size, -1], axis=1))
+    return tensor[:, :size], tensor[:, size:]
+
+
+def take_rows(table: Tensor, indices: Tensor) -> Tensor:
+    """Returns `table[indices]` for indices that are in range."""
+    if BACKEND == "tensorflow":
+        return tf.gather(table, indices)
+    return ops.take(table, indices, axis=0)
+
+
+def argmax(scores: Tensor) -> Tensor:
+    """Returns the int32 index of the highest score on the last axis."""
+    if BACKEND == "tensorflow":
+        return tf.argmax(scores, axis=-1, output_type="int32")
+    return ops.argmax(scores, axis=-1)
+
+
+def traced(function: Function) -> Function:
+    """Marks a function of tensors alone, with no Python branch on their values.
+
+    JAX compiles it once a shape, where it would otherwise compile its loops at every call, and
+    TensorFlow skips rewriting its source.
+    """
+    if BACKEND == "jax":
+        return cast(Function, jax.jit(function))
+    if BACKEND == "tensorflow":
+        return cast(Function, tf.autograph.experimental.do_not_convert(function))
+    return function
+
+
+def numpy_in_numpy_out(function: Function) -> Function:
+    """Makes a function return NumPy arrays when its first argument, `output`, is one."""
+
+    @functools.wraps(function)
+    def wrapper(output: Tensor, *args: Any, **kwargs: Any) -> Any:
+        result = function(output, *args, **kwargs)
+        if isinstance(output, np.ndarray) and all(map(has_value, tree.flatten(result))):
+            return tree.map_structure(ops.convert_to_numpy, result)
+        return result
+
+    return cast(Function, wrapper)
+
+
+def has_value(tensor: Tensor) -> bool:
+    """Tells whether a tensor's numbers can be read now, which they cannot while tracing."""
+    if isinstance(tensor, keras.KerasTensor):
+        return False
+    if BACKEND == "tensorflow":
+        return not tf.is_symbolic_tensor(tensor)
+    if BACKEND == "jax":
+        return not isinstance(tensor, jax.core.Tracer)
+    return not getattr(tensor, "is_meta", False)

@@ -1,0 +1,91 @@
+"""Which tags may follow which, come first and come last."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mek.errors import MekError
+from mek.text import schemes
+
+
+class Constraints(NamedTuple):
+    """True where a move is allowed."""
+
+    transitions: NDArray[np.bool_]  # (from, to)
+    start: NDArray[np.bool_]  # (tags,)
+    end: NDArray[np.bool_]  # (tags,)
+
+
+def scheme_of(tags: Sequence[str] | int, scheme: str | None) -> str:
+    """Checks a scheme's name, or works it out from the tags' names, where IOB1 looks like BIO."""
+    if scheme is None:
+        if isinstance(tags, int):
+            return "plain"
+        found = schemes.detect_scheme([tags])
+        opens_with_inside = any(tag[:1] == "I" and f"B{tag[1:]}" not in tags for tag in tags)
+        if found in ("iob1", "bio"):
+            return "iob1" if opens_with_inside else "bio"
+        return found
+    scheme = schemes.canonical_scheme(scheme)
+    if isinstance(tags, int) and scheme != "plain":
+        raise MekError(
+            f"the scheme {scheme!r} needs the tags' names, such as ['O', 'B-PER', 'I-PER']. "
+            f"Received: tags={tags}."
+        )
+    return scheme
+
+
+def read_tags(tags: Any) -> list[str] | int:
+    """Checks a `tags` argument: distinct names in the order of their ids, or their number."""
+    if isinstance(tags, int | np.integer) and not isinstance(tags, bool) and tags > 0:
+        return int(tags)
+    if isinstance(tags, Sequence | np.ndarray) and not isinstance(tags, str):
+        names = [str(tag) for tag in tags if isinstance(tag, str)]
+        if names and len(set(names)) == len(tags):
+            return names
+    raise MekError(
+        "`tags` must be a list of distinct names, in the order of their ids, or a number above 0. "
+        f"Received: tags={tags!r}."
+    )
+
+
+def build_constraints(
+    tags: Sequence[str] | int,
+    scheme: str,
+    transitions: Any = None,
+    start: Any = None,
+    end: Any = None,
+) -> Constraints:
+    """Allows what both the scheme and the given bitmaps allow."""
+    names = [str(tag) for tag in range(tags)] if isinstance(tags, int) else tags
+    given = {"allowed_transitions": transitions, "allowed_start": start, "allowed_end": end}
+    parts = []
+    for allowed, (name, bitmap) in zip(
+        schemes.allowed_moves(names, scheme), given.items(), strict=True
+    ):
+        part = allowed if bitmap is None else allowed & _read_bitmap(name, bitmap, allowed.shape)
+        if bitmap is not None and not part.any() and part.ndim == 1:
+            raise MekError(
+                f"`{name}` must allow a tag that the scheme {scheme!r} allows there too. "
+                f"Received: {name}={np.asarray(bitmap).tolist()}."
+            )
+        parts.append(part)
+    return Constraints(*parts)
+
+
+def _read_bitmap(name: str, bitmap: Any, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    array = np.asarray(bitmap)
+    if array.shape != shape:
+        raise MekError(
+            f"`{name}` must have the shape {shape}, an entry for each tag on each axis. "
+            f"Received: {name}.shape={array.shape}."
+        )
+    others = array[~np.isin(array, (0, 1))]
+    if others.size:
+        raise MekError(
+            f"`{name}` must hold 1 or True for what is allowed, and 0 or False for what is not. "
+            f"Received: {others[0].item()!r}."
+        )
+    return array.astype(bool)

@@ -1,0 +1,119 @@
+"""The log-partition and the log-likelihood, whose gradients come from forward-backward."""
+
+from keras import ops
+
+from mek.crf import scaled
+from mek.crf.backend import Tensor, numpy_in_numpy_out, take_rows, traced
+from mek.crf.chain import FORBIDDEN, Chain, as_bitmap, is_possible, read_chain, read_labels
+from mek.crf.logspace import Expectations
+
+
+@numpy_in_numpy_out
+def log_likelihood(output: Tensor, tags: Tensor) -> Tensor:
+    """Returns the log-probability of each sentence's tags, `(batch,)`.
+
+    It is 0 for an empty sentence, and `-inf`, with no gradient, for tags that are forbidden or out
+    of range. It can be differentiated once.
+
+    Args:
+        output: What `mek.layers.CRF` or `pack` returned.
+        tags: `(batch, time)` tag ids, -1 where the tag is unknown; or a `(batch, time, tags)`
+            bitmap of the tags that each token may have. Every path that fits counts.
+    """
+    chain = read_chain(output)
+    return chain_log_likelihood(chain, read_labels("tags", tags, chain))
+
+
+@numpy_in_numpy_out
+def log_partition(output: Tensor) -> Tensor:
+    """Returns the log of the summed weight of all paths, `(batch,)`.
+
+    It is 0 for an empty sentence, and `-inf` if no path is allowed. It can be differentiated once.
+    """
+    return _log_partition(read_chain(output))
+
+
+@traced
+def chain_log_likelihood(chain: Chain, labels: Tensor) -> Tensor:
+    fixed = chain.without_gradient()
+    allowed = as_bitmap(labels, chain.tag_count)
+    gold = fixed.restricted(allowed)
+    # Scores are measured from the gold tag's, so that a small loss is no difference of large sums.
+    level = ops.max(gold.scores, axis=-1, keepdims=True)
+    level = ops.where(is_possible(level), level, 0.0)
+    fixed, gold = (part._replace(scores=part.scores - level) for part in (fixed, gold))
+
+    every_path = scaled.expectations(fixed)
+    if len(labels.shape) == 3:
+        excess, gold_gains = _less_gold_paths(every_path, gold)
+    else:
+        excess, gold_gains = ops.cond(
+            ops.any(ops.logical_and(labels < 0, chain.mask)),
+            lambda: _less_gold_paths(every_path, gold),
+            lambda: _less_gold_path(every_path, gold, labels),
+        )
+    value = ops.minimum(-ops.sum(excess.gains, axis=1), 0.0) - _zero_with_gradient(chain, excess)
+    return _settled(value, gold_gains, chain)
+
+
+@traced
+def _log_partition(chain: Chain) -> Tensor:
+    every_path = scaled.expectations(chain.without_gradient())
+    value = ops.sum(every_path.gains, axis=1) + _zero_with_gradient(chain, every_path)
+    return _settled(value, every_path.gains, chain)
+
+
+def _less_gold_paths(every_path: Expectations, gold: Chain) -> tuple[Expectations, Tensor]:
+    gold_paths = scaled.expectations(gold)
+    excess = (whole - part for whole, part in zip(every_path, gold_paths, strict=True))
+    return Expectations(*excess), gold_paths.gains
+
+
+def _less_gold_path(
+    every_path: Expectations, gold: Chain, tags: Tensor
+) -> tuple[Expectations, Tensor]:
+    """Does what `_less_gold_paths` does when each sentence has one path, without a loop."""
+    size = gold.tag_count + 1
+    batch, time = ops.shape(tags)
+    real = ops.cast(gold.mask, "int32")
+    states = (ops.clip(tags, 0, size - 2) + 1) * real
+
+    # Close the gaps: the path is the boundary, the real tokens' states, then boundaries.
+    sentence = ops.expand_dims(ops.arange(batch, dtype="int32"), 1)
+    places = sentence * (time + 2) + ops.cumsum(real, axis=1)
+    path = ops.scatter(
+        ops.reshape(places, (-1, 1)), ops.reshape(states, (-1,)), (batch * (time + 2),)
+    )
+    path = ops.reshape(path, (batch, time + 2))
+    moves = path[:, :-1] * size + path[:, 1:]  # (batch, time + 1); 0 stays at the boundary
+
+    gains = take_rows(ops.reshape(gold.moves, (-1,)), moves)
+    gains += ops.pad(ops.max(gold.scores, axis=-1), [(0, 0), (0, 1)])
+    move_counts = ops.scatter_update(
+        ops.reshape(every_path.moves, (-1,)),
+        ops.reshape(sentence * size**2 + moves, (-1, 1)),
+        -ops.cast(ops.reshape(moves, (-1,)) > 0, "float32"),
+        reduction="add",
+    )
+    excess = Expectations(
+        every_path.gains - gains,
+        every_path.states - ops.cast(gold.scores > FORBIDDEN / 2, "float32"),
+        ops.reshape(move_counts, (-1, size, size)),
+    )
+    return excess, gains
+
+
+def _zero_with_gradient(chain: Chain, slope: Expectations) -> Tensor:
+    """Returns zeros, `(batch,)`, whose gradient for the chain's scores and moves is `slope`."""
+    size = (chain.tag_count + 1) ** 2
+    scores = chain.scores - ops.stop_gradient(chain.scores)
+    moves = ops.reshape(chain.moves - ops.stop_gradient(chain.moves), (size, 1))
+    by_scores = ops.sum(ops.stop_gradient(slope.states) * scores, axis=(1, 2))
+    by_moves = ops.matmul(ops.reshape(ops.stop_gradient(slope.moves), (-1, size)), moves)
+    return by_scores + ops.squeeze(by_moves, 1)
+
+
+def _settled(value: Tensor, gains: Tensor, chain: Chain) -> Tensor:
+    """Gives empty and impossible sentences their exact values, and no gradient."""
+    value = ops.where(ops.any(chain.mask, axis=1), value, 0.0)
+    return ops.where(ops.all(is_possible(gains), axis=1), value, float("-inf"))
