@@ -1,0 +1,135 @@
+"""Fits a table of pretrained vectors to a model's vocabulary."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from mek.errors import MekError, MekWarning
+from mek.vectors.casing import CASES, table_keys
+from mek.vectors.table import Table
+
+PADDING_ROW = 0
+UNKNOWN_ROW = 1
+RESERVED_ROWS = 2
+MISSING = ("random", "zeros")
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """How a model reads one table: under which spelling, and at which scale.
+
+    Words seen in training and words met later both go through here, so they get rows alike.
+    """
+
+    table: Table
+    case: str = "auto"
+    scale: float = 1.0
+
+    def __post_init__(self) -> None:
+        if self.case not in CASES:
+            raise MekError(f"`case` must be one of {CASES}. Received: case={self.case!r}")
+
+    @classmethod
+    def scaled(cls, table: Table, case: str, std: float | None) -> Self:
+        """Makes a lookup whose values have about this standard deviation, if one is given."""
+        return cls(table, case, std / table.std if std and table.std else 1.0)
+
+    def keys(self, words: Sequence[str]) -> list[str]:
+        return table_keys(self.table, words, self.case)
+
+    def rows(self, keys: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Returns each key's scaled row (zeros if it has none), and whether it has one."""
+        return self.table.lookup(keys) * np.float32(self.scale), self.table.contains(keys)
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """A table cut down to a vocabulary."""
+
+    rows: np.ndarray  # (rows, dim): padding, unknown, and then one for each key
+    row_ids: np.ndarray  # (vocabulary,): the row of each id
+    keys: list[str]
+    pretrained: np.ndarray  # (vocabulary,): whether the id's row came from the table
+
+
+def align(
+    lookup: Lookup,
+    words: Sequence[str],
+    *,
+    padded: bool,
+    reserved: int,
+    missing: str,
+    random: np.random.Generator,
+    random_range: float = 0.1,
+    trained: int | None = None,
+) -> Alignment:
+    """Gives each word of a vocabulary its row. Words that share a key share a row.
+
+    Args:
+        words: The entry at each id.
+        padded: Whether id 0 is padding.
+        reserved: How many leading ids are padding or stand for unknown words.
+        missing: How the rows of words that the table lacks start.
+        random_range: Random rows are uniform between minus and plus this.
+        trained: How many leading ids training will see. A later word that the table lacks counts
+            as unknown, as it would in prediction.
+    """
+    if missing not in MISSING:
+        raise MekError(f"`missing` must be one of {MISSING}. Received: missing={missing!r}")
+    reserved = max(reserved, padded)
+    word_keys = lookup.keys(words[reserved:])
+    found = lookup.table.contains(word_keys)
+    if word_keys and not found.any():
+        warnings.warn(
+            f"{lookup.table.name} has a vector for none of the words, so it adds nothing. "
+            "Check that it is for this language, and how it treats case.",
+            MekWarning,
+            stacklevel=3,
+        )
+
+    deserves_row = found.copy()
+    deserves_row[: None if trained is None else trained - reserved] = True
+    keys = list(dict.fromkeys(k for k, own in zip(word_keys, deserves_row, strict=True) if own))
+    row_of = {key: row for row, key in enumerate(keys, RESERVED_ROWS)}
+    row_ids = [UNKNOWN_ROW] * reserved + [row_of.get(key, UNKNOWN_ROW) for key in word_keys]
+    if padded:
+        row_ids[0] = PADDING_ROW
+
+    rows = np.zeros((RESERVED_ROWS + len(keys), lookup.table.dim), np.float32)
+    rows[RESERVED_ROWS:], has_row = lookup.rows(keys)
+    if missing == "random":
+        lacking = np.r_[UNKNOWN_ROW, RESERVED_ROWS + np.flatnonzero(~has_row)]
+        rows[lacking] = random.uniform(-random_range, random_range, rows[lacking].shape)
+    pretrained = np.r_[np.zeros(reserved, bool), found]
+    return Alignment(rows, np.array(row_ids, np.int32), keys, pretrained)
+
+
+def align_matrix(
+    matrix: np.ndarray, vocabulary_size: int, padded: bool, std: float | None
+) -> Alignment:
+    """Takes a matrix that already has a row for each id."""
+    if matrix.ndim != 2 or len(matrix) != vocabulary_size:
+        raise MekError(
+            f"An array in `sources` must have shape ({vocabulary_size}, width), a row for each id. "
+            f"Received: shape={matrix.shape}"
+        )
+    rows = np.zeros((RESERVED_ROWS + vocabulary_size, matrix.shape[1]), np.float32)
+    rows[RESERVED_ROWS:] = matrix * (std / matrix.std()) if std and matrix.std() else matrix
+    row_ids = np.arange(RESERVED_ROWS, len(rows), dtype=np.int32)
+    if padded:
+        row_ids[0] = PADDING_ROW
+    return Alignment(rows, row_ids, [], row_ids != PADDING_ROW)
+
+
+def one_for_each(name: str, value: Any, tables: int) -> list[Any]:
+    """Spreads a setting that is given once, or once for each table."""
+    values = list(value) if isinstance(value, (list, tuple)) else [value]
+    if len(values) not in (1, tables):
+        raise MekError(
+            f"`{name}` takes one value, or one for each of the {tables} tables. "
+            f"Received: {name}={value!r}"
+        )
+    return values * tables if len(values) == 1 else values

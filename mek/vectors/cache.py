@@ -1,0 +1,94 @@
+"""Keeps each converted table, so that a source is read only once."""
+
+import errno
+import hashlib
+import json
+import re
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mek.errors import MekError, file_error
+from mek.files import cache_folder, replacing
+from mek.reporting import Reporter
+from mek.vectors import storage
+from mek.vectors.folders import open_table
+from mek.vectors.table import Table
+
+_STAMP = "stamp.txt"
+_SAMPLE_BYTES = 1 << 16
+
+
+def entry_for(label: str, identity: str) -> Path:
+    """Returns the folder for a source. `identity` tells sources apart; `label` is for people."""
+    digest = hashlib.sha256(json.dumps([identity, storage.VERSION]).encode()).hexdigest()
+    readable = re.sub(r"[^A-Za-z0-9]+", "-", label).strip("-")[-60:]
+    return cache_folder() / "vectors" / f"{readable}_{digest[:16]}"
+
+
+def stamp_files(paths: Iterable[Path]) -> str:
+    """Returns a digest that changes when any of the files does, without reading them whole."""
+    digest = hashlib.sha256()
+    for path in paths:
+        status = path.stat()
+        digest.update(f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}".encode())
+        with path.open("rb") as file:  # for file systems whose clocks are coarse
+            digest.update(file.read(_SAMPLE_BYTES))
+            file.seek(max(0, status.st_size - _SAMPLE_BYTES))
+            digest.update(file.read(_SAMPLE_BYTES))
+    return digest.hexdigest()
+
+
+def cached(
+    entry: Path, write: Callable[[Path], None], reporter: Reporter, stamp: str = ""
+) -> Table:
+    """Opens an entry. If it is absent, damaged or has another stamp, `write` first fills it."""
+    if (table := _open_if_current(entry, stamp)) is not None:
+        return table
+    with locked(entry, reporter):
+        if (table := _open_if_current(entry, stamp)) is not None:
+            return table
+        for leftover in entry.parent.glob(f".{entry.name}.*"):  # from a writer that was killed
+            shutil.rmtree(leftover, ignore_errors=True)
+        try:
+            with replacing(entry) as draft:
+                write(draft)
+                (draft / _STAMP).write_text(stamp, encoding="ascii")
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise _unwritable(error) from error
+            raise
+        return open_table(entry)
+
+
+@contextmanager
+def locked(path: Path, reporter: Reporter) -> Iterator[None]:
+    """Keeps other processes from writing the same file or folder of the cache."""
+    import filelock
+
+    lock = filelock.FileLock(path.with_name(f"{path.name}.lock"))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        reporter.note(f"Waiting for another process, which is writing {path}.")
+        lock.acquire()
+    except OSError as error:
+        raise _unwritable(error) from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _open_if_current(entry: Path, stamp: str) -> Table | None:
+    try:
+        return open_table(entry) if (entry / _STAMP).read_bytes() == stamp.encode() else None
+    except (OSError, MekError):
+        return None
+
+
+def _unwritable(error: OSError) -> MekError:
+    problem = f"the cache cannot be written ({error.strerror})"
+    return file_error(cache_folder(), problem, "Set MEK_CACHE to a writable folder with room")

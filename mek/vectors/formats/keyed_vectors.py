@@ -1,0 +1,154 @@
+"""gensim's `KeyedVectors`, in memory or saved, alone or within a Word2Vec or FastText model."""
+
+import io
+import itertools
+import pickle
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mek.errors import MekError, file_error
+from mek.vectors import storage
+from mek.vectors.formats import inert_pickle
+from mek.vectors.formats.streams import INCOMPLETE, Stream
+from mek.vectors.index import WordIndex, encode
+from mek.vectors.ngram_table import Ngrams, ngram_table_in_memory, write_ngram_table
+from mek.vectors.table import Table
+from mek.vectors.vocabulary import Block, Vocabulary
+from mek.vectors.word_table import from_arrays, write_word_table
+
+
+class UnfamiliarPickleError(MekError):
+    """A pickle that has to be run to give up its vectors."""
+
+
+class _Contents(NamedTuple):
+    """A row for each word and, for fastText, one for each n-gram bucket."""
+
+    words: list[str]
+    matrices: list[np.ndarray]
+    ngrams: Ngrams | None = None
+
+
+def recognises(head: bytes) -> bool:
+    return head[:2] in (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
+
+
+def convert(stream: Stream, folder: Path, name: str) -> None:
+    """Converts a saved file without running anything in it."""
+    data = io.BytesIO()
+    data.writelines(iter(stream.read, b""))
+    data.seek(0)
+    try:
+        contents = _from_pickle(inert_pickle.read_pickle(data), stream.path)
+    except MekError:
+        raise
+    except (pickle.UnpicklingError, EOFError, MemoryError, OverflowError):
+        raise file_error(stream.path, "is a pickle that cannot be read", INCOMPLETE) from None
+    except (ValueError, TypeError, LookupError, AttributeError):
+        raise UnfamiliarPickleError(
+            f"{stream.path}: is a pickle, but not of gensim's usual vectors, so loading it would "
+            "run code from it. If you trust the file, pass --allow_pickle (in Python, "
+            "allow_pickle=True)."
+        ) from None
+    _write(contents, stream.path, folder, name)
+
+
+def convert_trusted(path: Path, folder: Path, name: str) -> None:
+    """Converts a file that gensim unpickles, which runs any code in it."""
+    from gensim import utils
+
+    try:
+        loaded = utils.unpickle(str(path))
+        if isinstance(loaded, utils.SaveLoad):  # its large arrays may be in files beside it
+            loaded = type(loaded).load(str(path))
+        contents = _from_object(loaded)
+    except Exception as error:  # a pickle can raise anything
+        remedy = "Save the vectors again with gensim's `save_word2vec_format`"
+        raise file_error(path, f"gensim finds no vectors in it ({error})", remedy) from error
+    _write(contents, path, folder, name)
+
+
+def from_keyed_vectors(source: Any) -> Table:
+    """Copies a gensim object's vectors into a table in memory."""
+    words, matrices, ngrams = _from_object(source)
+    if ngrams is None:
+        return from_arrays(words, matrices[0], "KeyedVectors")
+    index = WordIndex.build([encode(word) for word in words])
+    rows = np.concatenate(matrices, dtype=np.float32)
+    return ngram_table_in_memory(index, rows, ngrams, "FastTextKeyedVectors")
+
+
+def _from_object(source: Any) -> _Contents:
+    source = getattr(source, "wv", source)
+    if not hasattr(source, "index_to_key"):
+        raise TypeError(
+            "vectors must be a name, a path, a table or gensim `KeyedVectors`. "
+            f"Received: {type(source).__name__}."
+        )
+    words = [str(key) for key in source.index_to_key if key is not None]  # None is a spare slot
+    ngrams = _ngrams(vars(source))
+    if ngrams is None:
+        return _Contents(words, [source.vectors[: len(words)]])
+    return _Contents(words, [source.vectors_vocab, source.vectors_ngrams], ngrams)
+
+
+def _from_pickle(root: Any, path: Path) -> _Contents:
+    fields, prefix = inert_pickle.attributes(root), path.name
+    if "wv" in fields:
+        fields, prefix = inert_pickle.attributes(fields["wv"]), f"{prefix}.wv"
+
+    def matrix(*names: str) -> np.ndarray:
+        for name in names:
+            if name in fields.get("__numpys", ()):
+                return _read_array_file(path, f"{prefix}.{name}")
+            if fields.get(name) is not None:
+                return inert_pickle.float_array(fields[name])
+        raise KeyError(names)
+
+    keys = fields.get("index_to_key") or fields.get("index2word") or fields["index2entity"]
+    words = [inert_pickle.scalar_text(key) for key in keys if key is not None]
+    if (ngrams := _ngrams(fields)) is None:
+        matrices, sizes = [matrix("vectors", "syn0")[: len(words)]], [len(words)]
+    elif fields.get("compatible_hash"):
+        matrices = [matrix("vectors_vocab"), matrix("vectors_ngrams")]
+        sizes = [len(words), ngrams.buckets]
+    else:
+        raise ValueError("n-grams hashed as early gensim did")
+    if [each.shape for each in matrices] != [(size, matrices[0].shape[1]) for size in sizes]:
+        raise file_error(path, "its arrays do not fit its words", "Save the vectors again")
+    return _Contents(words, matrices, ngrams)
+
+
+def _ngrams(fields: dict[str, Any]) -> Ngrams | None:
+    ngrams = Ngrams(*(int(fields.get(name) or 0) for name in ("min_n", "max_n", "bucket")))
+    return ngrams if ngrams.in_use else None
+
+
+def _read_array_file(owner: Path, stem: str) -> np.ndarray:
+    """Reads an array that gensim thought too large for the pickle, and saved beside it."""
+    compressed = owner.name.endswith((".gz", ".bz2"))
+    path = owner.with_name(f"{stem}.{'npz' if compressed else 'npy'}")
+    if not path.is_file():
+        raise file_error(owner, f"needs {path.name}, which is missing", "Copy that file beside it")
+    try:
+        if not compressed:
+            return np.load(path, mmap_mode="r", allow_pickle=False)
+        with np.load(path, allow_pickle=False) as archive:
+            return archive["val"]
+    except (ValueError, EOFError, KeyError, zipfile.BadZipFile):
+        raise file_error(path, "cannot be read as an array", INCOMPLETE) from None
+
+
+def _write(contents: _Contents, path: Path, folder: Path, name: str) -> None:
+    words = [encode(word) for word in contents.words]
+    dim = contents.matrices[0].shape[1]
+    rows: Iterator[np.ndarray] = itertools.chain(*map(storage.chunks, contents.matrices))
+    if contents.ngrams is None:
+        blocks = Block.label(words, rows)
+        write_word_table(folder, blocks, Vocabulary(path), dim, name, "gensim KeyedVectors")
+    else:
+        write_ngram_table(folder, words, rows, dim, contents.ngrams, name)

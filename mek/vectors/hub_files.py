@@ -1,0 +1,144 @@
+"""Reads parts of a model's files, from a folder or from the Hugging Face Hub."""
+
+import abc
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from mek.errors import MekError, file_error
+from mek.vectors.download import CONNECT_SECONDS, READ_SECONDS, DownloadError
+
+_CHUNK_BYTES = 1 << 20
+_TO_THE_END = sys.maxsize
+_ATTEMPTS = 3
+
+
+class ModelFiles(abc.ABC):
+    """The files of one model."""
+
+    @abc.abstractmethod
+    def stream(self, file: str, start: int, length: int) -> Iterator[bytes]:
+        """Yields up to `length` bytes of a file, or raises FileNotFoundError."""
+
+    @abc.abstractmethod
+    def describe(self, file: str) -> str:
+        """Names a file for a message."""
+
+    def read(self, file: str, start: int = 0, length: int = _TO_THE_END) -> bytes | None:
+        """Returns a file or a part of it, or None if the model has no such file."""
+        try:
+            return b"".join(self.stream(file, start, length))
+        except FileNotFoundError:
+            return None
+
+    def lacks(self, file: str) -> MekError:
+        remedy = "Check the model's name; it needs a tokenizer.json and weights as safetensors"
+        return file_error(self.describe(file), "there is no such file", remedy)
+
+
+class LocalFiles(ModelFiles):
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def stream(self, file: str, start: int, length: int) -> Iterator[bytes]:
+        return _stream_file(self._folder / file, start, length)
+
+    def describe(self, file: str) -> str:
+        return str(self._folder / file)
+
+
+class HubFiles(ModelFiles):
+    """Fetches only the bytes asked for, unless the hub client's own cache has the file."""
+
+    def __init__(self, model: str) -> None:
+        from huggingface_hub.utils import HFValidationError, validate_repo_id
+
+        self._model = model
+        self._repository, _, revision = model.partition("@")
+        self._revision = revision or "main"
+        try:
+            validate_repo_id(self._repository)
+        except HFValidationError:
+            problem = "is neither a folder nor the name of a hub model"
+            raise file_error(f"hf:{model}", problem, "Write hf:OWNER/NAME or hf:FOLDER") from None
+
+    def describe(self, file: str) -> str:
+        return f"hf:{self._model}/{file}"
+
+    def stream(self, file: str, start: int, length: int) -> Iterator[bytes]:
+        from huggingface_hub import errors, try_to_load_from_cache
+
+        known = try_to_load_from_cache(self._repository, file, revision=self._revision)
+        if isinstance(known, str):
+            yield from _stream_file(Path(known), start, length)
+            return
+        if known is not None:  # the client has recorded that there is no such file
+            raise FileNotFoundError(file)
+
+        done = 0
+        for attempts_left in reversed(range(_ATTEMPTS)):
+            before = done
+            try:
+                for chunk in self._request(file, start + done, min(start + length, _TO_THE_END)):
+                    done += len(chunk)
+                    yield chunk
+                return
+            except errors.OfflineModeIsEnabled as error:
+                raise self._failure("HF_HUB_OFFLINE is set", "Unset it") from error
+            except errors.HTTPError as error:
+                if done == before or not attempts_left:  # resume a transfer; fail fast offline
+                    remedy = "Check the connection and try again"
+                    raise self._failure("the hub cannot be reached", remedy) from error
+
+    def _request(self, file: str, start: int, end: int) -> Iterator[bytes]:
+        from huggingface_hub import constants, get_session, hf_hub_url
+        from huggingface_hub.utils import build_hf_headers
+
+        headers = build_hf_headers(library_name="mek") | {"Accept-Encoding": "identity"}
+        if start or end < _TO_THE_END:
+            headers["Range"] = f"bytes={start}-{end - 1 if end < _TO_THE_END else ''}"
+        url = hf_hub_url(self._repository, file, revision=self._revision)
+        patience = max(READ_SECONDS, constants.HF_HUB_DOWNLOAD_TIMEOUT)
+        timeout = (CONNECT_SECONDS, patience, patience, patience)
+        with get_session().stream(
+            "GET", url, headers=headers, timeout=timeout, follow_redirects=True
+        ) as response:
+            self._check(response, file)
+            for hop in (*response.history, response):  # read every file from one commit
+                self._revision = hop.headers.get("X-Repo-Commit", self._revision)
+            skip = 0 if response.status_code == 206 else start  # a server may ignore the range
+            yield from _slice(response.iter_bytes(), skip, end - start)
+
+    def _check(self, response: Any, file: str) -> None:
+        status = response.status_code
+        if status == 404:
+            raise FileNotFoundError(file)
+        if status in (401, 403):
+            problem = f"the hub answered {status}: the model is private, gated or does not exist"
+            raise self._failure(problem, "Check its name, and run `hf auth login` if it is gated")
+        if status >= 300:
+            raise self._failure(f"the hub answered {status}", "Try again later")
+        if response.headers.get("Content-Type", "").startswith("text/html"):
+            raise self._failure("a web page came in place of its files", "Check the connection")
+
+    def _failure(self, problem: str, remedy: str) -> DownloadError:
+        return DownloadError(
+            f"hf:{self._model} is not in the cache, and {problem}. "
+            f"{remedy}, or give a copy of the model as hf:FOLDER."
+        )
+
+
+def _stream_file(path: Path, start: int, length: int) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        file.seek(start)
+        yield from _slice(iter(lambda: file.read(_CHUNK_BYTES), b""), 0, length)
+
+
+def _slice(chunks: Iterable[bytes], skip: int, length: int) -> Iterator[bytes]:
+    for chunk in chunks:
+        part = chunk[skip:][:length]
+        skip, length = max(0, skip - len(chunk)), length - len(part)
+        yield part
+        if not length:
+            return

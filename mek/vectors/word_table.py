@@ -1,0 +1,90 @@
+"""Tables with one row for each word."""
+
+import itertools
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mek.errors import MekError, MekWarning
+from mek.vectors import storage
+from mek.vectors.index import WordIndex, encode
+from mek.vectors.table import TYPICAL_WORDS, Keep, Table
+from mek.vectors.vocabulary import Block, Vocabulary
+
+
+class WordTable(Table):
+    """Holds a row for each listed word, and nothing for any other."""
+
+    KIND = "words"
+    covers_every_word = False
+
+    def contains(self, words: Sequence[str]) -> np.ndarray:
+        return self._index.find(words) >= 0
+
+    def lookup(self, words: Sequence[str]) -> np.ndarray:
+        rows = self._index.find(words)
+        found = rows >= 0
+        vectors = np.zeros((len(rows), self.dim), np.float32)
+        vectors[found] = self._rows[rows[found]]
+        return vectors
+
+    def _write(self, folder: Path, dtype: str, keep: Keep | None) -> tuple[int, int]:
+        if keep is None:
+            return super()._write(folder, dtype, keep)
+        kept = np.fromiter(itertools.starmap(keep, enumerate(self.words())), bool, len(self))
+        words = [encode(word) for word in itertools.compress(self.words(), kept)]
+        WordIndex.build(words).write(folder)
+        storage.write_rows(folder, _select(self._rows, kept), dtype)
+        return len(words), len(words)
+
+
+def from_arrays(words: Iterable[str], matrix: ArrayLike, name: str = "vectors") -> Table:
+    """Makes a table in memory from words and a `(words, dim)` matrix, which it copies."""
+    encoded = [encode(str(word)) for word in words]
+    with np.errstate(over="ignore"):
+        rows = np.array(matrix, np.float32)
+    if rows.ndim != 2 or len(rows) != len(encoded) or not rows.shape[1]:
+        raise MekError(
+            f"`matrix` must have a row of numbers for each of the {len(encoded):,} words. "
+            f"Received: shape={rows.shape}."
+        )
+    vocabulary = Vocabulary(name)
+    rows = vocabulary.add(Block(encoded, rows, range(1, len(rows) + 1), "row"))
+    manifest = _describe(vocabulary, rows, name, "arrays")
+    for note in manifest.notes:
+        warnings.warn(f"{name}: {note}", MekWarning, stacklevel=2)
+    return WordTable(manifest, vocabulary.index(), rows)
+
+
+def write_word_table(
+    folder: Path, blocks: Iterable[Block], vocabulary: Vocabulary, dim: int, name: str, format: str
+) -> None:
+    """Streams a reader's blocks into a table's folder."""
+    storage.write_rows(folder, map(vocabulary.add, blocks))
+    vocabulary.require_words()
+    vocabulary.index().write(folder)
+    rows = storage.map_array(folder / storage.ROWS, "<f4", len(vocabulary), dim)
+    _describe(vocabulary, rows, name, format).write(folder)
+
+
+def _describe(vocabulary: Vocabulary, rows: np.ndarray, name: str, format: str) -> storage.Manifest:
+    return storage.Manifest(
+        kind=WordTable.KIND,
+        name=name,
+        format=format,
+        words=len(rows),
+        rows=len(rows),
+        dim=rows.shape[1],
+        std=storage.spread(storage.chunks(rows[:TYPICAL_WORDS])),
+        notes=vocabulary.notes(),
+    )
+
+
+def _select(rows: np.ndarray, kept: np.ndarray) -> Iterator[np.ndarray]:
+    start = 0
+    for chunk in storage.chunks(rows):
+        yield chunk[kept[start : start + len(chunk)]]
+        start += len(chunk)
