@@ -1,0 +1,59 @@
+"""Usage: mek check FILE [--task=tagger|classifier] [--json] [flags]
+
+Reads a labelled file as `mek train` would, and shows its counts, labels and problems.
+"""
+
+from absl import flags as absl_flags
+
+from mek.cli.console import print_json, print_table, printable, show_warning
+from mek.cli.flags import define_settings, given_settings
+from mek.errors import MekError
+from mek.text.audit import count_labels, data_problems
+from mek.text.corpus import TASKS, ReadOptions, read_corpus
+from mek.text.tokenizer import Tokenizer
+
+_MOST_LABELS_SHOWN = 100
+
+
+def define_flags(flags: absl_flags.FlagValues) -> None:
+    absl_flags.DEFINE_enum(
+        "task", None, TASKS, "What the file is for, if the guess is wrong.", flag_values=flags
+    )
+    absl_flags.DEFINE_boolean("json", False, "Print one JSON object.", flag_values=flags)
+    define_settings(ReadOptions, flags)
+
+
+def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
+    if len(arguments) != 1:
+        raise MekError("`mek check` takes one file, as in `mek check train.conll`.")
+    options = ReadOptions(**given_settings(ReadOptions, flags))
+    corpus = read_corpus(arguments[0], flags["task"].value, options)
+    tokenizer = Tokenizer()
+    tokens = sum(len(e.tokens or tokenizer.split(e.text or "")) for e in corpus.examples)
+    labels = count_labels(corpus)
+    warnings = corpus.warnings + data_problems(corpus)
+    if flags["json"].value:
+        print_json(
+            {
+                "task": corpus.task,
+                "format": corpus.format,
+                "scheme": corpus.scheme,
+                "examples": len(corpus.examples),
+                "tokens": tokens,
+                "labels": labels,
+                "warnings": warnings,
+            }
+        )
+        return
+
+    scheme = f", {corpus.scheme} tags" if corpus.scheme else ""
+    print(printable(f"{corpus.path}: for a {corpus.task} ({corpus.format} format{scheme})"))
+    print(f"examples: {len(corpus.examples):,}  tokens: {tokens:,}  labels: {len(labels):,}\n")
+    total = sum(labels.values())
+    rows = [(label, f"{count:,}", f"{count / total:.1%}") for label, count in labels.items()]
+    if rows:
+        print_table(("label", "count", "share"), rows[:_MOST_LABELS_SHOWN])
+    if len(rows) > _MOST_LABELS_SHOWN:
+        print(f"and {len(rows) - _MOST_LABELS_SHOWN:,} more, which --json lists")
+    for warning in warnings:
+        show_warning(warning)

@@ -1,0 +1,121 @@
+"""Counts a corpus's labels, and finds what would make a model trained on it worse."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+
+from mek.text.examples import Corpus, Example
+from mek.text.formats.source import listing, locate_all, quote
+from mek.text.schemes import OUTSIDE, may_follow, spans_from_tags
+
+__all__ = ["count_labels", "data_problems"]
+
+_RARE = 5
+_LONG_SENTENCE = 1000
+_MISSPELT_SPAN_TAG = re.compile(r"[BI]_.+|[bi][-_].+|.+-[BI]")
+
+
+def count_labels(corpus: Corpus) -> dict[str, int]:
+    """Counts entities by type, or else plain tags or classes; the commonest come first."""
+    counts = Counter(label for example in corpus.examples for label in _labels(corpus, example))
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+
+
+def label_problems(corpus: Corpus) -> list[str]:
+    """Finds signs that the labels are not what the user meant. Reading a corpus reports them."""
+    counts = count_labels(corpus)
+    return [*_invalid_sequences(corpus), *_lookalikes(corpus, counts), *_odd_labels(corpus, counts)]
+
+
+def data_problems(corpus: Corpus) -> list[str]:
+    """Finds rare labels, and texts that occur again with other labels."""
+    problems = []
+    if rare := [label for label, count in count_labels(corpus).items() if count < _RARE]:
+        problems.append(
+            f"{corpus.path}: rare labels, seen fewer than {_RARE} times: {listing(rare)}. "
+            "Check their spelling, or add examples."
+        )
+    first_seen: dict[Hashable, Example] = {}
+    conflicts = []
+    for example in corpus.examples:
+        key = tuple(example.tokens or (example.text or "").split())
+        first = first_seen.setdefault(key, example)
+        if (first.tags, first.label) != (example.tags, example.label):
+            conflicts.append((example.line, first.line))
+    if conflicts:
+        problems.append(
+            f"{locate_all(corpus.path, [line for line, _ in conflicts])}: a duplicate of line "
+            f"{conflicts[0][1]} with different labels. Make them agree."
+        )
+    return problems
+
+
+def line_of_token(corpus: Corpus, example: Example, position: int) -> int:
+    """Returns a token's own line where each has one, and otherwise its sentence's."""
+    return example.line + (position if corpus.format == "conll" else 0)
+
+
+def _labels(corpus: Corpus, example: Example) -> list[str]:
+    if example.tags is None:
+        return [example.label or ""]
+    if corpus.scheme in (None, "plain"):
+        return example.tags
+    return [span.label for span in spans_from_tags(example.tags, str(corpus.scheme))]
+
+
+def _invalid_sequences(corpus: Corpus) -> Iterator[str]:
+    if corpus.scheme is None or corpus.scheme == "plain":
+        return
+    cases = []
+    for example in corpus.examples:
+        tags = example.tags or []
+        for position, move in enumerate(zip([OUTSIDE, *tags], [*tags, OUTSIDE], strict=True)):
+            if move != (OUTSIDE, OUTSIDE) and not may_follow(*move, corpus.scheme):
+                before = quote(move[0]) if position else "the start"
+                after = quote(move[1]) if position < len(tags) else "the end"
+                line = line_of_token(corpus, example, min(position, len(tags) - 1))
+                cases.append((line, f"{after} after {before}"))
+    if cases:
+        yield (
+            f"{locate_all(corpus.path, [line for line, _ in cases])}: invalid tag sequence for "
+            f"the scheme {corpus.scheme}: {cases[0][1]}. It is read as the edge of an entity; "
+            "correct it, or set --scheme."
+        )
+
+
+def _lookalikes(corpus: Corpus, counts: dict[str, int]) -> Iterator[str]:
+    groups = defaultdict(list)
+    for label in counts:
+        folded = unicodedata.normalize("NFKC", label).casefold()
+        groups[re.sub(r"(?<=\d)\.0+$|\s", "", folded)].append(label)
+    if alike := [group for group in groups.values() if len(group) > 1]:
+        rarer = {label for group in alike for label in group[1:]}
+        lines = [e.line for e in corpus.examples if rarer.intersection(_labels(corpus, e))]
+        yield (
+            f"{locate_all(corpus.path, lines)}: labels differ only in case or spelling: "
+            f"{'; '.join(map(listing, alike[:5]))}. They count as different; write each one way."
+        )
+
+
+def _odd_labels(corpus: Corpus, counts: dict[str, int]) -> Iterator[str]:
+    path, size = corpus.path, len(corpus.examples)
+    flag = "--tag_column" if corpus.task == "tagger" else "--label_column"
+    if not counts:
+        yield f"{path}: every tag is O. If the entities are in another column, set {flag}."
+    elif len(counts) == 1 and corpus.scheme in (None, "plain") and sum(counts.values()) > 1:
+        yield f"{path}: the only label is {listing(counts)}. Add others, or set {flag}."
+    elif corpus.task == "classifier" and size >= 20 and len(counts) > size / 2:
+        yield f"{path}: {size:,} texts have {len(counts):,} classes. Is {flag} right?"
+    if corpus.scheme == "plain" and OUTSIDE in counts:
+        misspelt = [tag for tag in counts if _MISSPELT_SPAN_TAG.fullmatch(tag)]
+        if misspelt or counts[OUTSIDE] > sum(counts.values()) / 2:
+            yield (
+                f"{path}: the tags are read as plain, so there will be no entities or span "
+                "scores. To mark entities, write tags such as B-PER and I-PER."
+            )
+    if long := [e.line for e in corpus.examples if len(e.tags or ()) > _LONG_SENTENCE]:
+        yield (
+            f"{locate_all(path, long)}: a sentence has over {_LONG_SENTENCE:,} tokens. Check "
+            "that the sentences are separated."
+        )

@@ -1,0 +1,150 @@
+"""Reads a labelled file of any format that mek knows, telling which from the content."""
+
+import dataclasses
+import os
+import unicodedata
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from mek.errors import MekError
+from mek.text import audit
+from mek.text.examples import TASKS, Corpus, Example, ReadOptions
+from mek.text.formats import aligned, conll, conllu, jsonl, labelled_lines, table
+from mek.text.formats.source import Source, quote
+from mek.text.inputs import read_texts
+from mek.text.schemes import OUTSIDE, detect_scheme, fits_scheme, is_span_tag
+from mek.text.tokenizer import Tokenizer
+
+__all__ = ["TASKS", "Corpus", "Example", "ReadOptions", "read_corpus", "read_texts"]
+
+
+class _Format(NamedTuple):
+    tasks: tuple[str, ...]
+    recognise: Callable[[Source], str | None]  # the likelier task, if the file has this format
+    read: Callable[[Source, str], list[Example]]
+
+
+# Tried in order, from the most distinctive to the least.
+_FORMATS = {
+    "aligned": _Format(TASKS, aligned.recognise, aligned.read),
+    "jsonl": _Format(TASKS, jsonl.recognise, jsonl.read),
+    "fasttext": _Format(
+        ("classifier",), labelled_lines.recognise_fasttext, labelled_lines.read_fasttext
+    ),
+    "conllu": _Format(("tagger",), conllu.recognise, conllu.read),
+    "conll": _Format(("tagger",), conll.recognise, conll.read),
+    "tsv": _Format(("classifier",), table.recognise_tsv, table.read),
+    "csv": _Format(("classifier",), table.recognise_csv, table.read),
+    "lines": _Format(("classifier",), labelled_lines.recognise, labelled_lines.read),
+}
+
+
+def read_corpus(
+    path: str | os.PathLike[str],
+    task: str | None = None,
+    options: ReadOptions | None = None,
+    tokenizer: Tokenizer | None = None,
+) -> Corpus:
+    """Reads every example of a file, or raises a `MekError` that names the line at fault.
+
+    Args:
+        path: A file, plain or compressed, or a folder that holds `seq.in`.
+        task: "tagger" or "classifier". None tells it from the file.
+        options: Settings for whatever should not be guessed.
+        tokenizer: Splits texts whose entities are given as character offsets.
+    """
+    if task is not None and task not in TASKS:
+        raise MekError(f"`task` must be one of: {', '.join(TASKS)}. Received: task={task!r}.")
+    source = Source(Path(path).expanduser(), options or ReadOptions(), tokenizer or Tokenizer())
+    examples = []
+    if source.path.is_dir() or source.sample:
+        name, task = _choose_format(source, task)
+        examples = _without_empty(source, _FORMATS[name].read(source, task))
+    if not examples or task is None:
+        raise source.error("there are no examples in it", "Give a file with labelled text")
+
+    corpus = Corpus(source.path, task, name, examples, warnings=source.warnings)
+    if task == "tagger":
+        corpus.scheme = _settle_scheme(source, corpus)
+    else:
+        corpus.examples = [_tidy(source, example) for example in examples]
+    corpus.warnings += audit.label_problems(corpus)
+    return corpus
+
+
+def _choose_format(source: Source, task: str | None) -> tuple[str, str]:
+    options = source.options
+    if name := options.format:
+        tasks = _FORMATS[name].tasks
+        if task is not None and task not in tasks:
+            raise source.error(f"the format {name} cannot train a {task}", "Change --format")
+        guess = _FORMATS[name].recognise(source) if task is None and len(tasks) > 1 else None
+        return name, task or guess or tasks[0]
+
+    if task is None and (options.tag_column or options.word_column or options.scheme):
+        task = "tagger"
+    elif task is None and options.label_column:
+        task = "classifier"
+    for name, candidate in _FORMATS.items():
+        if not (guess := candidate.recognise(source)):
+            continue
+        if task is None or task in candidate.tasks:
+            return name, task or guess
+        if task == "tagger" and conll.is_possible(source):
+            break
+        if task == "tagger" or name != "conll" or conll.has_span_tags(source):
+            raise source.error(
+                f"this looks like {name} data for a {guess}, not for a {task}",
+                f"Use it with a {guess}, or set --format",
+            )
+    if task == "tagger":
+        return "conll", task
+    raise source.error(
+        "found no labels in a format that mek knows",
+        "Give a word and its tag on each line, or a text and its class, or set --format",
+    )
+
+
+def _without_empty(source: Source, examples: list[Example]) -> list[Example]:
+    kept, skipped = [], []
+    for example in examples:
+        if example.tokens if example.label is None else (example.text or "").strip():
+            kept.append(example)
+        else:
+            skipped.append(example.line)
+    source.warn_of_lines(skipped, "skipped an example with no text")
+    return kept
+
+
+def _tidy(source: Source, example: Example) -> Example:
+    label = unicodedata.normalize("NFC", " ".join((example.label or "").split()))
+    if source.options.coarse_labels:
+        label = label.partition(":")[0]
+    if not label:
+        raise source.error("the text has no class", "Give it one, or remove it", example.line)
+    return dataclasses.replace(example, text=(example.text or "").strip(), label=label)
+
+
+def _settle_scheme(source: Source, corpus: Corpus) -> str:
+    sequences = [example.tags or [] for example in corpus.examples]
+    counts = Counter(tag for tags in sequences for tag in tags if tag != OUTSIDE)
+    scheme = source.options.scheme or detect_scheme(sequences)
+    if scheme == "plain" and source.options.scheme is None:
+        # A few slips among span tags must not turn them all into plain tags.
+        marking = Counter({tag: count for tag, count in counts.items() if is_span_tag(tag)})
+        if 2 * len(marking) >= len(counts) or 2 * marking.total() > counts.total():
+            scheme = detect_scheme([t if t in marking else OUTSIDE for t in s] for s in sequences)
+    strays = {tag for tag in counts if not fits_scheme(tag, scheme)}
+    if scheme != "plain" and any(map(is_span_tag, counts)):
+        strays |= {tag for tag in counts if not is_span_tag(tag)}
+    for example in corpus.examples if strays else ():
+        for position, tag in enumerate(example.tags or []):
+            if tag in strays:
+                raise source.error(
+                    f"{quote(tag)} is not a tag of the scheme {scheme}, such as O or I-PER",
+                    "Correct it, or set --scheme (plain, if the tags mark no spans)",
+                    audit.line_of_token(corpus, example, position),
+                )
+    return scheme

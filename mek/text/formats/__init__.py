@@ -1,0 +1,1 @@
+"""One module a file format. `mek.text.corpus` holds the table of them."""

@@ -1,0 +1,96 @@
+"""Turns a text with entities at character offsets into tokens and tags."""
+
+import bisect
+import itertools
+from collections import defaultdict
+from typing import Any
+
+from mek.text.examples import Example
+from mek.text.formats.source import Source, quote
+from mek.text.schemes import Span, tags_from_spans
+
+_START_KEYS = ("start", "start_offset", "begin")
+_END_KEYS = ("end", "end_offset")
+_LABEL_KEYS = ("label", "type", "entity", "tag", "labels")
+
+
+class SpanTagger:
+    """Converts one file's records, and gathers what it had to change into a few warnings."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._scheme = source.options.scheme or "bio"
+        self._changes: dict[str, list[tuple[int, str]]] = defaultdict(list)
+        if self._scheme == "plain":
+            raise source.error("plain tags cannot mark its spans", "Drop --scheme")
+
+    def example(self, line: int, text: str, entries: list[Any]) -> Example:
+        """Tokenises a text so that no token crosses the edge of an entity, and tags it."""
+        entities = self._without_overlaps(line, text, [self._parse(line, text, e) for e in entries])
+        edges = sorted({edge for entity in entities for edge in entity[:2]})
+        offsets: list[tuple[int, int]] = []
+        for start, end in self._source.tokenizer.spans(text):
+            cuts = edges[bisect.bisect_right(edges, start) : bisect.bisect_left(edges, end)]
+            if cuts:
+                self._changes["a span cuts the token {}, which was split there"].append(
+                    (line, text[start:end])
+                )
+            offsets += itertools.pairwise([start, *cuts, end])
+
+        starts = [start for start, _ in offsets]
+        spans = []
+        for start, end, label in entities:
+            first, last = bisect.bisect_left(starts, start), bisect.bisect_left(starts, end)
+            if first < last:
+                spans.append(Span(first, last, label))
+            else:
+                self._changes["skipped the span {}, which holds no token"].append(
+                    (line, text[start:end])
+                )
+        tokens = [text[start:end] for start, end in offsets]
+        tags = tags_from_spans(spans, len(tokens), self._scheme)
+        return Example(line, tokens, tags, text=text, offsets=offsets)
+
+    def report(self) -> None:
+        for message, cases in self._changes.items():
+            lines = [line for line, _ in cases]
+            self._source.warn_of_lines(lines, message.format(quote(cases[0][1])))
+
+    def _parse(self, line: int, text: str, entry: Any) -> Span:
+        values = entry
+        if isinstance(entry, dict):
+            values = [
+                next((entry[key] for key in keys if key in entry), None)
+                for keys in (_START_KEYS, _END_KEYS, _LABEL_KEYS)
+            ]
+        match values:
+            case [int(start), int(end), str(label) | [str(label)]] if label.strip():
+                pass
+            case _:
+                raise self._source.error(
+                    f"cannot read the span {quote(entry, 60)}",
+                    'Write it as [0, 3, "PER"] or {"start": 0, "end": 3, "label": "PER"}',
+                    line,
+                )
+        remedy = "Count offsets in characters from 0, the end excluded"
+        if not 0 <= start < end <= len(text):
+            problem = f"the span {start}-{end} is empty or not within the {len(text)} characters"
+            raise self._source.error(problem, remedy, line)
+        stated = entry.get("text") if isinstance(entry, dict) else None
+        if isinstance(stated, str) and stated.strip() != text[start:end].strip():
+            problem = f"the span {start}-{end} covers {quote(text[start:end])}, not {quote(stated)}"
+            raise self._source.error(problem, remedy, line)
+        return Span(start, end, label.strip())
+
+    def _without_overlaps(self, line: int, text: str, entities: list[Span]) -> list[Span]:
+        kept: list[Span] = []
+        for entity in sorted(dict.fromkeys(entities), key=lambda span: span.start - span.end):
+            place = bisect.bisect(kept, entity)
+            neighbours = kept[max(place - 1, 0) : place + 1]
+            if any(other.start < entity.end and entity.start < other.end for other in neighbours):
+                self._changes["skipped the span {}, which overlaps one at least as long"].append(
+                    (line, text[entity.start : entity.end])
+                )
+            else:
+                kept.insert(place, entity)
+        return kept

@@ -1,0 +1,219 @@
+"""CoNLL columns: a token a line, and a blank line after each sentence."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from mek.text.examples import Example
+from mek.text.formats import fields
+from mek.text.formats.source import SAMPLE_SIZE, Source, quote, share
+from mek.text.schemes import OUTSIDE, is_span_tag
+from mek.text.tokenizer import words_between_spaces
+
+Row = tuple[int, list[str]]
+
+_DOCUMENT_MARK = "-DOCSTART-"
+_METADATA = re.compile(r"# ?[A-Za-z][\w.]+(?: id)? = |# ?new(?:doc|par)$")
+
+
+def is_possible(source: Source) -> bool:
+    """Tells whether most lines have the same few columns, of one word each."""
+    rows = _sample_rows(source)
+    width = _usual_width(rows)
+    spaced = share(any(" " in cell for cell in cells) for cells in rows)
+    return width > 1 and spaced <= 0.4 and share(len(cells) == width for cells in rows) >= 0.5
+
+
+def has_span_tags(source: Source) -> bool:
+    """Tells whether the first or the last column marks entities."""
+    rows = _sample_rows(source)
+    return any(_marks_spans([cells[end] for cells in rows]) for end in (0, -1))
+
+
+def recognise(source: Source) -> str | None:
+    """Returns "tagger" if the lines look like tokens, not like whole texts."""
+    if not is_possible(source):
+        return None
+    if has_span_tags(source):
+        return "tagger"
+    rows = _sample_rows(source)
+    width = _usual_width(rows)
+    if share(len(cells) == width for cells in rows) < 0.8:
+        return None
+    text = "\n".join(line.strip() for line in source.lines[:SAMPLE_SIZE]).strip()
+    has_sentences = 0 < text.count("\n\n") < text.count("\n") / 2.5
+    words, tags = ({cells[end] for cells in rows} for end in (0, -1))
+    if has_sentences:
+        return "tagger" if len(tags) <= 2 * len(words) else None
+    tags_are_varied = len(rows) / 4 < len(tags) <= len(words)  # one sentence, and nothing else
+    return "tagger" if width == 2 and tags_are_varied and _delimiter(source) in "\t " else None
+
+
+def read(source: Source, task: str) -> list[Example]:
+    sentences = list(_sentences(source))
+    names = _take_header(source, sentences) if sentences else []
+    if not sentences:
+        return []
+    options = source.options
+    width = _usual_width([cells for rows in sentences for _, cells in rows])
+    if width < 2:
+        raise source.error(
+            "expected a word and its tag, but found one column",
+            "Put a tab between them, or set --delimiter or --format",
+            sentences[0][0][0],
+        )
+    word = _column(source, "word_column", names, width, fields.WORD_NAMES, default=0)
+    tag = _column(source, "tag_column", names, width, fields.TAG_NAMES, default=width - 1)
+    if word == tag:
+        raise source.error(
+            f"column {word + 1} cannot hold both the words and the tags",
+            "Set both --word_column and --tag_column",
+        )
+
+    # A column counted from the left means the same in sentences of different widths.
+    may_vary = options.tag_column is not None and not options.tag_column.startswith("-")
+    examples = []
+    for rows in sentences:
+        expected = width
+        if may_vary and len(rows[0][1]) > max(word, tag) and len(rows) > 1:
+            expected = _usual_width([cells for _, cells in rows])
+        for number, cells in rows:
+            if len(cells) != expected or not (cells[word] and cells[tag]):
+                raise source.error(
+                    f"expected {expected} columns, but found {sum(map(bool, cells))} in "
+                    f"{quote(source.lines[number - 1])}",
+                    "Give each token a line with its tag; a token that holds a space needs tabs "
+                    "between the columns",
+                    number,
+                )
+        tokens, tags = ([cells[index] for _, cells in rows] for index in (word, tag))
+        examples.append(Example(rows[0][0], tokens, tags))
+    sample = [cells for rows in sentences[:SAMPLE_SIZE] for _, cells in rows if len(cells) == width]
+    _question_columns(source, list(zip(*sample, strict=True)), word, tag)
+    return examples
+
+
+def _sample_rows(source: Source) -> list[list[str]]:
+    lines = [line for line in source.sample if line[:2] != "# "] or source.sample
+    return [cells for cells in map(_splitter(source), lines) if cells]
+
+
+def _delimiter(source: Source) -> str:
+    if source.options.delimiter:
+        return source.options.delimiter
+    lines = [line for line in source.sample if line[:2] != "# "] or source.sample
+    if share("\t" in line.strip() for line in lines) >= 0.5:
+        return "\t"
+    for delimiter in ",;|":
+        if share(delimiter in line for line in lines) > 0.9:
+            spaced = share(" " in line.strip().replace(f"{delimiter} ", "") for line in lines)
+            if spaced < 0.5:
+                return delimiter
+    return " "
+
+
+def _splitter(source: Source) -> Callable[[str], list[str]]:
+    delimiter = _delimiter(source)
+
+    def split(line: str) -> list[str]:
+        if delimiter == " " or (delimiter == "\t" and "\t" not in line):
+            return words_between_spaces(line)
+        if delimiter == "\t" or '"' not in line:
+            cells = line.split(delimiter)
+        else:
+            cells = next(csv.reader([line.replace("\r", " ")], delimiter=delimiter))
+        cells = [cell.strip(" ") for cell in cells]
+        while cells and not cells[-1]:
+            cells.pop()
+        return cells
+
+    return split
+
+
+def _sentences(source: Source) -> Iterator[list[Row]]:
+    split, tabbed = _splitter(source), _delimiter(source) == "\t"
+    width = _usual_width(_sample_rows(source))
+    rows: list[Row] = []
+    comments = []
+    for number, line in enumerate(source.lines, 1):
+        cells = split(line) if line.strip() else []
+        if not cells or cells[0] == _DOCUMENT_MARK:
+            if rows:
+                yield rows
+            rows = []
+        elif rows or line[0] != "#":
+            rows.append((number, cells))
+        elif _METADATA.match(line):
+            continue
+        elif line.startswith("# ") and _is_comment(line, cells, width, tabbed):
+            comments.append(number)
+        else:
+            rows.append((number, cells))
+    if rows:
+        yield rows
+    source.warn_of_lines(comments, "skipped as a comment")
+
+
+def _is_comment(line: str, cells: list[str], width: int, tabbed: bool) -> bool:
+    return "\t" not in line if tabbed else len(cells) != width
+
+
+def _take_header(source: Source, sentences: list[list[Row]]) -> list[str]:
+    """Removes and returns the row that names the columns, if there is one."""
+    _, cells = sentences[0][0]
+    has_header = source.options.header
+    if has_header is None:
+        words = fields.find_named(cells, (*fields.WORD_NAMES, "text"))
+        tags = fields.find_named(cells, fields.TAG_NAMES)
+        # "Word POS" may be a token that is tagged POS.
+        has_header = bool(words and tags) and not any(
+            row[tags[0] : tags[0] + 1] == [cells[tags[0]]] and row != cells
+            for rows in sentences
+            for _, row in rows
+        )
+    if not has_header:
+        return []
+    sentences[:] = [kept for rows in sentences if (kept := [r for r in rows if r[1] != cells])]
+    return cells
+
+
+def _column(
+    source: Source, flag: str, names: list[str], width: int, usual: Sequence[str], default: int
+) -> int:
+    if given := getattr(source.options, flag):
+        return fields.find_given(source, flag, given, names[:width], width)
+    return next(iter(fields.find_named(names[:width], usual)), default)
+
+
+def _question_columns(source: Source, columns: list[Sequence[str]], word: int, tag: int) -> None:
+    """Speaks up if the default columns look like the wrong ones."""
+    if not columns:
+        return
+    if source.options.word_column is None:
+        if _marks_spans(columns[word]) and not _marks_spans(columns[tag]):
+            raise source.error(
+                f"column {word + 1} holds tags, not words",
+                f"Set --word_column={tag + 1} --tag_column={word + 1}",
+            )
+        if len(columns) > 2 and share(cell.isdigit() for cell in columns[word]) > 0.9:
+            source.warn(f"column {word + 1} holds numbers. If the words follow, set --word_column")
+    if source.options.tag_column is None and _marks_spans(columns[tag]):
+        labels = [{cell[2:] for cell in column if is_span_tag(cell)} for column in columns]
+        for index, found in enumerate(labels):
+            if index not in (word, tag) and found and labels[tag] <= found:
+                source.warn(
+                    f"read the tags of column {tag + 1}, but column {index + 1} marks such "
+                    "entities too. To choose, set --tag_column"
+                )
+                break
+
+
+def _marks_spans(cells: Sequence[str]) -> bool:
+    return share(cell == OUTSIDE or is_span_tag(cell) for cell in cells) > 0.6
+
+
+def _usual_width(rows: Sequence[Sequence[str]]) -> int:
+    counts = Counter(map(len, rows))
+    # Of equally common widths the first wins, unless it is too narrow to hold a tag.
+    return max(counts, key=lambda width: (counts[width], width > 1), default=0)

@@ -1,0 +1,101 @@
+"""CoNLL-U, the format of Universal Dependencies."""
+
+import itertools
+import re
+from collections.abc import Sequence
+
+from mek.text.examples import Example
+from mek.text.formats import fields
+from mek.text.formats.source import Source, quote, share
+
+COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+
+_ID = re.compile(r"([0-9]{1,9})(?:([-.])([0-9]{1,9}))?")
+_TEXT = re.compile(r"#\s*text\s*=\s?(.*)")
+
+
+def recognise(source: Source) -> str | None:
+    rows = [line.split("\t") for line in source.sample if not line.startswith("#")]
+    fitting = (
+        len(cells) >= len(COLUMNS) and _ID.fullmatch(cells[0]) and re.fullmatch(r"\d+|_", cells[6])
+        for cells in rows
+    )
+    return "tagger" if share(fitting) >= 0.5 else None
+
+
+def read(source: Source, task: str) -> list[Example]:
+    blocks = itertools.groupby(enumerate(source.lines, 1), key=lambda item: bool(item[1].strip()))
+    sentences = (_sentence(source, list(block)) for filled, block in blocks if filled)
+    return [sentence for sentence in sentences if sentence is not None]
+
+
+def _sentence(source: Source, lines: list[tuple[int, str]]) -> Example | None:
+    text = None
+    rows = []
+    surfaces: list[tuple[str, list[int]]] = []  # what the text has, and the rows it stands for
+    range_end = 0
+    for number, line in lines:
+        if line.startswith("#"):
+            if match := _TEXT.match(line):
+                text = match[1]
+            continue
+        cells = line.split("\t")
+        if len(cells) < len(COLUMNS) or not (match := _ID.fullmatch(cells[0].strip())):
+            raise source.error(
+                f"expected an id and nine more columns between tabs, but found {quote(line)}",
+                "Mend the line, or set --format=conll for other column files",
+                number,
+            )
+        if match[2] == "-":
+            range_end = int(match[3])
+            surfaces.append((cells[1], []))
+        elif match[2] is None:
+            if rows and int(match[1]) == 1:
+                problem = "a new sentence starts inside another"
+                raise source.error(problem, "Put a blank line before it", number)
+            if int(match[1]) > range_end or not surfaces:
+                surfaces.append((cells[1], []))
+            surfaces[-1][1].append(len(rows))
+            rows.append((number, cells))
+    if not rows:
+        return None
+
+    options = source.options
+    tokens = _column(source, "word_column", options.word_column or "form", rows)
+    tags = _column(source, "tag_column", options.tag_column or "upos", rows)
+    parts = [(surface, [rows[row][1][1] for row in group]) for surface, group in surfaces]
+    offsets = align(text, parts) if text else None
+    return Example(rows[0][0], tokens, tags, text=text if offsets else None, offsets=offsets)
+
+
+def _column(source: Source, flag: str, given: str, rows: list[tuple[int, list[str]]]) -> list[str]:
+    if given in COLUMNS:
+        index = COLUMNS.index(given)
+    else:
+        width = min(len(cells) for _, cells in rows)
+        index = fields.find_given(source, flag, given, COLUMNS, width, rows[0][0])
+    for number, cells in rows:
+        if not cells[index].strip(" "):
+            raise source.error(f"column {index + 1} is empty", "Write _ for no value", number)
+    return [cells[index].strip(" ") for _, cells in rows]
+
+
+def align(text: str, surfaces: Sequence[tuple[str, Sequence[str]]]) -> list[tuple[int, int]] | None:
+    """Finds the words of each surface form in a text; None if the text has other forms.
+
+    Words that do not spell their form, as `de le` for `du`, each get the whole of it.
+    """
+    offsets = []
+    position = 0
+    for surface, words in surfaces:
+        start = text.find(surface, position)
+        if start < 0 or text[position:start].strip():
+            return None
+        position = start + len(surface)
+        if "".join(words) != surface:
+            offsets += [(start, position)] * len(words)
+            continue
+        for word in words:
+            offsets.append((start, start + len(word)))
+            start += len(word)
+    return offsets

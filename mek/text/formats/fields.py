@@ -1,0 +1,129 @@
+"""Finds the columns of a table, or the keys of a JSON object, by name, number or content."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from mek.text.formats.source import Source, listing
+
+# Usual names, the likeliest first.
+TEXT_NAMES = (
+    *("text", "sentence", "review", "review_text", "tweet", "utterance", "message", "content"),
+    *("body", "description", "document", "comment", "comment_text", "question", "query", "phrase"),
+)
+LABEL_NAMES = (
+    *("label", "labels", "class", "class_index", "category", "intent", "sentiment", "target"),
+    *("topic", "polarity", "tag"),
+)
+WORD_NAMES = ("tokens", "words", "token", "word", "form")
+TAG_NAMES = (
+    "tags",
+    "ner_tags",
+    "ner",
+    "tag",
+    "labels",
+    "label",
+    "slots",
+    "upos",
+    "pos_tags",
+    "pos",
+)
+
+_TITLE_NAMES = ("title", "subject", "headline")
+_BODY_NAMES = ("content", "body", "description")
+_COLUMN_NUMBER = re.compile(r"-?[0-9]{1,9}")
+
+
+def fold(name: str) -> str:
+    """Makes ` Class Index` and `class_index` the same name."""
+    return "_".join(name.casefold().replace("-", " ").split())
+
+
+def find_named(names: Sequence[str], wanted: Iterable[str]) -> list[int]:
+    """Returns the positions of those `wanted` names that occur, in the order wanted."""
+    folded = [fold(name) for name in names]
+    return [folded.index(name) for name in wanted if name in folded]
+
+
+def find_given(
+    source: Source, flag: str, given: str, names: Sequence[str], width: int, line: int | None = None
+) -> int:
+    """Returns the position of the column that the user gave, by name or by number."""
+    if given in names:
+        return names.index(given)
+    if _COLUMN_NUMBER.fullmatch(given):
+        if 1 <= abs(number := int(given)) <= width:
+            return number - 1 if number > 0 else width + number
+    elif found := find_named(names, [fold(given)]):
+        return found[0]
+    choices = f"one of {listing(names, 20)}, or " if names else ""
+    raise source.error(
+        f"there is no column {given!r}",
+        f"Set --{flag} to {choices}a number from 1 to {width}",
+        line,
+    )
+
+
+def find_text(
+    source: Source, names: Sequence[str], columns: Sequence[Sequence[str]], label: int | None = None
+) -> list[int]:
+    """Returns the positions of the columns that hold the text. `columns` are sample values."""
+    if given := source.options.text_column:
+        return [find_given(source, "text_column", name, names, len(columns)) for name in given]
+    if named := [index for index in find_named(names, TEXT_NAMES) if index != label]:
+        has_title = fold(names[named[0]]) in _BODY_NAMES
+        titles = find_named(names, _TITLE_NAMES) if has_title else []
+        return [index for index in titles if index != label][:1] + named[:1]
+
+    free = [index for index in range(len(columns)) if index != label and any(columns[index])]
+    if not free:
+        raise source.error("no column holds text", "Name one with --text_column")
+    main = max(free, key=lambda index: sum(map(len, set(columns[index]))))
+    chosen = [index for index in free if index == main or _is_prose(columns[index])]
+    if label is None and chosen == free and len(free) == 2 and not names:
+        chosen = [main]  # the other is a label of several words
+    if names and len(free) > 1 + (label is None):
+        source.warn(
+            f"took the text from {listing(names[index] for index in chosen)}. "
+            "To choose, set --text_column"
+        )
+    return chosen
+
+
+def find_text_and_label(
+    source: Source, names: Sequence[str], columns: Sequence[Sequence[str]]
+) -> tuple[list[int], int]:
+    """Returns the positions of the text's columns and of the class's."""
+    if given := source.options.label_column:
+        label = find_given(source, "label_column", given, names, len(columns))
+        return find_text(source, names, columns, label), label
+    if named := find_named(names, LABEL_NAMES):
+        if len(named) > 1 and fold(names[named[0]]) != "label":
+            source.warn(
+                f"took the class from {names[named[0]]!r}, not {names[named[1]]!r}. "
+                "To choose, set --label_column"
+            )
+        return find_text(source, names, columns, named[0]), named[0]
+
+    text = find_text(source, names, columns)
+    others = [index for index, values in enumerate(columns) if index not in text and any(values)]
+    repeating = [index for index in others if 1 < len(set(columns[index])) < len(columns[index])]
+    candidates = others if len(others) == 1 else repeating
+    if len(candidates) != 1:
+        choices = listing(names, 20) if names else f"1 to {len(columns)}"
+        raise source.error(
+            "cannot tell which column holds the class", f"Set --label_column to one of {choices}"
+        )
+    if names and len(others) > 1:
+        source.warn(f"took the class from {names[candidates[0]]!r}. To choose, set --label_column")
+    return text, candidates[0]
+
+
+def join_text(parts: Iterable[str]) -> str:
+    """Joins the cells of several text columns."""
+    return " ".join(part for part in parts if part.strip())
+
+
+def _is_prose(values: Sequence[str]) -> bool:
+    filled = [value for value in values if value]
+    wordy = sum(" " in value and not value[:4].isdigit() for value in filled)  # not dates
+    return wordy > len(filled) / 2 and len(set(filled)) > len(filled) * 0.7

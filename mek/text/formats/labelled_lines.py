@@ -1,0 +1,43 @@
+"""A class and a text on each line: `label text`, or fastText's `__label__name text`."""
+
+import re
+
+from mek.text.examples import Example
+from mek.text.formats.source import Source, listing, share
+
+_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
+
+
+def recognise_fasttext(source: Source) -> str | None:
+    return "classifier" if share(map(_FASTTEXT_LABEL.search, source.sample)) >= 0.5 else None
+
+
+def read_fasttext(source: Source, task: str) -> list[Example]:
+    examples = []
+    for number, line in enumerate(source.lines, 1):
+        if not line.strip():
+            continue
+        labels = list(dict.fromkeys(_FASTTEXT_LABEL.findall(line)))
+        if len(labels) != 1:
+            found = f"several: {listing(labels)}" if labels else "none"
+            raise source.error(
+                f"expected one __label__, but found {found}", "Give each text one class", number
+            )
+        examples.append(Example(number, text=_FASTTEXT_LABEL.sub("", line), label=labels[0]))
+    return examples
+
+
+def recognise(source: Source) -> str | None:
+    """Returns "classifier" unless the first words are too varied to be classes."""
+    first_words = [line.split(None, 1)[0] for line in source.lines if line.strip()]
+    is_varied = len(first_words) >= 10 and len(set(first_words)) > len(first_words) * 0.6
+    has_texts = any(len(line.split(None, 1)) > 1 for line in source.sample)
+    return "classifier" if has_texts and not is_varied else None
+
+
+def read(source: Source, task: str) -> list[Example]:
+    examples = []
+    for number, line in enumerate(source.lines, 1):
+        if parts := line.split(None, 1):
+            examples.append(Example(number, text="".join(parts[1:]), label=parts[0]))
+    return examples

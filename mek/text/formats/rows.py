@@ -1,0 +1,94 @@
+"""Splits the lines of a CSV or TSV file into rows of cells, as a stream."""
+
+import csv
+import itertools
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+
+from mek.errors import MekError
+from mek.text.formats.source import Source
+
+Row = tuple[int, list[str]]  # the line it starts on, and its cells
+
+_DELIMITERS = "\t,;|"
+_LONGEST_CELL = 2**31 - 1  # the csv module's own limit, 128 KiB, is short of a long document
+_MOST_LINES_IN_A_CELL = 1000
+
+
+def guess_delimiter(source: Source, lines: Sequence[str]) -> tuple[str, float]:
+    """Returns the delimiter that gives most rows one width, and the fraction that have it."""
+    fits = {}
+    for delimiter in source.options.delimiter or _DELIMITERS:
+        widths: Counter[int] = Counter()
+        try:
+            for _, cells in split_rows(source, lines, delimiter):
+                widths[len(cells)] += 1
+        except MekError:  # the wrong delimiter, or a sample that ends inside a cell
+            widths[0] += 1
+        usual = max((count for width, count in widths.items() if width > 1), default=0)
+        fits[delimiter] = usual / max(widths.total(), 1)
+    best = max(fits, key=lambda delimiter: fits[delimiter])
+    if best == "," and fits.get(";") == fits[","]:
+        best = ";"  # commas come about by chance far more often
+    return best, fits[best]
+
+
+def split_rows(source: Source, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+    """Yields the rows that are not blank."""
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    # The csv module would end a row at a stray carriage return.
+    lines = (line.replace("\r", " ") for line in lines)
+    rows = _tabbed_rows(lines) if delimiter == "\t" else _quoted_rows(source, lines, delimiter)
+    return (row for row in rows if any(cell.strip() for cell in row[1]))
+
+
+def _quoted_rows(source: Source, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+    ended = (f"{line}\n" for line in lines)
+    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=True)
+    start = 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error:
+        raise source.error(
+            "a quoted cell is not closed, or text follows its closing quote",
+            'Put the whole cell in quotes, and write each quote inside it as ""',
+            start,
+        ) from None
+
+
+def _tabbed_rows(lines: Iterable[str]) -> Iterator[Row]:
+    """Some TSV files quote as CSV does, and in others a quote is just text. Each row decides."""
+    numbered = enumerate(lines, 1)
+    ahead: deque[tuple[int, str]] = deque()
+    width = 2
+    while item := (ahead.popleft() if ahead else next(numbered, None)):
+        number, line = item
+        cells = line.split("\t")
+        if any(cell.startswith('"') for cell in cells):
+            quoted = _unquote(line)
+            for taken in itertools.count():
+                if quoted or taken == _MOST_LINES_IN_A_CELL or line.count("\t") >= width:
+                    break
+                if taken == len(ahead):
+                    if (following := next(numbered, None)) is None:
+                        break
+                    ahead.append(following)
+                line += f"\n{ahead[taken][1]}"
+                if line.count("\t") < width and (quoted := _unquote(line)):
+                    for _ in range(taken + 1):
+                        ahead.popleft()
+            # Two stray quotes can look like one cell that holds a tab.
+            if quoted and (len(quoted) >= width or len(cells) < width):
+                cells = quoted
+        width = max(width, len(cells))
+        yield number, cells
+
+
+def _unquote(row: str) -> list[str] | None:
+    try:
+        (cells,) = csv.reader([row], delimiter="\t", strict=True)
+    except (csv.Error, ValueError):
+        return None
+    return cells

@@ -1,0 +1,175 @@
+"""CSV and TSV files with a text and its class in each row, with or without a header."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from mek.errors import MekError
+from mek.text.examples import Example
+from mek.text.formats import fields
+from mek.text.formats.rows import Row, guess_delimiter, split_rows
+from mek.text.formats.source import SAMPLE_SIZE, Source, extension, listing, quote, share
+
+_MOST_TITLE_ROWS = 10
+_LONGEST_NAME = 40
+
+
+@dataclass
+class Table:
+    """A table's header (empty if it has none), its first values by column, and all its rows."""
+
+    names: list[str]
+    columns: list[list[str]]
+    rows: Iterator[Row]
+
+
+def recognise_tsv(source: Source) -> str | None:
+    return "classifier" if _recognised_delimiter(source) == "\t" else None
+
+
+def recognise_csv(source: Source) -> str | None:
+    return "classifier" if _recognised_delimiter(source) not in (None, "\t") else None
+
+
+def read(source: Source, task: str) -> list[Example]:
+    table = open_table(source, source.lines)
+    if not any(table.columns):
+        return []
+    if len(table.columns) < 2:
+        raise source.error(
+            "expected a text and a class, but found one column", "Add the class, or set --delimiter"
+        )
+    text, label = fields.find_text_and_label(source, table.names, table.columns)
+    return [
+        Example(number, text=fields.join_text(cells[index] for index in text), label=cells[label])
+        for number, cells in table.rows
+    ]
+
+
+def open_table(source: Source, lines: Iterable[str]) -> Table:
+    """Works out the delimiter and the header from the first lines, and streams the rows."""
+    lines = iter(lines)
+    start = list(itertools.islice(lines, SAMPLE_SIZE))
+    delimiter, fit = guess_delimiter(source, start)
+    if source.options.delimiter is None and (fit < 0.5 or _names_one_column(start)):
+        is_tsv = (source.options.format or extension(source.path)[1:]) == "tsv"
+        delimiter = _header_delimiter(source, start) or ("\t" if is_tsv else ",")
+    rows = split_rows(source, itertools.chain(start, lines), delimiter)
+    sample = list(itertools.islice(rows, SAMPLE_SIZE))
+    names = _take_header(source, sample)
+    width = len(names) or _usual_width(sample)
+    columns = [
+        [cells[index].strip() for _, cells in sample if index < len(cells)]
+        for index in range(width)
+    ]
+    return Table(names, columns, _checked(source, itertools.chain(sample, rows), names, width))
+
+
+def _recognised_delimiter(source: Source) -> str | None:
+    lines = source.lines[:SAMPLE_SIZE]
+    delimiter, fit = guess_delimiter(source, lines)
+    if source.options.delimiter:
+        return delimiter
+    if named := _header_delimiter(source, lines):
+        return named
+    if extension(source.path) == ".csv" or (fit >= 0.5 and delimiter == "\t"):
+        return delimiter
+    # In `label text` lines a comma has a space after it; between cells it seldom has.
+    tight = share(delimiter in line.replace(f"{delimiter} ", "") for line in source.sample)
+    return delimiter if fit >= 0.5 and tight >= 0.6 else None
+
+
+def _names_one_column(lines: list[str]) -> bool:
+    return bool(lines) and fields.fold(lines[0]) in fields.TEXT_NAMES
+
+
+def _header_delimiter(source: Source, lines: list[str]) -> str | None:
+    """Returns the delimiter that makes one of the first lines a header of usual names."""
+    for line, delimiter in itertools.product(lines[:_MOST_TITLE_ROWS], "\t,;|"):
+        cells = [cell.strip(' "') for cell in line.split(delimiter)]
+        if len(_known_names(source, cells)) > 1:
+            return delimiter
+    return None
+
+
+def _known_names(source: Source, cells: list[str]) -> list[int]:
+    options = source.options
+    given = [*(options.text_column or ()), options.label_column or ""]
+    names = [fields.fold(name) for name in given if name and not name.lstrip("-").isdigit()]
+    return fields.find_named(cells, {*names, *fields.TEXT_NAMES, *fields.LABEL_NAMES})
+
+
+def _take_header(source: Source, rows: list[Row]) -> list[str]:
+    """Removes any titles and the header from the start of `rows`, and returns the header."""
+    if source.options.header is False or not rows:
+        return []
+    width = _usual_width(rows)
+    for position, (number, cells) in enumerate(rows[:_MOST_TITLE_ROWS]):
+        body = [row for _, row in rows[position + 1 :] if row != cells]
+        filled = sum(bool(cell.strip()) for cell in cells)
+        known = [i for i in _known_names(source, cells) if not _recurs(cells, i, body)]
+        later = (row for _, row in rows[position + 1 : _MOST_TITLE_ROWS])
+        above_header = len(known) < 2 and any(len(_known_names(source, r)) > 1 for r in later)
+        if (filled < min(width, 2) and not (known and position == 0)) or (
+            above_header and filled < width
+        ):
+            continue  # a title, if a header follows
+        is_short = all(len(cell) <= _LONGEST_NAME for cell in cells)
+        if not (source.options.header or len(known) > 1 or (known and is_short)):
+            if not (is_short and _stands_out(cells, body)):
+                return []
+            source.warn(
+                f"took {listing(cells)} for a header. If it is data, set --noheader", number
+            )
+        source.warn_of_lines([line for line, _ in rows[:position]], "skipped above the header")
+        del rows[: position + 1]
+        names = [cell.strip() for cell in cells]
+        while not names[-1] and len(names) > 1:
+            names.pop()
+        return names
+    return []
+
+
+def _recurs(cells: list[str], index: int, body: list[list[str]]) -> bool:
+    return any(index < len(row) and row[index].strip() == cells[index].strip() for row in body)
+
+
+def _stands_out(cells: list[str], body: list[list[str]]) -> bool:
+    """Tells whether a row has a value of its own in a column where all others repeat."""
+    if any(len(cell.split()) > 3 for cell in cells):
+        return False
+    filled = [index for index, cell in enumerate(cells) if cell.strip()]
+    if any(_recurs(cells, index, body) for index in filled):
+        return False
+    for index in filled:
+        counts = Counter(row[index].strip() for row in body if index < len(row))
+        if counts and share(count == 1 for count in counts.values()) < 0.4:
+            return True
+    return False
+
+
+def _usual_width(rows: list[Row]) -> int:
+    widths = Counter(len(cells) for _, cells in rows)
+    return max(widths, key=lambda width: widths[width], default=0)
+
+
+def _checked(source: Source, rows: Iterable[Row], names: list[str], width: int) -> Iterator[Row]:
+    repeats = []
+    for number, cells in rows:
+        if len(cells) < width or any(cell.strip() for cell in cells[width:]):
+            raise _ragged(source, number, cells, width)
+        if len(names) > 1 and [cell.strip() for cell in cells[:width]] == names:
+            repeats.append(number)
+        else:
+            yield number, cells[:width]
+    source.warn_of_lines(repeats, "skipped a repeat of the header")
+
+
+def _ragged(source: Source, number: int, cells: list[str], width: int) -> MekError:
+    remedy = "Put quotes round a cell that holds the delimiter"
+    return source.error(
+        f"expected {width} columns, but found {len(cells)} in {quote(cells, 60)}",
+        remedy if len(cells) > width else "Fill in the row, or remove it",
+        number,
+    )

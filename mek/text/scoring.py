@@ -1,0 +1,99 @@
+"""Accuracy, precision, recall and F1. Span scores equal seqeval's in its default mode."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from mek.errors import MekError
+from mek.text.schemes import OUTSIDE, canonical_scheme, spans_from_tags
+
+__all__ = ["score_labels", "score_tags"]
+
+_MEASURES = ("precision", "recall", "f1")
+
+
+def score_tags(
+    gold: Sequence[Sequence[str]], predicted: Sequence[Sequence[str]], scheme: str
+) -> dict[str, Any]:
+    """Scores tagged sentences.
+
+    Returns `examples`, token `accuracy`, the `precision`, `recall` and `f1` of whole spans (None
+    for plain tags), `per_label` scores, and `confusion[gold][predicted]`. Spans are paired by
+    their exact extent, and one without a partner is confused with "O".
+    """
+    scheme = canonical_scheme(scheme)
+    _check_lengths(gold, predicted, "hold the same number of sentences")
+    tag_pairs: Counter[tuple[str, str]] = Counter()
+    span_pairs: Counter[tuple[str | None, str | None]] = Counter()
+    for index, (gold_tags, predicted_tags) in enumerate(zip(gold, predicted, strict=True)):
+        _check_lengths(gold_tags, predicted_tags, f"hold the same number of tags at index {index}")
+        tag_pairs.update(zip(gold_tags, predicted_tags, strict=True))
+        wanted, found = (
+            {(start, end): label for start, end, label in spans_from_tags(tags, scheme)}
+            for tags in (gold_tags, predicted_tags)
+        )
+        span_pairs.update((wanted.get(extent), found.get(extent)) for extent in wanted | found)
+
+    scores = {"examples": len(gold), "accuracy": _accuracy(tag_pairs)}
+    if scheme == "plain":
+        return scores | dict.fromkeys(_MEASURES) | _breakdown(tag_pairs)
+    overall = _measures(
+        right=sum(count for (a, b), count in span_pairs.items() if a == b),
+        found=sum(count for (_, b), count in span_pairs.items() if b is not None),
+        wanted=sum(count for (a, _), count in span_pairs.items() if a is not None),
+    )
+    return scores | overall | _breakdown(span_pairs)
+
+
+def score_labels(gold: Sequence[str], predicted: Sequence[str]) -> dict[str, Any]:
+    """Scores a classifier, with the keys of `score_tags`.
+
+    `precision`, `recall` and `f1` are macro means over the labels that are gold or predicted.
+    """
+    _check_lengths(gold, predicted, "hold the same number of labels")
+    pairs = Counter(zip(gold, predicted, strict=True))
+    breakdown = _breakdown(pairs)
+    rows = breakdown["per_label"].values()
+    means = {name: _share(sum(row[name] for row in rows), len(rows)) for name in _MEASURES}
+    return {"examples": len(gold), "accuracy": _accuracy(pairs)} | means | breakdown
+
+
+def _check_lengths(gold: Sequence[object], predicted: Sequence[object], rule: str) -> None:
+    if len(gold) != len(predicted):
+        raise MekError(
+            f"`gold` and `predicted` must {rule}. Received: {len(gold)} and {len(predicted)}."
+        )
+
+
+def _breakdown(pairs: Counter[Any]) -> dict[str, Any]:
+    """Turns counts of (gold, predicted), where None is no label, into per-label tables."""
+    wanted: Counter[str] = Counter()
+    found: Counter[str] = Counter()
+    confusion: dict[str, dict[str, int]] = {}
+    for (gold, predicted), count in sorted(pairs.items(), key=lambda item: str(item[0])):
+        wanted[gold] += count
+        found[predicted] += count
+        row = confusion.setdefault(OUTSIDE if gold is None else gold, {})
+        row[OUTSIDE if predicted is None else predicted] = count
+    per_label = {
+        label: _measures(pairs[label, label], found[label], wanted[label])
+        | {"support": wanted[label]}
+        for label in sorted(label for label in wanted | found if label is not None)
+    }
+    return {"per_label": per_label, "confusion": confusion}
+
+
+def _accuracy(pairs: Counter[tuple[str, str]]) -> float:
+    return _share(sum(count for (a, b), count in pairs.items() if a == b), pairs.total())
+
+
+def _measures(right: int, found: int, wanted: int) -> dict[str, float]:
+    return {
+        "precision": _share(right, found),
+        "recall": _share(right, wanted),
+        "f1": _share(2 * right, found + wanted),
+    }
+
+
+def _share(part: float, whole: int) -> float:
+    return part / whole if whole else 0.0

@@ -1,0 +1,214 @@
+"""Splits raw text into tokens, in the style of a training corpus, and keeps their offsets."""
+
+import dataclasses
+import functools
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import regex
+
+from mek.errors import MekError
+from mek.text import token_style
+
+__all__ = ["Tokenizer", "split_on_spaces"]
+
+_BETWEEN_SPACES = re.compile(r"[^ \t\r\n\f\v]+")
+
+
+def split_on_spaces(text: str) -> list[tuple[int, int]]:
+    """Returns the offsets of text that is tokenised already. No-break spaces stay in tokens."""
+    return [match.span() for match in _BETWEEN_SPACES.finditer(text)]
+
+
+def words_between_spaces(text: str) -> list[str]:
+    """Returns the tokens that `split_on_spaces` finds."""
+    return _BETWEEN_SPACES.findall(text)
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """A rule-based tokeniser whose few choices can be learnt from tokenised text.
+
+    The defaults are close to the Penn Treebank's, and leave text in that style as it is.
+    White space, control characters and `<br>` tags separate tokens; everything else is in one.
+
+    >>> Tokenizer().split("Dr. Ito didn't pay $3.50 :(")
+    ['Dr.', 'Ito', 'did', "n't", 'pay', '$', '3.50', ':(']
+
+    Attributes:
+        clitics: Endings that are split from their word.
+        fused_words: Words that are split in two, written with a space: "gon na".
+        abbreviations: Words, in lower case, that keep their full stop.
+        split_hyphens: Whether `well-known` is three tokens.
+        hyphen_prefixes: Beginnings, such as the "e" of `e-mail`, that keep their hyphen even so.
+        split_slashes: Whether `and/or` is three tokens.
+        split_currency: Whether `$5` is two tokens.
+        split_percent: Whether `5%` is two tokens.
+        split_units: Whether `5pm` and `10kg` are two tokens.
+        split_hashtags: Whether `#win` is two tokens.
+        split_mentions: Whether `@ana` is two tokens.
+        split_urls: Whether web and e-mail addresses are split at their punctuation.
+        split_repeats: Whether `?!!` is three tokens.
+        split_ideographs: Whether each Chinese character is a token.
+    """
+
+    clitics: tuple[str, ...] = token_style.CLITICS
+    fused_words: tuple[str, ...] = ()
+    abbreviations: tuple[str, ...] = token_style.ABBREVIATIONS
+    split_hyphens: bool = False
+    hyphen_prefixes: tuple[str, ...] = ()
+    split_slashes: bool = True
+    split_currency: bool = True
+    split_percent: bool = True
+    split_units: bool = False
+    split_hashtags: bool = False
+    split_mentions: bool = False
+    split_urls: bool = False
+    split_repeats: bool = False
+    split_ideographs: bool = True
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        """Returns each token's start and end in `text`, in code points, the end excluded."""
+        return [match.span() for match in self._pattern.finditer(text, concurrent=False)]
+
+    def split(self, text: str) -> list[str]:
+        """Returns the tokens themselves."""
+        return self._pattern.findall(text, concurrent=False)
+
+    @classmethod
+    def fit(cls, token_sequences: Iterable[Sequence[str]]) -> "Tokenizer":
+        """Learns how some tokenised sentences were split. Without evidence, a default stays."""
+        return cls(**token_style.learn_style(token_sequences))
+
+    def to_config(self) -> dict[str, Any]:
+        """Returns the settings as JSON values."""
+        settings = dataclasses.asdict(self).items()
+        return {name: list(v) if isinstance(v, tuple) else v for name, v in settings}
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> "Tokenizer":
+        """Undoes `to_config`."""
+        if unknown := set(config) - {field.name for field in dataclasses.fields(cls)}:
+            raise MekError(
+                f"`config` has tokeniser settings that this version lacks: {sorted(unknown)}. "
+                "Upgrade mek."
+            )
+        settings: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in config.items()
+        }
+        return cls(**settings)
+
+    @functools.cached_property
+    def _pattern(self) -> "regex.Pattern[str]":
+        # The first rule that matches wins. Time stays linear because a rule either takes what
+        # it has scanned, or gives up within a bounded distance or within one word.
+        rules = [
+            _plain_word_rule(self),
+            *_web_rules(self),
+            *_word_rules(self),
+            *_symbol_rules(self),
+        ]
+        return regex.compile(f"(?![{_GAP}])(?:{'|'.join(rules)})", regex.V1 | regex.UNICODE)
+
+
+_GAP = r"\s\p{Cc}\u200b\ufeff"
+_JOINING = r"\p{M}\u200c\u200d\u00ad"  # marks and invisible joiners stay with what they follow
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u30fc"
+_WORD = rf"[[\p{{L}}\p{{N}}_{_JOINING}]--[{_UNSPACED}]]"
+_END = rf"(?!{_WORD})"
+_APOSTROPHE = "['’`´]"
+_ENDINGS = "com|org|net|edu|gov|info|io|co|uk|de|fr|ca|au|ly|html?|pdf|docx?|xlsx?|txt|jpg|png"
+_EMOTICON = r"[:;=][-'^]?(?:\)++|\(++|[DPpO/\]\[|](?![\w/]))|</?3++(?!\d)|-_++-|\^_*+\^"
+
+
+def _any_of(words: Iterable[str]) -> str:
+    """Matches one of some words in any case and with any apostrophe."""
+    escaped = [regex.escape(word).replace("'", _APOSTROPHE) for word in words]
+    return f"(?i-f:{'|'.join(escaped)})" if escaped else "(?!)"
+
+
+def _plain_word_rule(style: Tokenizer) -> str:
+    """Takes most tokens at once, so that the other rules are seldom tried."""
+    fused = [pair.split(" ") for pair in style.fused_words]
+    halves = "|".join(f"{_any_of([first])}(?={_any_of([rest])}{_END})" for first, rest in fused)
+    plain = r"[A-Za-z]++(?![^ \n,!?)])|[,.](?![^ \n])"
+    return f"(?:{halves})|{plain}" if fused else plain
+
+
+def _web_rules(style: Tokenizer) -> list[str]:
+    rules = [r"<[bB][rR] ?/?>(*SKIP)(*FAIL)", r"&(?:[a-z]{2,6}|#\d{2,6});"]
+    if not style.split_urls:
+        inside = rf"[^{_GAP}<>\"“”{_UNSPACED}，。]"
+        rules += [
+            rf"(?i-f:https?://|ftp://|www\.|mailto:){inside}{{0,2000}}[{_WORD}/=#]",
+            r"[A-Za-z0-9][\w.+\-]{0,63}+@[A-Za-z0-9][\w.\-]{0,100}(?<=\w)",
+            rf"(?:[A-Za-z0-9][\w\-]{{0,62}}+\.){{1,5}}(?:{_ENDINGS}){_END}"
+            rf"(?:/{inside}{{0,2000}}[{_WORD}/])?",
+        ]
+    if not style.split_hashtags:
+        rules.append(rf"(?<!{_WORD})#(?=\d{{0,8}}+[\p{{L}}_])\w++")
+    if not style.split_mentions:
+        rules.append(rf"(?<!{_WORD})@{_WORD}++")
+    return rules
+
+
+def _word_rules(style: Tokenizer) -> list[str]:
+    clitic = _any_of(style.clitics) + _END
+    joiners = [
+        r"(?<=\d)[.,:/](?=\d)",
+        r"(?<=\p{Lu})&(?=\p{Lu})",
+        r"\\/",
+        rf"(?!{clitic})['’]",
+    ]
+    if not style.split_slashes:
+        joiners.append("/")
+    if style.split_hyphens:
+        joiners.append(rf"(?<=(?<!{_WORD}){_any_of(style.hyphen_prefixes)})-")
+        joiners.append(r"(?<=\d{3})-(?=\d{3})(?<!\b(?:19|20)\d\d-)")  # telephone numbers
+    else:
+        joiners.append(r"[\-\u2010\u2011]")
+    word = rf"{_WORD}+(?:(?:{'|'.join(joiners)}){_WORD}+)*"
+    if "n't" in style.clitics:
+        word += rf"(?!(?<=[nN]){_APOSTROPHE}[tT]{_END})(?!(?<=[nN]{_APOSTROPHE}[tT]){_END})"
+        word += rf"(?!(?<=[nN]{_APOSTROPHE})[tT])"
+    if not style.split_percent:
+        word += r"(?:(?<=\d)%)?"
+    if not style.split_currency:
+        word = rf"(?:\p{{Sc}}(?=\d))?{word}"
+
+    stop = r"\.(?!\.\.)"
+    rules = [
+        clitic,
+        rf"(?<!\S)(?i-f:n['’]t|['’](?:s|m|d|t|re|ve|ll|em|n'|til|tis|\d0s)){_END}",
+        rf"\p{{L}}(?:\.\p{{L}}){{1,9}}{_END}(?:{stop})?",
+        rf"(?=\p{{L}}{{1,12}}+{stop})(?:{_any_of(style.abbreviations)}\."
+        r"|[[A-Za-z]--[Ii]]\.(?= ++\S)(?<!\S..)|[Nn]o\.(?= ?\d))",
+        r"(?<!\S)\.\d++",
+        r"(?<!\S)[A-Z]{1,2}\$(?![\p{L}$])",
+    ]
+    if style.split_units:
+        rules.append(rf"\d++(?:[.,:]\d++){{0,4}}+(?={_any_of(token_style.UNITS)}{_END})")
+    han = r"\p{Han}\p{M}*+" if style.split_ideographs else r"[\p{Han}\p{M}]++"
+    return [
+        *rules,
+        rf"(?![{_JOINING}]){word}",
+        rf"(?=\p{{Han}}){han}",
+        r"\p{Hiragana}[\p{Hiragana}\u30fc\p{M}]*+",
+        r"\p{Katakana}[\p{Katakana}\u30fc\uff70\uff9e\uff9f\p{M}]*+",
+    ]
+
+
+def _symbol_rules(style: Tokenizer) -> list[str]:
+    rules = [r"-(?i-f:[lr][rsc]b)-", _EMOTICON, r"(?:\\[*/])++", "``|''"]
+    if not style.split_repeats:
+        rules += [r"\.*+[!?][!?.]*+", r"\*{2,}+|={2,}+|<{2,}+|>{2,}+|\+{2,}+|~{2,}+|\${2,}+"]
+    pictures = r"[\p{M}\p{Emoji_Modifier}\U000e0020-\U000e007f]|\u200d\p{Extended_Pictographic}?"
+    return [
+        *rules,
+        r"\.{2,}+|-{2,}+",
+        r"\p{Regional_Indicator}{2}",
+        rf"[^{_GAP}](?:{pictures})*+",
+    ]

@@ -1,0 +1,55 @@
+"""Ids for words, and for characters."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+_PADDING_NAMES = {"", "[pad]", "<pad>"}
+_UNKNOWN_NAMES = {"[unk]", "<unk>"}
+
+
+class Vocabulary:
+    """Numbers words in the order they first appear. Id 0 is padding, and id 1 any other word.
+
+    Example:
+        >>> Vocabulary(["the", "cat", "the"]).encode([["the", "dog"], ["cat"]]).tolist()
+        [[2, 1], [3, 0]]
+    """
+
+    PADDING = 0
+    UNKNOWN = 1
+    RESERVED = 2
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self.words = list(dict.fromkeys(words))
+        self._ids = {word: index for index, word in enumerate(self.words, self.RESERVED)}
+
+    def __len__(self) -> int:
+        return self.RESERVED + len(self.words)
+
+    def __iter__(self) -> Iterator[str]:
+        """Gives the entry at each id, named as Keras's `TextVectorization` names them."""
+        return iter(["", "[UNK]", *self.words])
+
+    def __contains__(self, word: object) -> bool:
+        return word in self._ids
+
+    def ids(self, words: Iterable[str]) -> np.ndarray:
+        """Returns one id for each word."""
+        find, unknown = self._ids.get, self.UNKNOWN
+        return np.array([find(word, unknown) for word in words], np.int32)
+
+    def encode(self, sentences: Sequence[Sequence[str]]) -> np.ndarray:
+        """Returns `(sentences, longest)` ids, padded on the right and at least one wide."""
+        lengths = np.array([len(sentence) for sentence in sentences], int)
+        ids = np.zeros((len(sentences), lengths.max(initial=1)), np.int32)
+        real = np.arange(ids.shape[1]) < lengths[:, None]
+        ids[real] = self.ids(word for sentence in sentences for word in sentence)
+        return ids
+
+
+def reserved_ids(entries: Sequence[str]) -> tuple[bool, int]:
+    """Tells from their usual names whether id 0 is padding, and how many ids precede the words."""
+    padded = bool(entries) and entries[0].lower() in _PADDING_NAMES
+    has_unknown = len(entries) > padded and entries[padded].lower() in _UNKNOWN_NAMES
+    return padded, padded + has_unknown
