@@ -25,7 +25,7 @@ class CRFLoss(keras.losses.Loss):
     at masked tokens are ignored. Sample weights are one a sentence.
 
     A sentence whose labels the constraints forbid costs 10,000 and adds no gradient.
-    `mek.crf.check_tags` names such sentences.
+    `mek.layers.CRF.check_tags` names such sentences.
 
     Args:
         reduction: As for any Keras loss; `None` keeps a loss for each sentence.

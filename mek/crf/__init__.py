@@ -5,6 +5,20 @@ They take NumPy arrays or the backend's tensors, and return the same kind.
 
 from mek.crf.chain import pack, restrict, unpack
 from mek.crf.likelihood import log_likelihood, log_partition
-from mek.crf.paths import decode
+from mek.crf.paths import decode, n_best, sample
+from mek.crf.posterior import entropy, marginals
+from mek.crf.spans import span_probability
 
-__all__ = ["decode", "log_likelihood", "log_partition", "pack", "restrict", "unpack"]
+__all__ = [
+    "decode",
+    "entropy",
+    "log_likelihood",
+    "log_partition",
+    "marginals",
+    "n_best",
+    "pack",
+    "restrict",
+    "sample",
+    "span_probability",
+    "unpack",
+]

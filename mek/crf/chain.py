@@ -178,6 +178,17 @@ def as_bitmap(labels: Tensor, tag_count: int) -> Tensor:
     return ops.logical_or(ids < 0, ops.equal(ids, ops.arange(tag_count, dtype="int32")))
 
 
+def close_gaps(states: Tensor, mask: Tensor) -> Tensor:
+    """Lines up `(batch, time)` states as `(batch, time + 2)`: 0, the unmasked ones, then zeros."""
+    batch, time = ops.shape(states)
+    real = ops.cast(mask, "int32")
+    places = ops.expand_dims(ops.arange(batch, dtype="int32") * (time + 2), 1) + ops.cumsum(real, 1)
+    flat = ops.scatter(
+        ops.reshape(places, (-1, 1)), ops.reshape(states * real, (-1,)), (batch * (time + 2),)
+    )
+    return ops.reshape(flat, (batch, time + 2))
+
+
 def boundary_row(tag_count: int) -> Tensor:
     return ops.convert_to_tensor(np.array([0.0] + [FORBIDDEN] * tag_count, "float32"))
 

@@ -4,7 +4,15 @@ from keras import ops
 
 from mek.crf import scaled
 from mek.crf.backend import Tensor, numpy_in_numpy_out, take_rows, traced
-from mek.crf.chain import FORBIDDEN, Chain, as_bitmap, is_possible, read_chain, read_labels
+from mek.crf.chain import (
+    FORBIDDEN,
+    Chain,
+    as_bitmap,
+    close_gaps,
+    is_possible,
+    read_chain,
+    read_labels,
+)
 from mek.crf.logspace import Expectations
 
 
@@ -74,17 +82,8 @@ def _less_gold_path(
 ) -> tuple[Expectations, Tensor]:
     """Does what `_less_gold_paths` does when each sentence has one path, without a loop."""
     size = gold.tag_count + 1
-    batch, time = ops.shape(tags)
-    real = ops.cast(gold.mask, "int32")
-    states = (ops.clip(tags, 0, size - 2) + 1) * real
-
-    # Close the gaps: the path is the boundary, the real tokens' states, then boundaries.
-    sentence = ops.expand_dims(ops.arange(batch, dtype="int32"), 1)
-    places = sentence * (time + 2) + ops.cumsum(real, axis=1)
-    path = ops.scatter(
-        ops.reshape(places, (-1, 1)), ops.reshape(states, (-1,)), (batch * (time + 2),)
-    )
-    path = ops.reshape(path, (batch, time + 2))
+    sentence = ops.expand_dims(ops.arange(ops.shape(tags)[0], dtype="int32"), 1)
+    path = close_gaps(ops.clip(tags, 0, size - 2) + 1, gold.mask)
     moves = path[:, :-1] * size + path[:, 1:]  # (batch, time + 1); 0 stays at the boundary
 
     gains = take_rows(ops.reshape(gold.moves, (-1,)), moves)

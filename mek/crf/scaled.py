@@ -9,7 +9,7 @@ bounds are tight and the result is right. If not, the batch is computed again in
 from keras import ops
 
 from mek.crf import logspace
-from mek.crf.backend import Tensor, scan
+from mek.crf.backend import Tensor, scan, take_rows
 from mek.crf.chain import Chain, swap_axes
 from mek.crf.logspace import Expectations
 
@@ -56,10 +56,11 @@ def _both_ways(weights: Tensor, moves: Tensor, mask: Tensor) -> tuple[Tensor, Te
         grown = (state @ both_moves) * weights + _LEAK  # (direction, batch, states)
         return ops.where(mask, grown / ops.sum(grown, axis=-1, keepdims=True), state), (state,)
 
-    def by_direction(steps: Tensor) -> Tensor:
-        steps = swap_axes(steps)
-        return ops.stack([steps, ops.roll(ops.flip(steps, 0), -1, axis=0)], axis=1)
-
-    weights = by_direction(weights)
-    _, (states,) = scan(step, weights[-1], weights, by_direction(ops.expand_dims(mask, -1)))
-    return swap_axes(states[:, 0]), swap_axes(ops.flip(states[:, 1], 0))
+    # Both directions end on the closing step. Gathering whole steps is faster than flipping.
+    forward = ops.arange(ops.shape(weights)[1], dtype="int32")
+    mirror = forward[-1] - forward
+    order = ops.stack([forward, ops.where(mirror > 0, mirror - 1, forward)], axis=1)
+    weights = take_rows(swap_axes(weights), order)  # (time + 1, direction, batch, states)
+    mask = ops.expand_dims(take_rows(swap_axes(mask), order), -1)
+    _, (states,) = scan(step, weights[-1], weights, mask)
+    return swap_axes(states[:, 0]), swap_axes(take_rows(states[:, 1], mirror))

@@ -7,11 +7,12 @@ import keras
 import numpy as np
 from keras import ops
 
-import mek.losses  # noqa: F401  (registered here, so that a compiled model loads with the layer)
+from mek import losses, metrics  # noqa: F401  (a compiled model needs them registered to load)
 from mek.crf.backend import Tensor
 from mek.crf.chain import FORBIDDEN, pack, restrict
 from mek.crf.config import unversioned, versioned
-from mek.crf.constraints import build_constraints, read_tags, scheme_of
+from mek.crf.constraints import Constraints, build_constraints, read_tags, scheme_of
+from mek.crf.gold_paths import check_paths
 from mek.crf.shapes import as_tensor
 from mek.errors import MekError
 
@@ -122,6 +123,17 @@ class CRF(keras.layers.Layer):
             _constrained(self.transitions, self._may_move),
             _constrained(self.start, self._may_start),
             _constrained(self.end, self._may_end),
+        )
+
+    def check_tags(self, y_true: Any, mask: Any = None) -> None:
+        """Raises an error that names the sentences whose labels the constraints forbid.
+
+        Args:
+            y_true: Labels as for `mek.losses.CRFLoss`. The sentences may differ in length.
+            mask: `(batch, time)`, false at padding. Without it, every token is read as real.
+        """
+        check_paths(
+            Constraints(self._may_move, self._may_start, self._may_end), self.tags, y_true, mask
         )
 
     def compute_mask(self, inputs: Tensor, previous_mask: Tensor | None = None) -> None:

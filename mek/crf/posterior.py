@@ -1,0 +1,47 @@
+"""How sure a CRF is: of each token's tag, and of the whole path."""
+
+from keras import ops
+
+from mek.crf.backend import Tensor, numpy_in_numpy_out, scan, traced
+from mek.crf.chain import Chain, read_chain, swap_axes
+from mek.crf.logspace import sweep
+
+
+@numpy_in_numpy_out
+def marginals(output: Tensor) -> Tensor:
+    """Returns each tag's probability at each token, `(batch, time, tags)`; zeros where masked."""
+    return _marginals(read_chain(output))
+
+
+@numpy_in_numpy_out
+def entropy(output: Tensor) -> Tensor:
+    """Returns the entropy of each sentence's distribution over paths, in nats, `(batch,)`."""
+    return _entropy(read_chain(output))
+
+
+@traced
+def _marginals(chain: Chain) -> Tensor:
+    up_to = sweep(chain, ops.logsumexp).before[1:]
+    from_here = ops.flip(sweep(chain.reversed(), ops.logsumexp).before[1:], 0)
+    through = swap_axes(up_to) - chain.scores + swap_axes(from_here)  # both count this token
+    return ops.where(ops.expand_dims(chain.mask, -1), ops.softmax(through[:, :, 1:]), 0.0)
+
+
+@traced
+def _entropy(chain: Chain) -> Tensor:
+    """Carries the entropy of the path so far, given its last state.
+
+    This sums terms that are never negative, where the log-partition less the expected score would
+    be a small difference of large numbers.
+    """
+
+    def step(so_far: Tensor, before: Tensor, mask: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
+        arrivals = ops.expand_dims(before, 1) + ops.transpose(chain.moves)  # (batch, to, from)
+        arrivals -= ops.stop_gradient(ops.max(arrivals, axis=-1, keepdims=True))
+        surprise = ops.logsumexp(arrivals, axis=-1, keepdims=True) - arrivals
+        extended = ops.sum(ops.exp(-surprise) * (ops.expand_dims(so_far, 1) + surprise), axis=-1)
+        return ops.where(mask, extended, so_far), ()
+
+    before = sweep(chain, ops.logsumexp).before
+    at_end, _ = scan(step, ops.zeros_like(before[0]), before, chain.closed().steps()[1])
+    return at_end[:, 0]
