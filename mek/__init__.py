@@ -1,3 +1,33 @@
-"""Tag and classify text with several pretrained embeddings at once."""
+"""Tag and classify text with several pretrained embeddings at once.
+
+Everything is imported on first use, so that prediction never waits for TensorFlow.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from mek.errors import MekError, MekWarning
+
+if TYPE_CHECKING:
+    from mek.runtime.loading import load
+    from mek.training.pipeline import train
 
 __version__ = "0.1.0"
+__all__ = ["MekError", "MekWarning", "load", "train"]
+
+_FUNCTIONS = {"load": "mek.runtime.loading", "train": "mek.training.pipeline"}
+_MODULES = (
+    "addons", "crf", "layers", "losses", "metrics", "models", "optimizers", "text", "vectors",
+)  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    if name in _FUNCTIONS:
+        return getattr(importlib.import_module(_FUNCTIONS[name]), name)
+    if name in _MODULES:
+        return importlib.import_module(f"mek.{name}")
+    raise AttributeError(f"module 'mek' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_MODULES, "__version__"]

@@ -8,6 +8,8 @@ from typing import Any
 
 from absl import flags as absl_flags
 
+from mek.errors import MekError
+
 _PARSERS = {
     str: absl_flags.ArgumentParser,
     int: absl_flags.IntegerParser,
@@ -39,6 +41,13 @@ def given_settings(settings: type, flags: absl_flags.FlagValues) -> dict[str, An
     """Returns the dataclass's fields that the user gave as flags."""
     values = {field.name: flags[field.name].value for field in dataclasses.fields(settings)}
     return {name: value for name, value in values.items() if value is not None}
+
+
+def required(flags: absl_flags.FlagValues, name: str) -> Any:
+    """Returns the value of a flag that the command cannot do without."""
+    if not flags[name].value:
+        raise MekError(f"--{name} is missing. {flags[name].help}")
+    return flags[name].value
 
 
 def describe_flags(flags: absl_flags.FlagValues) -> str:

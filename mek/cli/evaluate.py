@@ -1,0 +1,74 @@
+"""Usage: mek evaluate DIR --data=FILE [--json] [--errors=FILE] [flags]
+
+Scores a model on a labelled file: overall, for each label, and as a confusion matrix.
+"""
+
+from typing import Any
+
+from absl import flags as absl_flags
+
+import mek
+from mek.cli.console import print_json, print_table
+from mek.cli.flags import define_settings, given_settings, required
+from mek.errors import MekError
+from mek.text.corpus import ReadOptions
+
+_MEASURES = ("precision", "recall", "f1")
+_MOST_LABELS_IN_MATRIX = 12
+_CONFUSIONS_LISTED = 20
+
+
+def define_flags(flags: absl_flags.FlagValues) -> None:
+    absl_flags.DEFINE_string("data", None, "The labelled file to score on.", flag_values=flags)
+    absl_flags.DEFINE_boolean("json", False, "Print one JSON object.", flag_values=flags)
+    absl_flags.DEFINE_string(
+        "errors", None, "Write each example with a mistake here, as JSONL.", flag_values=flags
+    )
+    define_settings(ReadOptions, flags)
+
+
+def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
+    if len(arguments) != 1:
+        raise MekError("`mek evaluate` takes one model folder: `mek evaluate DIR --data=FILE`.")
+    data = required(flags, "data")
+    scores = mek.load(arguments[0]).evaluate(
+        data, errors=flags["errors"].value, **given_settings(ReadOptions, flags)
+    )
+    if flags["json"].value:
+        print_json(scores)
+        return
+    overall = [name for name in ("accuracy", *_MEASURES) if scores[name] is not None]
+    shown = "  ".join(f"{name}: {_percent(scores[name])}" for name in overall)
+    print(f"examples: {scores['examples']:,}  {shown}\n")
+    print_table(
+        ("label", *_MEASURES, "support"),
+        [
+            (label, *(_percent(row[name]) for name in _MEASURES), f"{row['support']:,}")
+            for label, row in scores["per_label"].items()
+        ],
+    )
+    print()
+    _print_confusion(scores["confusion"])
+
+
+def _print_confusion(confusion: dict[str, dict[str, int]]) -> None:
+    labels = sorted({*confusion, *(label for row in confusion.values() for label in row)})
+    if len(labels) <= _MOST_LABELS_IN_MATRIX:
+        rows = [
+            (gold, *(confusion.get(gold, {}).get(found, "") for found in labels)) for gold in labels
+        ]
+        print_table(("gold \\ predicted", *labels), rows)
+        return
+    mistakes: list[tuple[Any, ...]] = [
+        (gold, found, count)
+        for gold, row in confusion.items()
+        for found, count in row.items()
+        if gold != found
+    ]
+    mistakes.sort(key=lambda mistake: -mistake[2])
+    print("The commonest confusions (--json has the whole matrix):")
+    print_table(("gold", "predicted", "count"), mistakes[:_CONFUSIONS_LISTED])
+
+
+def _percent(fraction: float) -> str:
+    return f"{100 * fraction:.2f}"

@@ -1,0 +1,94 @@
+"""Usage: mek predict DIR [--input=FILE] [--tokenized] [flags]
+
+Reads one text a line, and prints one JSON object for each. A CSV, TSV or JSONL file gives one text
+a row, and its other fields are kept.
+"""
+
+import queue
+import sys
+import threading
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from absl import flags as absl_flags
+
+import mek
+from mek.cli.console import print_json
+from mek.cli.flags import define_settings, given_settings
+from mek.errors import MekError
+from mek.text.corpus import ReadOptions, read_texts
+
+Item = TypeVar("Item")
+
+_MOST_TEXTS_AT_ONCE = 2000
+_PATIENCE_SECONDS = 0.01
+
+
+def define_flags(flags: absl_flags.FlagValues) -> None:
+    absl_flags.DEFINE_string(
+        "input", None, "The file of texts. Default: standard input.", flag_values=flags
+    )
+    absl_flags.DEFINE_boolean("tokenized", False, "Split on spaces only.", flag_values=flags)
+    absl_flags.DEFINE_integer(
+        "n_best", None, "Also list this many of the likeliest taggings.", 1, flag_values=flags
+    )
+    define_settings(ReadOptions, flags)
+
+
+def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
+    if len(arguments) != 1:
+        raise MekError(
+            "`mek predict` takes one model folder. Give texts on standard input, or by --input."
+        )
+    model = mek.load(arguments[0])
+    choices = {name: flags[name].value for name in ("tokenized", "n_best")}
+    model.predict([], **choices)  # refuses a bad choice before waiting for input
+    rows = read_texts(flags["input"].value, ReadOptions(**given_settings(ReadOptions, flags)))
+    for chunk in _as_they_come(rows):
+        results = model.predict([text for text, _ in chunk], **choices)
+        for result, (_, fields) in zip(results, chunk, strict=True):
+            print_json(_with_fields(result, fields))
+        sys.stdout.flush()
+
+
+def _with_fields(result: dict[str, Any], fields: dict[str, Any]) -> dict[str, Any]:
+    """Adds a row's other fields. One that the result also has, such as `label`, is `input_label`."""
+    kept = {}
+    for name, value in fields.items():
+        key = name
+        while key in result or (key != name and key in fields):
+            key = f"input_{key}"
+        kept[key] = value
+    return kept | result
+
+
+def _as_they_come(items: Iterator[Item]) -> Iterator[list[Item]]:
+    """Groups items for speed, but never holds one back to wait for more."""
+    arrivals: queue.Queue[Item | BaseException] = queue.Queue(_MOST_TEXTS_AT_ONCE)
+
+    def read() -> None:
+        try:
+            for item in items:
+                arrivals.put(item)
+            arrivals.put(StopIteration())
+        except BaseException as error:  # raised again below, after the items that came before it
+            arrivals.put(error)
+
+    threading.Thread(target=read, daemon=True).start()
+    chunk: list[Item] = []
+    while True:
+        try:
+            arrival = arrivals.get(timeout=_PATIENCE_SECONDS if chunk else None)
+        except queue.Empty:
+            yield chunk
+            chunk = []
+            continue
+        if isinstance(arrival, BaseException):
+            yield chunk
+            if isinstance(arrival, StopIteration):
+                return
+            raise arrival
+        chunk.append(arrival)
+        if len(chunk) == _MOST_TEXTS_AT_ONCE:
+            yield chunk
+            chunk = []

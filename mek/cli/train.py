@@ -1,0 +1,56 @@
+"""Usage: mek train tagger|classifier --train=FILE --out=DIR [flags]
+
+Trains a model and saves its best epoch. The recipe chooses each setting that has no flag.
+"""
+
+from absl import flags as absl_flags
+
+from mek.cli.console import ConsoleReporter, print_json
+from mek.cli.flags import define_settings, given_settings, required
+from mek.errors import MekError
+from mek.text.corpus import TASKS, ReadOptions
+from mek.training.epochs import describe_score
+from mek.training.pipeline import DEFAULT_EMBEDDINGS, train
+from mek.training.recipes import RECIPES
+from mek.training.settings import Settings
+
+_PATHS = {
+    "train": "The labelled file to learn from.",
+    "dev": "A labelled file that picks the best epoch. Without it, training data is held out.",
+    "test": "A labelled file to score the saved model on.",
+    "out": "The model's folder: new, empty, or holding an earlier model to replace.",
+    "embeddings": "Named sets, vector files or hf:MODEL, with commas between. "
+    f"Default: {','.join(DEFAULT_EMBEDDINGS)}.",
+}
+
+
+def define_flags(flags: absl_flags.FlagValues) -> None:
+    for name, description in _PATHS.items():
+        absl_flags.DEFINE_string(name, None, description, flag_values=flags)
+    absl_flags.DEFINE_enum("recipe", "fast", list(RECIPES), "The recipe.", flag_values=flags)
+    absl_flags.DEFINE_enum(
+        "strategy", "one_device", ["one_device"], "How to use devices.", flag_values=flags
+    )
+    absl_flags.DEFINE_boolean("json", False, "Print the scores as JSON.", flag_values=flags)
+    define_settings(Settings, flags)
+    define_settings(ReadOptions, flags)
+
+
+def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
+    if len(arguments) != 1 or arguments[0] not in TASKS:
+        raise MekError("say what to train: `mek train tagger ...` or `mek train classifier ...`.")
+    model = train(
+        arguments[0],
+        required(flags, "train"),
+        out=required(flags, "out"),
+        **{name: flags[name].value for name in ("dev", "test", "embeddings", "recipe")},
+        reporter=ConsoleReporter(),
+        **given_settings(Settings, flags),
+        **given_settings(ReadOptions, flags),
+    )
+    if flags["json"].value:
+        print_json(model.scores)
+        return
+    for split, scores in model.scores.items():
+        names = [name for name in ("f1", "accuracy") if scores[name] is not None]
+        print(f"{split}: {', '.join(describe_score(scores, name) for name in names)}")

@@ -1,0 +1,21 @@
+"""Which kernels a layer may use in the computation being traced."""
+
+import keras
+
+
+def on_tensorflow() -> bool:
+    return keras.backend.backend() == "tensorflow"
+
+
+def on_plain_tensorflow_cpu() -> bool:
+    """Tells whether the layer runs on TensorFlow with no GPU and outside XLA.
+
+    Only there do the hand-fused paths pay: a GPU has cuDNN, and XLA needs fixed shapes.
+    """
+    if not on_tensorflow():
+        return False
+    import tensorflow as tf
+
+    return not tf.config.get_visible_devices("GPU") and (
+        tf.executing_eagerly() or tf.__internal__.get_enclosing_xla_context() is None
+    )

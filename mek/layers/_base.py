@@ -1,0 +1,45 @@
+"""What mek's layers share: a versioned config, and checks of their arguments."""
+
+import numbers
+from typing import Any, Self
+
+import keras
+
+CONFIG_VERSION = 1
+
+
+class VersionedLayer(keras.layers.Layer):
+    """A layer whose stored config says which format it has, so later versions can read it."""
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "format_version": CONFIG_VERSION}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        config = dict(config)
+        version = config.pop("format_version", CONFIG_VERSION)
+        if version > CONFIG_VERSION:
+            raise ValueError(
+                f"This {cls.__name__} was saved in format {version}, and this mek reads formats up "
+                f"to {CONFIG_VERSION}. Upgrade mek."
+            )
+        return cls(**config)
+
+
+def check_positive(**arguments: Any) -> None:
+    for name, value in arguments.items():
+        if not isinstance(value, numbers.Integral) or int(value) < 1:
+            raise ValueError(f"`{name}` must be a positive integer. Received: {name}={value!r}")
+
+
+def check_rate(name: str, value: float) -> None:
+    if not 0 <= value < 1:
+        raise ValueError(f"`{name}` must be at least 0 and below 1. Received: {name}={value!r}")
+
+
+def check_axes(layer: keras.layers.Layer, shape: tuple, *axes: str) -> None:
+    if len(shape) != len(axes):
+        raise ValueError(
+            f"`inputs` of {type(layer).__name__} must have shape ({', '.join(axes)}). "
+            f"Received: inputs.shape={tuple(shape)}"
+        )

@@ -1,0 +1,96 @@
+"""One of `ConcatEmbedding`'s tables."""
+
+from typing import Any, Self
+
+import keras
+from keras import ops
+
+from mek.layers._backend import on_tensorflow
+from mek.layers._base import VersionedLayer, check_positive, check_rate
+from mek.vectors.alignment import PADDING_ROW, UNKNOWN_ROW, Alignment
+
+
+@keras.saving.register_keras_serializable(package="mek")
+class EmbeddingTable(VersionedLayer):
+    """Looks ids up in a table in which several ids may share a row, as `The` and `the` do.
+
+    Args:
+        vocabulary_size: Number of ids.
+        row_count: Number of rows. The first two are for padding and for unknown words.
+        dim: Width of a row.
+        word_dropout: In training, the chance that a word gets the row for unknown words.
+        seed: Seeds the word dropout.
+    """
+
+    def __init__(
+        self,
+        vocabulary_size: int,
+        row_count: int,
+        dim: int,
+        word_dropout: float = 0.0,
+        seed: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**{**kwargs, "autocast": False})
+        check_positive(vocabulary_size=vocabulary_size, row_count=row_count, dim=dim)
+        check_rate("word_dropout", word_dropout)
+        self.vocabulary_size = vocabulary_size
+        self.row_count = row_count
+        self.dim = dim
+        self.word_dropout = word_dropout
+        self.seed = seed
+        if word_dropout:
+            self.seed_generator = keras.random.SeedGenerator(seed)
+        # Neither is cast whole under mixed precision. `row_ids` holds integers as floats because
+        # TensorFlow keeps int32 variables off the GPU and JAX has no int64 by default.
+        self.rows = self.add_weight(
+            shape=(row_count, dim), initializer="zeros", autocast=False, name="rows"
+        )
+        self.row_ids = self.add_weight(
+            shape=(vocabulary_size,),
+            initializer="zeros",
+            dtype="float32",
+            trainable=False,
+            autocast=False,
+            name="row_ids",
+        )
+        self.built = True
+
+    @classmethod
+    def from_alignment(cls, alignment: Alignment, **kwargs: Any) -> Self:
+        table = cls(len(alignment.row_ids), *alignment.rows.shape, **kwargs)
+        table.rows.assign(alignment.rows)
+        table.row_ids.assign(alignment.row_ids.astype("float32"))
+        return table
+
+    def call(self, inputs: Any, training: bool = False) -> Any:
+        row_ids = ops.cast(_gather(self.row_ids, ops.cast(inputs, "int32")), "int32")
+        if training and self.word_dropout:
+            draws = keras.random.uniform(ops.shape(row_ids), seed=self.seed_generator)
+            dropped = ops.logical_and(
+                draws < self.word_dropout, ops.not_equal(row_ids, PADDING_ROW)
+            )
+            row_ids = ops.where(dropped, UNKNOWN_ROW, row_ids)
+        return ops.cast(_gather(self.rows, row_ids), self.compute_dtype)
+
+    def compute_output_shape(self, input_shape: tuple) -> tuple:
+        return (*input_shape, self.dim)
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "vocabulary_size": self.vocabulary_size,
+            "row_count": self.row_count,
+            "dim": self.dim,
+            "word_dropout": self.word_dropout,
+            "seed": self.seed,
+        }
+
+
+def _gather(weight: keras.Variable, indices: Any) -> Any:
+    if on_tensorflow():
+        import tensorflow as tf
+
+        # `ops.take` reads the whole variable, and after a sparse update every such read is a copy.
+        return tf.gather(weight.value, indices)
+    return ops.take(weight, indices, axis=0)

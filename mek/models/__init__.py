@@ -1,0 +1,7 @@
+"""Functions that wire mek's layers into functional-API Keras models."""
+
+from mek.models.classifiers import conv_classifier, lstm_classifier
+from mek.models.front_end import FrontEnd
+from mek.models.tagger import bilstm_crf_tagger
+
+__all__ = ["FrontEnd", "bilstm_crf_tagger", "conv_classifier", "lstm_classifier"]

@@ -1,0 +1,49 @@
+"""The part that every model starts with: from ids to a vector for each token."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+
+from mek.layers import CharacterCNN, ConcatEmbedding
+
+CHARACTER_SKIP = "character_skip"
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    """Word tables and, optionally, a character CNN.
+
+    A model built on it takes `{"words": (batch, time)}` ids, and with a character CNN also
+    `"characters": (batch, time, characters)`.
+
+    Attributes:
+        words: The word tables.
+        characters: The character CNN.
+        dropout: Dropout on all that the front end gives.
+        character_dropout: Further dropout, straight after the character CNN.
+        character_skip: Whether the character vector `x` becomes `x + relu(Dense(x))`.
+    """
+
+    words: ConcatEmbedding
+    characters: CharacterCNN | None = None
+    dropout: float = 0.5
+    character_dropout: float = 0.0
+    character_skip: bool = False
+
+    def connect(self) -> tuple[dict[str, Any], list[Any]]:
+        """Returns the model's inputs, and the parts of each token's vector."""
+        inputs = {"words": keras.Input((None,), dtype="int32", name="words")}
+        parts = [self.words(inputs["words"])]
+        if self.characters is not None:
+            inputs["characters"] = keras.Input((None, None), dtype="int32", name="characters")
+            spelt = drop(self.characters(inputs["characters"]), self.character_dropout)
+            if self.character_skip:
+                dense = keras.layers.Dense(self.characters.filters, "relu", name=CHARACTER_SKIP)
+                spelt = keras.layers.Add()([spelt, dense(spelt)])
+            parts.append(spelt)
+        return inputs, [drop(part, self.dropout) for part in parts]
+
+
+def drop(tensor: Any, rate: float) -> Any:
+    return keras.layers.Dropout(rate)(tensor) if rate else tensor

@@ -1,0 +1,102 @@
+"""Lines a labelled file up with a model's labels, and records the model's mistakes."""
+
+import json
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from mek.errors import MekWarning, file_error
+from mek.runtime.tag_set import TagSet
+from mek.text.audit import count_labels
+from mek.text.corpus import Corpus, Example
+from mek.text.formats.source import listing
+from mek.text.schemes import convert_tags, spans_from_tags
+
+_MISTAKE_KEYS = {"line", "gold", "predicted"}
+
+
+def pass_on_warnings(corpus: Corpus) -> None:
+    for message in corpus.warnings:
+        warnings.warn(message, MekWarning, stacklevel=3)
+
+
+def gold_tags(corpus: Corpus, tags: TagSet) -> list[list[str]]:
+    """Returns a corpus's tags in the scheme that the model answers in."""
+    sentences = [example.tags or [] for example in corpus.examples]
+    if corpus.scheme == "plain" and tags.scheme != "plain":
+        raise file_error(
+            corpus.path,
+            f"its tags mark no spans, but the model finds {listing(tags.labels)}",
+            "Check the file, or set --tag_column",
+        )
+    _check_labels(corpus, tags.labels)
+    if tags.scheme in ("plain", corpus.scheme):
+        return sentences
+    return [convert_tags(sentence, str(corpus.scheme), tags.scheme) for sentence in sentences]
+
+
+def gold_labels(corpus: Corpus, labels: Collection[str]) -> list[str]:
+    _check_labels(corpus, labels)
+    return [example.label or "" for example in corpus.examples]
+
+
+def _check_labels(corpus: Corpus, known: Collection[str]) -> None:
+    found = count_labels(corpus)
+    unknown = [label for label in found if label not in known]
+    if unknown and len(unknown) == len(found):
+        raise file_error(
+            corpus.path,
+            f"its labels ({listing(unknown)}) are none of the model's ({listing(list(known))})",
+            "Label it as the training data is labelled, or name the column that holds the labels",
+        )
+    if unknown:
+        warnings.warn(
+            f"{corpus.path}: labels that are not in the training data, and so count as mistakes: "
+            f"{listing(unknown)}.",
+            MekWarning,
+            stacklevel=4,
+        )
+
+
+def tag_mistakes(
+    examples: Sequence[Example],
+    gold: Sequence[list[str]],
+    predicted: Sequence[list[str]],
+    scheme: str,
+) -> Iterator[dict[str, Any]]:
+    """Describes each sentence that is tagged wrongly."""
+    for example, wanted, found in zip(examples, gold, predicted, strict=True):
+        if wanted == found:
+            continue
+        tokens = example.tokens or []
+        mistake = {"line": example.line, "tokens": tokens, "gold": wanted, "predicted": found}
+        if scheme != "plain":
+            spans = spans_from_tags(wanted, scheme), spans_from_tags(found, scheme)
+            for key, (these, others) in (("missed", spans), ("spurious", spans[::-1])):
+                mistake[key] = [
+                    {"text": " ".join(tokens[span.start : span.end]), "label": span.label}
+                    for span in these
+                    if span not in others
+                ]
+        yield mistake
+
+
+def check_errors_file(path: Path) -> None:
+    """Refuses to overwrite anything but an earlier file of mistakes."""
+    if not path.is_file() or not path.stat().st_size:
+        return
+    with path.open("rb") as file:
+        first_line = file.readline(2**24)
+    try:
+        is_ours = set(json.loads(first_line)) >= _MISTAKE_KEYS
+    except (ValueError, TypeError):
+        is_ours = False
+    if not is_ours:
+        raise file_error(path, "holds something else", "Choose a new file for --errors")
+
+
+def write_errors(path: Path, mistakes: Iterable[dict[str, Any]]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8", errors="backslashreplace") as file:
+        file.writelines(json.dumps(mistake, ensure_ascii=False) + "\n" for mistake in mistakes)

@@ -1,0 +1,120 @@
+"""Turns words into a model's inputs, the same way in training and in prediction."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+import mek.vectors
+from mek.runtime import folder as files
+from mek.text.vocabulary import Vocabulary
+from mek.vectors.alignment import RESERVED_ROWS, UNKNOWN_ROW, Lookup
+
+
+@dataclass
+class Embedding:
+    """One table of a model: the rows that training had, and the pretrained ones behind them."""
+
+    lookup: Lookup
+    rows: np.ndarray
+    row_ids: np.ndarray  # the row of each id in the vocabulary
+    keys: list[str]  # the key of each row after the reserved ones
+
+    @functools.cached_property
+    def _row_of_key(self) -> dict[str, int]:
+        return {key: row for row, key in enumerate(self.keys, RESERVED_ROWS)}
+
+    def unseen_vectors(self, words: Sequence[str]) -> np.ndarray:
+        """Returns vectors for words outside the vocabulary. `PARIS` may share the row of `Paris`."""
+        keys = self.lookup.keys(words)
+        vectors, pretrained = self.lookup.rows(keys)
+        rows = np.array([self._row_of_key.get(key, UNKNOWN_ROW) for key in keys], int)
+        from_training = (rows != UNKNOWN_ROW) | ~pretrained
+        vectors[from_training] = self.rows[rows[from_training]]
+        return vectors
+
+    def save(self, folder: Path, keep_words: int | None) -> dict[str, Any]:
+        """Writes the rows, and returns what `open` needs besides."""
+        folder.mkdir(parents=True)
+        np.save(folder / "rows.npy", self.rows)
+        np.save(folder / "row_ids.npy", self.row_ids)
+        files.write_json(folder / "keys.json", self.keys, indent=None)
+        table = self.lookup.table
+        if keep_words is None:
+            table.save(folder / "pretrained")
+        else:
+            # The training keys stay, so that other spellings of a word still resolve to them.
+            table.save(
+                folder / "pretrained",
+                keep=lambda rank, word: rank < keep_words or word in self._row_of_key,
+            )
+        return {"name": table.name, "case": self.lookup.case, "scale": self.lookup.scale}
+
+    @classmethod
+    def open(cls, folder: Path, settings: dict[str, Any]) -> Self:
+        table = mek.vectors.open_table(folder / "pretrained")
+        return cls(
+            Lookup(table, settings["case"], settings["scale"]),
+            files.map_array(folder / "rows.npy"),
+            files.map_array(folder / "row_ids.npy"),
+            files.read_json(folder / "keys.json"),
+        )
+
+
+@dataclass
+class Features:
+    """A model's words, characters and tables."""
+
+    vocabulary: Vocabulary
+    alphabet: Vocabulary
+    max_word_length: int
+    embeddings: list[Embedding]
+
+    @property
+    def dim(self) -> int:
+        return sum(embedding.rows.shape[1] for embedding in self.embeddings)
+
+    def spell(self, words: Sequence[str]) -> np.ndarray:
+        """Returns `(words, longest)` character ids."""
+        return self.alphabet.encode([word[: self.max_word_length] or " " for word in words])
+
+    def fill_vectors(self, words: Sequence[str], out: np.ndarray) -> None:
+        """Writes each word's concatenated vector into the first `dim` columns of `out`."""
+        ids = self.vocabulary.ids(words)
+        unseen = np.flatnonzero(ids == Vocabulary.UNKNOWN)
+        unseen_words = [words[index] for index in unseen]
+        start = 0
+        for embedding in self.embeddings:
+            end = start + embedding.rows.shape[1]
+            out[:, start:end] = embedding.rows[embedding.row_ids[ids]]
+            if unseen_words:
+                out[unseen, start:end] = embedding.unseen_vectors(unseen_words)
+            start = end
+
+    def save(self, folder: Path, keep_words: int | None) -> dict[str, Any]:
+        """Writes into a model folder, and returns the settings for its manifest."""
+        stored = {"words": self.vocabulary.words, "characters": self.alphabet.words}
+        files.write_json(folder / files.VOCABULARY, stored, indent=None)
+        return {
+            "max_word_length": self.max_word_length,
+            "tables": [
+                embedding.save(folder / files.TABLES / str(index), keep_words)
+                for index, embedding in enumerate(self.embeddings)
+            ],
+        }
+
+    @classmethod
+    def open(cls, folder: Path, settings: dict[str, Any]) -> Self:
+        stored = files.read_json(folder / files.VOCABULARY)
+        return cls(
+            Vocabulary(stored["words"]),
+            Vocabulary(stored["characters"]),
+            settings["max_word_length"],
+            [
+                Embedding.open(folder / files.TABLES / str(index), table)
+                for index, table in enumerate(settings["tables"])
+            ],
+        )

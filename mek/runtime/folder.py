@@ -1,0 +1,86 @@
+"""The files of a model folder, and careful ways to read them."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mek.errors import MekError, file_error
+
+FORMAT_VERSION = 1
+
+MANIFEST = "mek.json"
+SCORES = "scores.json"
+HISTORY = "history.json"
+VOCABULARY = "vocabulary.json"
+TABLES = "tables"
+KERAS_MODEL = "model.keras"
+NETWORK = "network.onnx"
+CHARACTER_NETWORK = "characters.onnx"
+CHAIN = "chain.npy"
+_OWN_NAMES = {
+    MANIFEST, SCORES, HISTORY, VOCABULARY, TABLES, KERAS_MODEL, NETWORK, CHARACTER_NETWORK, CHAIN,
+}  # fmt: skip
+_FILE_MANAGER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+def check_destination(folder: Path) -> None:
+    """Refuses a place where saving would fail, or would destroy anything but an earlier model."""
+    remedy = "Choose a new or empty folder for --out"
+    if folder.exists():
+        if not folder.is_dir():
+            raise file_error(folder, "is a file", remedy)
+        names = {entry.name for entry in folder.iterdir()} - _FILE_MANAGER_LITTER
+        foreign = names - _OWN_NAMES if MANIFEST in names else names
+        if foreign:
+            raise file_error(folder, f"holds {min(foreign)}, which is no part of a model", remedy)
+        # Saving renames the folder, which would strand a shell in it and fails on a mount point.
+        if folder.samefile(Path.cwd()) or os.path.ismount(folder):
+            raise file_error(
+                folder, "is the current folder or a mount point", "Give --out a folder inside it"
+            )
+    parent = next(path for path in folder.resolve().parents if path.exists())
+    if not parent.is_dir() or not os.access(parent, os.W_OK | os.X_OK):
+        raise file_error(parent, "is not a folder that you can write in", remedy)
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    if not (folder / MANIFEST).is_file():
+        problem = f"is not a model folder (no {MANIFEST})" if folder.exists() else "no such folder"
+        raise file_error(folder, problem, "Give the folder that `mek train --out` wrote")
+    manifest = read_json(folder / MANIFEST)
+    if not isinstance(manifest, dict) or not isinstance(manifest.get("format_version"), int):
+        raise damaged(folder / MANIFEST)
+    if manifest["format_version"] > FORMAT_VERSION:
+        raise file_error(
+            folder,
+            f"has format {manifest['format_version']}, and this mek reads up to {FORMAT_VERSION}",
+            "Upgrade mek",
+        )
+    return manifest
+
+
+def damaged(path: Path) -> MekError:
+    problem = "is damaged or cut short" if path.exists() else "is missing"
+    return file_error(path, problem, "Copy the whole model folder again, or train again")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        raise damaged(path) from None
+
+
+def write_json(path: Path, value: Any, indent: int | None = 2) -> None:
+    # Escaped to ASCII, so that even a lone surrogate in a token survives.
+    path.write_text(json.dumps(value, indent=indent) + "\n", encoding="ascii")
+
+
+def map_array(path: Path) -> np.ndarray:
+    try:
+        return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+    except (FileNotFoundError, ValueError, EOFError):
+        raise damaged(path) from None

@@ -1,0 +1,24 @@
+"""Opens a model folder."""
+
+import os
+from pathlib import Path
+
+from mek.errors import MekError
+from mek.runtime import folder as files
+from mek.runtime.classifier import Classifier
+from mek.runtime.model import Model
+from mek.runtime.tagger import Tagger
+
+_MODELS: dict[str, type[Model]] = {Tagger.task: Tagger, Classifier.task: Classifier}
+
+
+def load(folder: str | os.PathLike[str]) -> Model:
+    """Opens a model that `mek train` saved. It needs no TensorFlow, network or vector files."""
+    folder = Path(folder).expanduser()
+    manifest = files.read_manifest(folder)
+    try:
+        return _MODELS[manifest["task"]](folder, manifest)
+    except MekError:
+        raise
+    except (KeyError, TypeError) as error:
+        raise files.damaged(folder / files.MANIFEST) from error

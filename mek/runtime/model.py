@@ -1,0 +1,111 @@
+"""What a loaded tagger and a loaded classifier share."""
+
+import abc
+import dataclasses
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, ClassVar
+
+from mek.errors import MekError
+from mek.runtime import folder as files
+from mek.runtime.evaluation import check_errors_file, pass_on_warnings, write_errors
+from mek.runtime.features import Features
+from mek.runtime.network import Network
+from mek.runtime.results import Result
+from mek.runtime.splitting import Splitter, SplitText, Text
+from mek.text.corpus import Corpus, ReadOptions, read_corpus
+
+# Bounds the memory of a call, however many texts it is given.
+_TOKENS_AT_ONCE = 100_000
+
+
+class Model(abc.ABC):
+    """A trained model, from `mek.load` or `mek.train`.
+
+    Attributes:
+        task: "tagger" or "classifier".
+        folder: Where it is stored.
+        labels: Its entity types, plain tags or classes.
+    """
+
+    task: ClassVar[str]
+
+    def __init__(self, folder: Path, manifest: dict[str, Any]) -> None:
+        self.folder = folder
+        self.labels: list[str] = manifest["labels"]
+        self._splitter = Splitter.from_config(manifest["text"])
+        self._read_options = ReadOptions(**manifest["reading"])
+        features = Features.open(folder, manifest["features"])
+        self._network = Network(folder, features, manifest["reads_characters"])
+
+    @property
+    def scores(self) -> dict[str, Any]:
+        """The scores from training: `"dev"`, and `"test"` if there was a test file."""
+        return files.read_json(self.folder / files.SCORES)
+
+    def predict(
+        self, texts: Iterable[Text], *, tokenized: bool = False, n_best: int | None = None
+    ) -> list[Result]:
+        """Returns one result for each text, in order.
+
+        Args:
+            texts: Strings, or lists of tokens.
+            tokenized: Whether to split strings on spaces only.
+            n_best: For a tagger, also list this many of the likeliest taggings, under `"n_best"`.
+        """
+        if isinstance(texts, str):
+            raise MekError("`texts` must be a list. Received one string: call `predict([text])`.")
+        if n_best is not None and self.task != "tagger":
+            raise MekError("n_best is for taggers. A classifier's `scores` rank all its labels.")
+        if n_best is not None and n_best < 1:
+            raise MekError(f"`n_best` must be at least 1. Received: n_best={n_best!r}")
+        splits = (self._splitter.split(text, tokenized) for text in texts)
+        return [result for chunk in _chunks(splits) for result in self._predict(chunk, n_best)]
+
+    def evaluate(
+        self,
+        data: str | os.PathLike[str] | Corpus,
+        *,
+        errors: str | os.PathLike[str] | None = None,
+        **read_options: Any,
+    ) -> dict[str, Any]:
+        """Scores the model on a labelled file, and returns what `mek evaluate --json` prints.
+
+        Args:
+            data: The file. It is read with the columns that training used.
+            errors: A file to write the mistakes to, one JSON object for each example that has any.
+            **read_options: The reading flags of `mek evaluate`, such as `tag_column`.
+        """
+        if not isinstance(data, Corpus):
+            options = dataclasses.replace(self._read_options, **read_options)
+            data = read_corpus(data, self.task, options, self._splitter.tokenizer)
+            pass_on_warnings(data)
+        if errors is not None:
+            check_errors_file(Path(errors))
+        scores, mistakes = self._evaluate(data)
+        if errors is not None:
+            write_errors(Path(errors), mistakes)
+        return scores
+
+    @abc.abstractmethod
+    def _predict(self, texts: list[SplitText], n_best: int | None) -> list[Result]: ...
+
+    @abc.abstractmethod
+    def _evaluate(self, corpus: Corpus) -> tuple[dict[str, Any], Iterable[dict[str, Any]]]:
+        """Returns the scores, and a record of each example with a mistake."""
+
+    def __repr__(self) -> str:
+        return f"<mek {self.task} with {len(self.labels)} labels, from {self.folder}>"
+
+
+def _chunks(texts: Iterable[SplitText]) -> Iterator[list[SplitText]]:
+    chunk, tokens = [], 0
+    for text in texts:
+        chunk.append(text)
+        tokens += len(text.tokens) + 1
+        if tokens >= _TOKENS_AT_ONCE:
+            yield chunk
+            chunk, tokens = [], 0
+    if chunk:
+        yield chunk

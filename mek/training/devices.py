@@ -1,0 +1,64 @@
+"""Starts TensorFlow, and picks the device to train on."""
+
+import importlib
+import os
+import platform
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from mek.errors import MekError
+
+
+def start_tensorflow() -> None:
+    """Imports TensorFlow and Keras, set up for training and without their start-up messages."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    if platform.machine().lower() in ("x86_64", "amd64"):
+        # TensorFlow leaves oneDNN off on some x86 processors where it halves the time of a step.
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    if "keras" not in sys.modules:
+        os.environ["KERAS_BACKEND"] = "tensorflow"
+    with _native_messages_hidden():
+        backend = importlib.import_module("keras").backend.backend()
+        if backend == "tensorflow":
+            importlib.import_module("tensorflow").config.list_physical_devices()
+    if backend != "tensorflow":
+        raise MekError(
+            f"`mek.train` needs Keras on TensorFlow, but it is running on {backend}. "
+            "Set KERAS_BACKEND=tensorflow, or use `mek.layers` in a model of your own."
+        )
+
+
+def choose_strategy() -> tuple[Any, str]:
+    """Returns a `OneDeviceStrategy` on the first GPU, or else on the CPU, and the device's name."""
+    import tensorflow as tf
+
+    gpus = tf.config.get_visible_devices("GPU")
+    if not gpus:
+        return tf.distribute.OneDeviceStrategy("/cpu:0"), "the CPU"
+    tf.config.experimental.enable_op_determinism()  # a CPU needs no asking
+    name = tf.config.experimental.get_device_details(gpus[0]).get("device_name", "unnamed")
+    return tf.distribute.OneDeviceStrategy("/gpu:0"), f"GPU 0 ({name})"
+
+
+@contextmanager
+def _native_messages_hidden() -> Iterator[None]:
+    """Holds back what C++ code writes to standard error, unless the block fails."""
+    if "tensorflow" in sys.modules or os.environ["TF_CPP_MIN_LOG_LEVEL"] != "3":
+        yield
+        return
+    with tempfile.TemporaryFile() as held:
+        sys.stderr.flush()
+        original = os.dup(2)
+        os.dup2(held.fileno(), 2)
+        try:
+            yield
+        except Exception:
+            held.seek(0)
+            os.write(original, held.read())
+            raise
+        finally:
+            os.dup2(original, 2)
+            os.close(original)

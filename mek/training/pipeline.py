@@ -1,0 +1,123 @@
+"""`mek.train`: from labelled files to a saved model."""
+
+import dataclasses
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from mek.errors import MekError
+from mek.files import replacing
+from mek.reporting import SILENT, Reporter
+from mek.runtime import folder as files
+from mek.runtime.loading import load
+from mek.runtime.model import Model
+from mek.text.corpus import ReadOptions
+from mek.training.devices import choose_strategy, start_tensorflow
+from mek.training.epochs import run_epochs
+from mek.training.preparation import Job, PathLike, prepare, read_data
+from mek.training.recipes import check_choices
+from mek.training.tasks import TASKS
+
+DEFAULT_EMBEDDINGS = ("hf:sentence-transformers/all-MiniLM-L6-v2", "hf:google-t5/t5-small")
+
+
+def train(
+    task: str,
+    train: PathLike,
+    *,
+    out: PathLike,
+    dev: PathLike | None = None,
+    test: PathLike | None = None,
+    embeddings: Sequence[Any] | None = None,
+    recipe: str = "fast",
+    reporter: Reporter = SILENT,
+    **settings: Any,
+) -> Model:
+    """Trains a model, saves it, and returns it as `mek.load` would. Its `scores` has the results.
+
+    Args:
+        task: "tagger" or "classifier".
+        train: The labelled file to learn from.
+        out: The model's folder. It must be new or empty, or hold an earlier model to replace.
+        dev: A labelled file that picks the best epoch. Without it, training data is held out.
+        test: A labelled file to score the saved model on. It has no part in training.
+        embeddings: Anything that `mek.vectors.load` takes, one for each table.
+        recipe: "fast" or "paper".
+        reporter: Receives notes and progress.
+        **settings: Any other flag of `mek train`, such as `epochs`, `seed` or `tag_column`.
+    """
+    if task not in TASKS:
+        raise MekError(f"the task must be one of: {', '.join(TASKS)}. Received: {task!r}.")
+    reading = {field.name for field in dataclasses.fields(ReadOptions)}
+    options = ReadOptions(**{name: settings[name] for name in reading & set(settings)})
+    overrides = {k: v for k, v in settings.items() if k not in reading and v is not None}
+    check_choices(recipe, task, overrides)
+    out = Path(out).expanduser()
+    files.check_destination(out)
+
+    data = read_data(task, train, dev, test, options)
+    job = prepare(data, _list_embeddings(embeddings, reporter), recipe, overrides, reporter)
+    _describe(job, reporter)
+
+    start_tensorflow()
+    from mek.training.saving import save_model
+    from mek.training.trainer import Trainer
+
+    strategy, device = choose_strategy()
+    reporter.note(f"Training on {device}, with the {recipe} recipe.")
+    trainer = Trainer(job, strategy)
+    outcome = run_epochs(trainer, reporter)
+
+    record = {
+        "recipe": recipe,
+        "device": device,
+        "best_epoch": outcome.best_epoch,
+        "coverage": job.coverage,
+    }
+    scores = {"dev": outcome.dev_scores}
+    out = _still_free(out, reporter)
+    with reporter.task("Saving"), replacing(out) as draft:
+        save_model(draft, trainer, data.options, record)
+        if data.test is not None:
+            scores["test"] = load(draft).evaluate(data.test)
+        files.write_json(draft / files.SCORES, scores)
+        files.write_json(draft / files.HISTORY, outcome.history)
+    reporter.note(f"Saved epoch {outcome.best_epoch} to {out}.")
+    return load(out)
+
+
+def _list_embeddings(embeddings: Any, reporter: Reporter) -> list[Any]:
+    if embeddings is None:
+        reporter.note(f"No --embeddings: using {' and '.join(DEFAULT_EMBEDDINGS)}.")
+        return list(DEFAULT_EMBEDDINGS)
+    if isinstance(embeddings, str) and not Path(embeddings).exists():
+        embeddings = [name.strip() for name in embeddings.split(",") if name.strip()]
+    elif not isinstance(embeddings, (list, tuple)):
+        embeddings = [embeddings]
+    if not embeddings:
+        raise MekError("--embeddings is empty. Name a set or a file, or leave the flag out.")
+    return list(embeddings)
+
+
+def _describe(job: Job, reporter: Reporter) -> None:
+    lengths = job.training.lengths
+    reporter.note(
+        f"{len(lengths):,} training examples with {lengths.sum():,} tokens and "
+        f"{len(job.task.labels)} labels; {len(job.dev.lengths):,} dev examples."
+    )
+    for table in job.coverage:
+        reporter.note(
+            f"{table['name']} ({table['dim']} wide) covers {table['tokens']:.1%} of the tokens "
+            f"and {table['words']:.1%} of the distinct words."
+        )
+
+
+def _still_free(out: Path, reporter: Reporter) -> Path:
+    """Returns `out`, or a new folder beside it if something was put there during training."""
+    try:
+        files.check_destination(out)
+    except MekError:
+        reporter.note(f"{out} has come to hold other files, and is left as it is.")
+        return out.with_name(f"{out.name}-{os.getpid()}")
+    return out

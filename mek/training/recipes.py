@@ -1,0 +1,120 @@
+"""The named recipes. Each chooses settings for a task, and may look at the data's size."""
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mek.errors import MekError
+from mek.training.settings import Settings
+
+_CLASSIFIER_ONLY = ("filter_widths", "filters", "dense_units", "clean", "max_tokens")
+
+
+@dataclass(frozen=True)
+class Workload:
+    """What a recipe may know."""
+
+    task: str
+    examples: int
+    tokens: int
+    plain_tags: bool
+    tables: Sequence[str]
+    encoder: str | None  # if the user chose one
+
+
+def fast(work: Workload) -> Settings:
+    """Frozen tables of like scale, and Adam with a cosine decay. Less data gets more epochs."""
+    shared = Settings(
+        table_std=0.4,
+        word_dropout=0.1,
+        schedule="cosine",
+        warmup=0.04,
+        clip_norm=5.0,
+        batch_size=_between(8, work.examples // 60, 32),
+    )
+    relative_size = max(work.tokens, 1) / 200_000
+    if work.task == "tagger":
+        return dataclasses.replace(
+            shared,
+            character_filters=64,
+            output_dropout=0.4,
+            learning_rate=0.004,
+            epochs=_between(4, round(16 * relative_size**-0.3), 40),
+        )
+    return dataclasses.replace(
+        shared,
+        units=150,
+        dropout=0.3,
+        output_dropout=0.3,
+        learning_rate=0.002,
+        max_tokens=1000,
+        epochs=_between(3, round(8 * relative_size**-0.3), 30),
+    )
+
+
+def paper(work: Workload) -> Settings:
+    """Lester et al. (2020): as for CoNLL, TW-POS (plain tags), SST-2, or Snips intents (conv)."""
+    shared = Settings(
+        case=tuple("web" if name.startswith("w2v-30m") else "lower" for name in work.tables),
+        finetune=(True,),
+        missing="random",
+        rebatch=False,
+        batch_tokens=2**30,
+    )
+    if work.task == "classifier":
+        shared = dataclasses.replace(shared, random_range=0.25, output_dropout=0.5, batch_size=50)
+        if work.encoder == "conv":
+            return dataclasses.replace(shared, optimizer="adadelta", learning_rate=1.0, epochs=2)
+        return dataclasses.replace(
+            shared,
+            encoder="lstm",
+            units=400,
+            dense_units=400,
+            clean=True,
+            learning_rate=0.0008,
+            weight_decay=1e-5,
+            epochs=5,
+        )
+    tagger = dataclasses.replace(
+        shared, character_filters=30, character_skip=True, optimizer="sgd", clip_norm=5.0
+    )
+    if work.plain_tags:
+        return dataclasses.replace(
+            tagger, units=100, learning_rate=0.01, batch_size=20, epochs=40, patience=20
+        )
+    return dataclasses.replace(
+        tagger,
+        word_dropout=0.1,
+        character_dropout=0.5,
+        lstm_range=0.1,
+        learning_rate=0.015,
+        batch_size=10,
+        epochs=100,
+        patience=40,
+    )
+
+
+RECIPES: dict[str, Callable[[Workload], Settings]] = {"fast": fast, "paper": paper}
+
+
+def check_choices(recipe: str, task: str, overrides: Mapping[str, Any]) -> None:
+    """Refuses a recipe or a setting that does not exist, is out of range or would do nothing."""
+    if recipe not in RECIPES:
+        raise MekError(f"--recipe must be one of: {', '.join(RECIPES)}. Received: {recipe!r}.")
+    known = {field.name for field in dataclasses.fields(Settings)}
+    if unknown := sorted(set(overrides) - known):
+        raise MekError(f"there is no setting {unknown[0]!r}. `mek train --help` lists them.")
+    if Settings(**overrides).encoder != "bilstm" and task == "tagger":
+        raise MekError("a tagger's encoder is always bilstm. Leave --encoder out.")
+    for name in _CLASSIFIER_ONLY if task == "tagger" else ():
+        if overrides.get(name):
+            raise MekError(f"--{name} is for classifiers, and does nothing for a tagger.")
+
+
+def choose_settings(recipe: str, work: Workload, overrides: Mapping[str, Any]) -> Settings:
+    return dataclasses.replace(RECIPES[recipe](work), **overrides)
+
+
+def _between(least: int, value: int, most: int) -> int:
+    return max(least, min(value, most))

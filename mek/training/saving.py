@@ -1,0 +1,42 @@
+"""Fills a model folder."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import mek
+from mek.runtime import folder as files
+from mek.text.corpus import ReadOptions
+from mek.training.building import WORD_TABLES, compile_model
+from mek.training.graphs import write_graphs
+from mek.training.trainer import Trainer
+
+# Later files are read with these. The other options describe one file, not the data set.
+_LASTING_OPTIONS = ("word_column", "tag_column", "text_column", "label_column", "coarse_labels")
+
+
+def save_model(
+    folder: Path, trainer: Trainer, options: ReadOptions, record: dict[str, Any]
+) -> None:
+    """Writes all that `mek.load` needs, the Keras model, and `record` of how it was trained."""
+    job, model = trainer.job, trainer.model
+    tables = model.get_layer(WORD_TABLES).tables
+    for embedding, table in zip(job.features.embeddings, tables, strict=True):
+        embedding.rows = table.rows.numpy()
+    write_graphs(model, job.features.dim, folder)
+
+    # A new optimiser: the old one's moments are from the last epoch, and its schedule is spent.
+    compile_model(model, job, trainer.steps_an_epoch * job.settings.epochs)
+    model.save(folder / files.KERAS_MODEL)
+
+    reading = {name: getattr(options, name) for name in _LASTING_OPTIONS}
+    manifest = {
+        "format_version": files.FORMAT_VERSION,
+        "mek_version": mek.__version__,
+        **job.task.describe(),
+        "reading": reading | {"scheme": "plain" if options.scheme == "plain" else None},
+        "features": job.features.save(folder, job.settings.prune),
+        "reads_characters": bool(job.settings.character_filters),
+        "training": {**record, "settings": dataclasses.asdict(job.settings)},
+    }
+    files.write_json(folder / files.MANIFEST, manifest)

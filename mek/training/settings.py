@@ -1,0 +1,97 @@
+"""Every setting of a training run. Each is a flag of `mek train` and a keyword of `mek.train`."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+
+from mek.errors import MekError
+from mek.settings import setting
+from mek.vectors.alignment import MISSING
+from mek.vectors.casing import CASES
+
+_AT_LEAST_ONE = ("units", "layers", "filters", "character_dim", "character_width", "epochs")
+_AT_LEAST_ONE += ("max_word_length", "batch_size", "batch_tokens", "filter_widths")
+_BELOW_ONE = ("dropout", "output_dropout", "word_dropout", "character_dropout", "momentum")
+_BELOW_ONE += ("warmup", "holdout")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The defaults here are only a base: a recipe decides, and then the user."""
+
+    case: tuple[str, ...] = setting(
+        ("auto",), "How words are matched; once, or for each table.", CASES
+    )
+    finetune: tuple[bool, ...] = setting(
+        (False,), "Whether to train the tables, as true or false; once, or for each table."
+    )
+    missing: str = setting("zeros", "How the row of a word that a table lacks starts.", MISSING)
+    random_range: float = setting(0.1, "Random rows start between minus and plus this.")
+    table_std: float = setting(0.0, "Scale each table to this standard deviation; 0 leaves it.")
+    word_dropout: float = setting(0.0, "Each table's chance of taking a word for unknown.")
+
+    character_filters: int = setting(0, "Filters of the character CNN; 0 for no characters.")
+    character_dim: int = setting(30, "Width of a character's vector.")
+    character_width: int = setting(3, "Characters that a filter sees.")
+    character_dropout: float = setting(0.0, "Further dropout after the character CNN.")
+    character_skip: bool = setting(False, "Put a residual ReLU layer after the character CNN.")
+    max_word_length: int = setting(40, "Characters of a word that the CNN reads.")
+
+    encoder: str = setting("bilstm", "A classifier's encoder.", ("bilstm", "lstm", "conv"))
+    units: int = setting(200, "Width of an LSTM, for each direction.")
+    layers: int = setting(1, "Number of LSTM layers.")
+    lstm_range: float = setting(0.0, "LSTM weights start uniform within this; 0 for Keras's way.")
+    filter_widths: tuple[int, ...] = setting((3, 4, 5), "Widths of the conv encoder's filters.")
+    filters: int = setting(100, "The conv encoder's filters of each width.")
+    dense_units: int = setting(0, "Width of a ReLU layer before a classifier's output; 0 for none.")
+    dropout: float = setting(0.5, "Dropout on the encoder's input, and between its layers.")
+    output_dropout: float = setting(0.0, "Dropout on the encoder's output.")
+
+    clean: bool = setting(False, "Classify lower-case English letters and digits only (Kim 2014).")
+    max_tokens: int = setting(0, "Tokens of a text that a classifier reads; 0 for all.")
+
+    optimizer: str = setting("adam", "The optimiser.", ("adam", "sgd", "adadelta"))
+    learning_rate: float = setting(0.001, "The learning rate; its peak, if it has a schedule.")
+    schedule: str = setting("constant", "How the learning rate falls.", ("constant", "cosine"))
+    warmup: float = setting(0.0, "Share of the steps over which a cosine schedule first rises.")
+    momentum: float = setting(0.9, "SGD's momentum.")
+    weight_decay: float = setting(0.0, "Decoupled weight decay, outside the word tables.")
+    clip_norm: float = setting(0.0, "Limit on the gradient's norm; 0 for none.")
+    batch_size: int = setting(32, "Most examples in a batch.")
+    batch_tokens: int = setting(4096, "Most tokens in a batch, with padding.")
+    rebatch: bool = setting(True, "Group the examples into new batches every epoch.")
+    epochs: int = setting(10, "Passes over the training data.")
+    patience: int = setting(0, "Stop once the best epoch is over this many back; 0 never stops.")
+
+    holdout: float = setting(0.1, "Share of the training data kept for dev, if there is no --dev.")
+    prune: int | None = setting(
+        None, "Store only a table's first N words, and those of the training and dev data."
+    )
+    seed: int = setting(0, "Seeds all that is random. Default: 0.")
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            values = tuple(value) if isinstance(value, (list, tuple)) else (value,)
+            if isinstance(field.default, tuple):
+                object.__setattr__(self, field.name, values)
+            for one in values:
+                if rule := _broken_rule(field, one):
+                    raise MekError(f"--{field.name} must be {rule}. Received: {one!r}.")
+
+
+def _broken_rule(field: dataclasses.Field, value: object) -> str | None:
+    example = field.default[0] if isinstance(field.default, tuple) else field.default
+    if choices := field.metadata["choices"]:
+        return None if value in choices else f"one of: {', '.join(choices)}"
+    if isinstance(example, bool):
+        return None if isinstance(value, bool) else "true or false"
+    if value is None and example is None:
+        return None
+    if isinstance(example, float):
+        limit, rule = (1, " and below 1") if field.name in _BELOW_ONE else (math.inf, "")
+        fits = isinstance(value, (int, float)) and 0 <= value < limit
+        return None if fits else f"a number, at least 0{rule}"
+    least = int(field.name in _AT_LEAST_ONE)
+    fits = isinstance(value, int) and least <= value < 2**31
+    return None if fits else f"a whole number from {least} to {2**31 - 1}"

@@ -1,0 +1,112 @@
+"""What differs between training a tagger and a classifier, short of the Keras model."""
+
+import abc
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mek.errors import file_error
+from mek.runtime.evaluation import gold_labels, gold_tags
+from mek.runtime.splitting import Splitter
+from mek.runtime.tag_set import TagSet
+from mek.text.corpus import Corpus, Example
+from mek.text.scoring import score_labels, score_tags
+
+
+class Task(abc.ABC):
+    """Knows a training corpus's labels, and how to number and score them."""
+
+    name: str
+    metric: str  # the dev score that picks the best epoch
+    labels: list[str]
+
+    def __init__(self, training: Corpus, splitter: Splitter) -> None:
+        self.splitter = splitter
+
+    @abc.abstractmethod
+    def words(self, example: Example) -> list[str]:
+        """Returns the words that the model reads."""
+
+    @abc.abstractmethod
+    def target(self, example: Example) -> np.ndarray:
+        """Returns what the loss compares a training example with; time, if any, is axis 0."""
+
+    @abc.abstractmethod
+    def gold(self, corpus: Corpus) -> list[Any]:
+        """Returns a corpus's labels for `score`, or an error if they are not of this task's kind."""
+
+    @abc.abstractmethod
+    def score(self, gold: Sequence[Any], predicted_ids: Sequence[np.ndarray]) -> dict[str, Any]:
+        """Scores each example's predicted ids, which may run on into padding."""
+
+    def describe(self) -> dict[str, Any]:
+        """Returns the task's part of the model's manifest."""
+        return {"task": self.name, "labels": self.labels, "text": self.splitter.to_config()}
+
+
+class Tagging(Task):
+    name = "tagger"
+
+    def __init__(self, training: Corpus, splitter: Splitter) -> None:
+        super().__init__(training, splitter)
+        self.tags = TagSet.found_in((e.tags or [] for e in training.examples), str(training.scheme))
+        self.labels = self.tags.labels
+        self.metric = "accuracy" if self.tags.scheme == "plain" else "f1"
+        if len(self.tags.names) < 2:
+            raise file_error(
+                training.path,
+                "every token has the same tag, so there is nothing to learn",
+                "If the tags are in another column, set --tag_column",
+            )
+
+    def words(self, example: Example) -> list[str]:
+        return example.tokens or []
+
+    def target(self, example: Example) -> np.ndarray:
+        return np.array(self.tags.encode(example.tags or []), np.int32)
+
+    def gold(self, corpus: Corpus) -> list[Any]:
+        return gold_tags(corpus, self.tags)
+
+    def score(self, gold: Sequence[Any], predicted_ids: Sequence[np.ndarray]) -> dict[str, Any]:
+        predicted = [
+            self.tags.decode(ids[: len(tags)].tolist())[0]
+            for tags, ids in zip(gold, predicted_ids, strict=True)
+        ]
+        return score_tags(gold, predicted, self.tags.scheme)
+
+    def describe(self) -> dict[str, Any]:
+        return {**super().describe(), "scheme": self.tags.scheme}
+
+
+class Classifying(Task):
+    name = "classifier"
+    metric = "accuracy"
+
+    def __init__(self, training: Corpus, splitter: Splitter) -> None:
+        super().__init__(training, splitter)
+        self.labels = sorted({example.label or "" for example in training.examples})
+        self._ids = {label: index for index, label in enumerate(self.labels)}
+        if len(self.labels) < 2:
+            raise file_error(
+                training.path,
+                "every text has the same class, so there is nothing to learn",
+                "Add texts of another class, or set --label_column",
+            )
+
+    def words(self, example: Example) -> list[str]:
+        text = example.text or ""
+        return self.splitter.words_to_classify(text, self.splitter.tokenizer.split(text))
+
+    def target(self, example: Example) -> np.ndarray:
+        return np.array(self._ids[example.label or ""], np.int32)
+
+    def gold(self, corpus: Corpus) -> list[Any]:
+        return gold_labels(corpus, self.labels)
+
+    def score(self, gold: Sequence[Any], predicted_ids: Sequence[np.ndarray]) -> dict[str, Any]:
+        return score_labels(gold, [self.labels[int(index)] for index in predicted_ids])
+
+
+TASKS: dict[str, type[Task]] = {Tagging.name: Tagging, Classifying.name: Classifying}
