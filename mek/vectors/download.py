@@ -53,32 +53,28 @@ def _fetch_with_retries(url: str, partial: Path, reporter: Reporter) -> None:
     """Retries a transfer that broke off, but not one that never began: offline fails fast."""
     import requests
 
-    for attempts_left in reversed(range(_ATTEMPTS)):
-        before = _size(partial)
+    for _ in range(_ATTEMPTS):
         try:
-            _fetch_rest(url, partial, reporter)
-            return
-        except requests.HTTPError as error:
-            raise _failure(url, f"the server answered {error.response.status_code}") from error
+            if _fetch_rest(url, partial, reporter):
+                return
         except requests.RequestException as error:
-            if _size(partial) == before:
-                raise _failure(url, "the server cannot be reached") from error
-            if not attempts_left:
-                raise _failure(url, "the connection keeps breaking") from error
+            raise _failure(url, "the server cannot be reached") from error
+    raise _failure(url, "the connection keeps breaking")
 
 
-def _fetch_rest(url: str, partial: Path, reporter: Reporter) -> None:
+def _fetch_rest(url: str, partial: Path, reporter: Reporter) -> bool:
+    """Adds what `partial` lacks, and tells whether the transfer reached the end."""
     import requests
 
-    done = _size(partial)
+    done = partial.stat().st_size if partial.exists() else 0
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={done}-"} if done else {})
     timeout = (CONNECT_SECONDS, READ_SECONDS)
     with requests.get(url, headers=headers, stream=True, timeout=timeout) as response:
         if done and response.status_code == requests.codes.range_not_satisfiable:
             partial.unlink()
-            _fetch_rest(url, partial, reporter)
-            return
-        response.raise_for_status()
+            return _fetch_rest(url, partial, reporter)
+        if not response.ok:
+            raise _failure(url, f"the server answered {response.status_code}")
         if response.headers.get("Content-Type", "").startswith("text/html"):
             raise _failure(url, "the server sent a web page in place of the file")
         if response.status_code != requests.codes.partial_content:
@@ -90,12 +86,12 @@ def _fetch_rest(url: str, partial: Path, reporter: Reporter) -> None:
             reporter.task(description, done + left if left else None) as advance,
         ):
             advance(done)
-            for chunk in response.iter_content(_CHUNK_BYTES):
-                advance(file.write(chunk))
-
-
-def _size(path: Path) -> int:
-    return path.stat().st_size if path.exists() else 0
+            try:
+                for chunk in response.iter_content(_CHUNK_BYTES):
+                    advance(file.write(chunk))
+            except requests.RequestException:
+                return False
+    return True
 
 
 def _failure(url: str, problem: str) -> DownloadError:

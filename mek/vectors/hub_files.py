@@ -66,6 +66,9 @@ class HubFiles(ModelFiles):
     def describe(self, file: str) -> str:
         return f"hf:{self._model}/{file}"
 
+    def lacks(self, file: str) -> MekError:
+        return DownloadError(str(super().lacks(file)))
+
     def stream(self, file: str, start: int, length: int) -> Iterator[bytes]:
         from huggingface_hub import errors, try_to_load_from_cache
 

@@ -4,9 +4,10 @@ import dataclasses
 import re
 from pathlib import Path
 
+from mek.errors import MekError
 from mek.reporting import Reporter
 from mek.vectors import cache, storage
-from mek.vectors.download import download, download_path
+from mek.vectors.download import DownloadError, download, download_path
 from mek.vectors.formats import convert_file
 from mek.vectors.table import Table
 
@@ -37,7 +38,13 @@ class NamedSet:
             reporter.note(f"{self.name} comes from {self.url}. Licence: {self.licence}.")
             with cache.locked(download_path(self.url), reporter):
                 path = download(self.url, self.sha1, reporter)
-                convert_file(path, self.member, folder, self.name, reporter)
+                try:
+                    convert_file(path, self.member, folder, self.name, reporter)
+                except MekError as error:
+                    if self.sha1:
+                        raise
+                    path.unlink()  # with no hash to fail, a bad copy would be kept for ever
+                    raise DownloadError(f"{error} That copy was discarded; try again.") from error
                 if self.member is None:  # an archive of several widths is kept for the others
                     path.unlink()
 

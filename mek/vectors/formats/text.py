@@ -10,10 +10,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from mek.errors import MekError, file_error
 from mek.vectors import storage
+from mek.vectors.formats.decimals import parse_rows
 from mek.vectors.formats.streams import CHUNK_BYTES, INCOMPLETE, Stream
 from mek.vectors.vocabulary import Block, Vocabulary, quote
 from mek.vectors.word_table import write_word_table
@@ -82,7 +81,7 @@ def count_numbers(fields: Sequence[bytes]) -> int:
 
 
 class _Parser:
-    """Parses thousands of lines in one NumPy call, and looks at single lines only if that fails."""
+    """Parses thousands of lines at once, and looks closely at each only if that fails."""
 
     def __init__(self, path: Path, dim: int, separator: bytes) -> None:
         self._path = path
@@ -90,42 +89,34 @@ class _Parser:
         self._separator = separator
 
     def parse(self, numbers: Sequence[int], lines: list[bytes]) -> Block:
-        parts = [line.partition(self._separator) for line in lines]
-        words = [part[0].strip(b" \t") for part in parts]
-        rows = self._parse_values([part[2] for part in parts])
-        if rows is not None:
-            return Block(words, rows, numbers, "line")
-        if len(lines) == 1:
-            return self._parse_irregular(numbers[0], lines[0])
-        step = max(1, len(lines) // 16)
-        blocks = [
-            self.parse(numbers[start : start + step], lines[start : start + step])
-            for start in range(0, len(lines), step)
-        ]
-        words = [word for block in blocks for word in block.words]
-        return Block(words, np.concatenate([block.rows for block in blocks]), numbers, "line")
+        words, _, values = zip(*(line.partition(self._separator) for line in lines), strict=True)
+        rows = parse_rows(values, self._dim)
+        if rows is None:
+            words, values = zip(*map(self._split_from_right, numbers, lines), strict=True)
+            rows = parse_rows(values, self._dim)
+        if rows is None:
+            bad = next(n for n, text in enumerate(values) if parse_rows([text], self._dim) is None)
+            raise _bad_line(self._path, numbers[bad], lines[bad].split(), self._dim)
+        return Block([word.strip(b" \t") for word in words], rows, numbers, "line")
 
-    def _parse_values(self, texts: list[bytes]) -> np.ndarray | None:
-        if not texts[0].strip():  # NumPy would warn if all were blank
-            return None
-        try:
-            rows = np.loadtxt(texts, np.float32, comments=None, ndmin=2, encoding="ascii")
-        except ValueError:
-            return None
-        return rows if rows.shape == (len(texts), self._dim) else None
-
-    def _parse_irregular(self, number: int, line: bytes) -> Block:
-        """Reads a line whose word is indented or has spaces in it, or says what is wrong."""
+    def _split_from_right(self, number: int, line: bytes) -> tuple[bytes, bytes]:
+        """Parts a word from its numbers, even if it is indented or has spaces in it."""
+        word, _, values = line.partition(self._separator)
+        if len(fields := values.split()) == self._dim and NUMBER.fullmatch(fields[0]):
+            return word, values
         fields = line.split()
-        if count_numbers(fields) != self._dim:
+        word = line.rsplit(None, self._dim)[0].strip()
+        if count_numbers(fields) != self._dim or b"\t" in word:
             raise _bad_line(self._path, number, fields, self._dim)
-        with np.errstate(over="ignore"):
-            row = np.array([[float(field) for field in fields[-self._dim :]]], np.float32)
-        return Block([line.rsplit(None, self._dim)[0].strip()], row, [number], "line")
+        return word, b" ".join(fields[-self._dim :])
 
 
 def _usual_width(path: Path, numbers: Sequence[int], lines: list[bytes]) -> int:
-    widths = Counter(count_numbers(line.split()) for line in lines[:_SAMPLE_LINES])
+    """Takes the width from the first lines of a file with no header, of which some may be bad."""
+    sample = [line.replace(b",", b".").split() for line in lines[:_SAMPLE_LINES]]
+    if all(b"." in fields[0] and NUMBER.fullmatch(fields[0]) for fields in sample):
+        raise file_error(path, "has numbers but no words", _LAYOUT, numbers[0])
+    widths = Counter(map(count_numbers, sample))
     del widths[0]
     if not widths:
         raise file_error(path, f"{quote(lines[0])} is not a vector", _LAYOUT, numbers[0])

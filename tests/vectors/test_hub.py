@@ -1,0 +1,250 @@
+import json
+import shutil
+import struct
+
+import numpy as np
+import pytest
+from huggingface_hub import constants
+from safetensors.numpy import load_file, save_file
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
+
+from mek import vectors
+from mek.errors import MekError
+
+pytestmark = pytest.mark.usefixtures("empty_cache")
+
+BERT_NAME = "bert.embeddings.word_embeddings.weight"
+BERT_PIECES = ["[UNK]", "[CLS]", "[SEP]", "a", "cat", "##s", "[", "]", "sep"]
+
+
+def numbered(pieces):
+    return {piece: number for number, piece in enumerate(pieces)}
+
+
+def wordpiece():
+    tokenizer = Tokenizer(models.WordPiece(numbered(BERT_PIECES), unk_token="[UNK]"))
+    tokenizer.normalizer = normalizers.BertNormalizer()
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 1))
+    tokenizer.decoder = decoders.WordPiece()
+    tokenizer.add_special_tokens(BERT_PIECES[:3])
+    tokenizer.enable_padding(length=8)
+    tokenizer.enable_truncation(3)
+    return tokenizer
+
+
+def bpe(space):
+    pieces = [space, "c", "a", "t", "s", "at", "cat", f"{space}cat"]
+    return Tokenizer(models.BPE(numbered(pieces), [("a", "t"), ("c", "at"), (space, "cat")]))
+
+
+def byte_level():
+    tokenizer = bpe("Ġ")
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = decoders.ByteLevel()
+    return tokenizer
+
+
+def sentencepiece_bpe(*steps):
+    tokenizer = bpe("▁")
+    tokenizer.normalizer = normalizers.Sequence([*steps, normalizers.Replace(" ", "▁")])
+    tokenizer.decoder = decoders.Replace("▁", " ")
+    return tokenizer
+
+
+def unigram():
+    pieces = ["<unk>", "▁", "▁a", "cat", "▁cat", "s"]
+    tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], 0))
+    tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
+    return tokenizer
+
+
+def make_model(folder, tokenizer, name=BERT_NAME, dtype="float32", dim=4):
+    """Writes a model's files, and returns a function from subwords to their expected vector."""
+    folder.mkdir(exist_ok=True)
+    tokenizer.save(str(folder / "tokenizer.json"))
+    size = tokenizer.get_vocab_size()
+    matrix = np.random.default_rng(0).integers(-64, 64, (size + 3, dim)) / 16  # 3 rows of padding
+    others = {"a.position_embeddings.weight": np.ones((50_000, 4), dtype)}
+    save_file({name: matrix.astype(dtype), **others}, folder / "model.safetensors")
+    centred = matrix[:size] - matrix[:size].mean(axis=0)
+    return lambda *pieces: centred[[tokenizer.token_to_id(piece) for piece in pieces]].mean(axis=0)
+
+
+def assert_close(actual, expected):
+    np.testing.assert_allclose(actual, expected, atol=1e-6)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "tiny"
+
+
+@pytest.mark.parametrize(
+    ("tokenizer", "name", "pieces"),
+    [
+        (wordpiece(), BERT_NAME, ["cat", "##s"]),
+        (byte_level(), "transformer.wte.weight", ["Ġcat", "s"]),
+        (unigram(), "shared.weight", ["▁cat", "s"]),
+        (sentencepiece_bpe(), "model.embed_tokens.weight", ["▁cat", "s"]),
+        (sentencepiece_bpe(normalizers.Prepend("▁")), "embeddings", ["▁cat", "s"]),
+    ],
+)
+def test_a_word_is_the_mean_of_its_centred_subwords(folder, tokenizer, name, pieces):
+    mean = make_model(folder, tokenizer, name)
+    table = vectors.load(f"hf:{folder}")
+    assert (table.name, table.dim, table.covers_every_word) == ("hf:tiny", 4, True)
+    assert_close(table.lookup(["cats", "", "cat"]), [mean(*pieces), np.zeros(4), mean(pieces[0])])
+    assert "cat" in list(table.words())
+    assert table.std == pytest.approx(table.lookup(list(table.words())).std(), rel=1e-4)
+
+
+def test_odd_words_get_vectors_whatever_their_company(folder):
+    mean = make_model(folder, wordpiece())
+    table = vectors.load(f"hf:{folder}")
+    words = ["[SEP]", "a cats a cats", "東", "\ud800", "\u200b", "cat " * 3000]
+    together = table.lookup(words)
+    assert_close(together[:3], [mean("[", "sep", "]"), mean("a", "cat", "##s"), mean("[UNK]")])
+    np.testing.assert_array_equal(together, [table[word] for word in words])
+    assert table.lookup([]).shape == (0, 4)
+
+
+@pytest.mark.parametrize("dtype", ["F16", "BF16"])
+def test_half_precision_weights(folder, dtype):
+    mean = make_model(folder, wordpiece(), dtype="float16" if dtype == "F16" else "float32")
+    if dtype == "BF16":
+        matrix = load_file(folder / "model.safetensors")[BERT_NAME]
+        data = matrix.view("<u2")[:, 1::2].tobytes()
+        entry = {"dtype": "BF16", "shape": matrix.shape, "data_offsets": [0, len(data)]}
+        header = json.dumps({BERT_NAME: entry}).encode()
+        (folder / "model.safetensors").write_bytes(struct.pack("<Q", len(header)) + header + data)
+    assert_close(vectors.load(f"hf:{folder}")["cats"], mean("cat", "##s"))
+
+
+def test_sharded_weights(folder):
+    mean = make_model(folder, wordpiece())
+    (folder / "model.safetensors").rename(folder / "second.safetensors")
+    index = {"weight_map": {"head.weight": "first.safetensors", BERT_NAME: "second.safetensors"}}
+    (folder / "model.safetensors.index.json").write_text(json.dumps(index), encoding="utf-8")
+    assert_close(vectors.load(f"hf:{folder}")["cat"], mean("cat"))
+
+
+@pytest.mark.parametrize(("build", "pieces"), [(wordpiece, "cat ##s"), (byte_level, "Ġcat s")])
+def test_older_models_without_tokenizer_json(folder, build, pieces):
+    mean = make_model(folder, build())
+    (folder / "tokenizer.json").unlink()
+    build().model.save(str(folder))
+    assert_close(vectors.load(f"hf:{folder}")["cats"], mean(*pieces.split()))
+
+
+def test_a_saved_copy_needs_neither_model_nor_cache(folder, tmp_path, empty_cache):
+    mean = make_model(folder, wordpiece())
+    vectors.load(f"hf:{folder}").save(tmp_path / "copy", keep=lambda rank, word: False)
+    shutil.rmtree(folder)
+    shutil.rmtree(empty_cache)
+    copy = vectors.open_table(tmp_path / "copy")
+    np.testing.assert_allclose(copy["cats"], mean("cat", "##s"), atol=2e-3)
+    (tmp_path / "copy" / "tokenizer.json").write_bytes(b"{")
+    with pytest.raises(MekError, match=r"tokenizer\.json: is cut short"):
+        vectors.open_table(tmp_path / "copy")
+
+
+@pytest.mark.parametrize(
+    ("file", "change", "message"),
+    [
+        ("tokenizer.json", None, "there is no such file"),
+        ("tokenizer.json", lambda data: data[:50], "cannot be read"),
+        ("model.safetensors", None, "there is no such file"),
+        ("model.safetensors", lambda data: data[:50], "is cut short"),
+        ("model.safetensors", lambda data: data[:-100], "is cut short"),
+        ("model.safetensors", lambda data: b"version https://", "is not a safetensors file"),
+        ("model.safetensors", lambda data: data.replace(b"word", b"bird"), "has no input embed"),
+        ("model.safetensors", lambda data: data.replace(b"F32", b"I32"), "its embeddings are I32"),
+    ],
+)
+def test_a_faulty_model_is_an_error_naming_the_file(folder, file, change, message):
+    make_model(folder, wordpiece())
+    vectors.load(f"hf:{folder}")
+    if change:
+        (folder / file).write_bytes(change((folder / file).read_bytes()))
+    else:
+        (folder / file).unlink()
+    with pytest.raises(MekError, match=f"{file}: {message}"):
+        vectors.load(f"hf:{folder}")
+
+
+@pytest.fixture
+def use_hub(monkeypatch, tmp_path):
+    def use_hub(url):
+        template = url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+
+    return use_hub
+
+
+def upload(server, folder, revision="main"):
+    for path in folder.iterdir():
+        server.files[f"/org/tiny/resolve/{revision}/{path.name}"] = path.read_bytes()
+
+
+@pytest.mark.parametrize("honours_ranges", [True, False])
+def test_fetches_only_the_embeddings_and_only_once(folder, server, use_hub, honours_ranges):
+    mean = make_model(folder, wordpiece())
+    upload(server, folder)
+    use_hub(server.url)
+    server.honours_ranges = honours_ranges
+    assert_close(vectors.load("hf:org/tiny")["cats"], mean("cat", "##s"))
+    assert (server.sent < 5000) == honours_ranges
+    server.files.clear()
+    assert vectors.load("hf:org/tiny").name == "hf:org/tiny"
+
+
+def test_a_broken_transfer_of_a_chosen_revision_carries_on(folder, server, use_hub):
+    mean = make_model(folder, wordpiece(), dim=8000)
+    upload(server, folder, "v2")
+    use_hub(server.url)
+    server.breaks = 2
+    assert_close(vectors.load("hf:org/tiny@v2")["sep"], mean("sep"))
+
+
+def test_the_hub_clients_own_cache_works_offline(folder, tmp_path, use_hub, dead_url):
+    mean = make_model(folder, wordpiece())
+    repository = tmp_path / "hub" / "models--org--tiny"
+    shutil.copytree(folder, repository / "snapshots" / ("a" * 40))
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_bytes(b"a" * 40)
+    use_hub(dead_url)
+    assert_close(vectors.load("hf:org/tiny")["cat"], mean("cat"))
+
+
+def test_offline_is_a_download_error(use_hub, dead_url, monkeypatch):
+    use_hub(dead_url)
+    with pytest.raises(vectors.DownloadError, match=r"hf:org/tiny .*cannot be reached"):
+        vectors.load("hf:org/tiny")
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(vectors.DownloadError, match="HF_HUB_OFFLINE"):
+        vectors.load("hf:org/tiny")
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"), [(401, "gated"), (404, "no such file"), (503, "503"), (b"<html>", "page")]
+)
+def test_a_refusal_is_a_download_error(server, use_hub, reply, message):
+    use_hub(server.url)
+    server.files["/org/tiny/resolve/main/tokenizer.json"] = reply
+    with pytest.raises(vectors.DownloadError, match=message):
+        vectors.load("hf:org/tiny")
+
+
+def test_a_real_model():
+    try:
+        table = vectors.load("hf:sentence-transformers/all-MiniLM-L6-v2")
+    except vectors.DownloadError as error:
+        pytest.skip(f"needs the Hugging Face Hub: {error}")
+    rows = table.lookup(["Paris", "London", "banana"])
+    paris, london, banana = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    assert table.dim == 384
+    assert paris @ london > paris @ banana + 0.1
