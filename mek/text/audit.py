@@ -88,7 +88,7 @@ def _lookalikes(corpus: Corpus, counts: dict[str, int]) -> Iterator[str]:
     groups = defaultdict(list)
     for label in counts:
         folded = unicodedata.normalize("NFKC", label).casefold()
-        groups[re.sub(r"(?<=\d)\.0+$|\s", "", folded)].append(label)
+        groups[re.sub(r"(?<=\d)\.0+$|(?<=\w)\.$|\s", "", folded)].append(label)
     if alike := [group for group in groups.values() if len(group) > 1]:
         rarer = {label for group in alike for label in group[1:]}
         lines = [e.line for e in corpus.examples if rarer.intersection(_labels(corpus, e))]

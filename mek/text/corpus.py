@@ -114,6 +114,8 @@ def _without_empty(source: Source, examples: list[Example]) -> list[Example]:
             kept.append(example)
         else:
             skipped.append(example.line)
+    if skipped and not kept:
+        raise source.error("no example has any text", "Check the file's columns", skipped[0])
     source.warn_of_lines(skipped, "skipped an example with no text")
     return kept
 

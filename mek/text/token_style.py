@@ -30,14 +30,14 @@ _FUSED_WORDS = (
 _CHOICES = {
     "split_currency": (r"\p{Sc}\d.*", r"\p{Sc}", r"\d.*"),
     "split_percent": (r".*\d%", r".*\d", "%"),
-    "split_units": (rf"\d[\d.,:]*(?:{'|'.join(UNITS)})", r"\d[\d.,:]*", "|".join(UNITS)),
     "split_hashtags": (r"#\p{L}\w*", "#", r"\p{L}\w*"),
     "split_mentions": (r"@\w+", "@", r"\p{L}\w*"),
     "split_urls": (r"https?://.+", "https?", ":|://"),
     "split_repeats": (r"[!?]{2,}", "[!?]", "[!?]"),
     "split_ideographs": (r"\p{Han}{2,}", r"\p{Han}", r"\p{Han}"),
 }
-# A spaced dash, or "5 kg" as it was typed, looks like a split, so a stray one must not decide.
+_NUMBER, _UNIT = r"\d[\d.,:]*", "|".join(UNITS)
+# A dash that was typed with spaces looks like a split, so a stray one must not decide.
 _ENOUGH = 3
 _LONGEST_ABBREVIATION = 12
 
@@ -63,13 +63,24 @@ def learn_style(token_sequences: Iterable[Sequence[str]]) -> dict[str, Any]:
     }
     whole, split = _compounds(tokens, "/").total(), first_parts["/"].total()
     style["split_slashes"] = split >= whole
-    for name, (joined, first, second) in _CHOICES.items():
-        whole = sum(tokens[token] for token in _matching(joined, tokens))
-        firsts, seconds = _matching(first, tokens), _matching(second, tokens)
-        split = sum(count for (a, b), count in pairs.items() if a in firsts and b in seconds)
+    for name, forms in _CHOICES.items():
+        whole, split = _vote(tokens, pairs, *forms)
         if whole > split or split >= whole + _ENOUGH:
             style[name] = split > whole
+    # People type "5 kg" more often than "5kg", so only a landslide shows that it was split.
+    whole, split = _vote(tokens, pairs, f"{_NUMBER}(?:{_UNIT})", _NUMBER, _UNIT)
+    style["split_units"] = split > 10 * (whole + _ENOUGH)
     return style
+
+
+def _vote(
+    tokens: Counter[str], pairs: Counter[tuple[str, str]], joined: str, first: str, second: str
+) -> tuple[int, int]:
+    firsts, seconds = _matching(first, tokens), _matching(second, tokens)
+    return (
+        sum(tokens[token] for token in _matching(joined, tokens)),
+        sum(count for (a, b), count in pairs.items() if a in firsts and b in seconds),
+    )
 
 
 def _matching(pattern: str, tokens: Iterable[str]) -> set[str]:

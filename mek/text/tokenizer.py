@@ -105,13 +105,9 @@ class Tokenizer:
     def _pattern(self) -> "regex.Pattern[str]":
         # The first rule that matches wins. Time stays linear because a rule either takes what
         # it has scanned, or gives up within a bounded distance or within one word.
-        rules = [
-            _plain_word_rule(self),
-            *_web_rules(self),
-            *_word_rules(self),
-            *_symbol_rules(self),
-        ]
-        return regex.compile(f"(?![{_GAP}])(?:{'|'.join(rules)})", regex.V1 | regex.UNICODE)
+        rules = "|".join([*_web_rules(self), *_word_rules(self), *_symbol_rules(self)])
+        pattern = rf" ?+\K(?:{_shortcuts(self)}|(?![{_GAP}])(?:{rules}))"
+        return regex.compile(pattern, regex.V1 | regex.UNICODE)
 
 
 _GAP = r"\s\p{Cc}\u200b\ufeff"
@@ -130,12 +126,15 @@ def _any_of(words: Iterable[str]) -> str:
     return f"(?i-f:{'|'.join(escaped)})" if escaped else "(?!)"
 
 
-def _plain_word_rule(style: Tokenizer) -> str:
+def _shortcuts(style: Tokenizer) -> str:
     """Takes most tokens at once, so that the other rules are seldom tried."""
-    fused = [pair.split(" ") for pair in style.fused_words]
-    halves = "|".join(f"{_any_of([first])}(?={_any_of([rest])}{_END})" for first, rest in fused)
-    plain = r"[A-Za-z]++(?![^ \n,!?)])|[,.](?![^ \n])"
-    return f"(?:{halves})|{plain}" if fused else plain
+    word = r"[A-Za-z]++(?![^ \n,!?)\";])"
+    if style.fused_words:  # leave these to the rules
+        fused = [pair.replace(" ", "") for pair in style.fused_words]
+        before, last = ("".join(form[i] + form[i].upper() for form in fused) for i in (-2, -1))
+        ending = f"[{regex.escape(before)}][{regex.escape(last)}]"  # far cheaper to rule out
+        word += f"(?:(?<!{ending})|(?<!{_any_of(fused)}))"
+    return rf"{word}|[,.)\"](?![^ \n])|[(\"](?=[A-Za-z0-9])|[0-9]++(?![^ \n])"
 
 
 def _web_rules(style: Tokenizer) -> list[str]:
@@ -172,16 +171,18 @@ def _word_rules(style: Tokenizer) -> list[str]:
         joiners.append(r"[\-\u2010\u2011]")
     word = rf"{_WORD}+(?:(?:{'|'.join(joiners)}){_WORD}+)*"
     if "n't" in style.clitics:
+        # Give back the n of `don't`, whether the word stopped before the apostrophe or not.
         word += rf"(?!(?<=[nN]){_APOSTROPHE}[tT]{_END})(?!(?<=[nN]{_APOSTROPHE}[tT]){_END})"
-        word += rf"(?!(?<=[nN]{_APOSTROPHE})[tT])"
     if not style.split_percent:
         word += r"(?:(?<=\d)%)?"
     if not style.split_currency:
         word = rf"(?:\p{{Sc}}(?=\d))?{word}"
 
+    fused = [pair.split(" ") for pair in style.fused_words]
     stop = r"\.(?!\.\.)"
     rules = [
         clitic,
+        *(f"{_any_of([first])}(?={_any_of([rest])}{_END})" for first, rest in fused),
         rf"(?<!\S)(?i-f:n['’]t|['’](?:s|m|d|t|re|ve|ll|em|n'|til|tis|\d0s)){_END}",
         rf"\p{{L}}(?:\.\p{{L}}){{1,9}}{_END}(?:{stop})?",
         rf"(?=\p{{L}}{{1,12}}+{stop})(?:{_any_of(style.abbreviations)}\."
@@ -202,7 +203,7 @@ def _word_rules(style: Tokenizer) -> list[str]:
 
 
 def _symbol_rules(style: Tokenizer) -> list[str]:
-    rules = [r"-(?i-f:[lr][rsc]b)-", _EMOTICON, r"(?:\\[*/])++", "``|''"]
+    rules = [r"-(?i-f:[lr][rsc]b)-", "--?>|<--?(?!-)", _EMOTICON, r"(?:\\[*/])++", "``|''"]
     if not style.split_repeats:
         rules += [r"\.*+[!?][!?.]*+", r"\*{2,}+|={2,}+|<{2,}+|>{2,}+|\+{2,}+|~{2,}+|\${2,}+"]
     pictures = r"[\p{M}\p{Emoji_Modifier}\U000e0020-\U000e007f]|\u200d\p{Extended_Pictographic}?"

@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import re
 from collections import defaultdict
 from typing import Any
 
@@ -9,6 +10,7 @@ from mek.text.examples import Example
 from mek.text.formats.source import Source, quote
 from mek.text.schemes import Span, tags_from_spans
 
+_OFFSET = re.compile(r"-?[0-9]{1,12}(?:\.0)?")
 _START_KEYS = ("start", "start_offset", "begin")
 _END_KEYS = ("end", "end_offset")
 _LABEL_KEYS = ("label", "type", "entity", "tag", "labels")
@@ -64,8 +66,10 @@ class SpanTagger:
                 for keys in (_START_KEYS, _END_KEYS, _LABEL_KEYS)
             ]
         match values:
-            case [int(start), int(end), str(label) | [str(label)]] if label.strip():
-                pass
+            case [first, last, str(label) | [str(label)]] if label.strip() and all(
+                _OFFSET.fullmatch(str(offset)) for offset in (first, last)
+            ):
+                start, end = int(float(first)), int(float(last))
             case _:
                 raise self._source.error(
                     f"cannot read the span {quote(entry, 60)}",

@@ -39,15 +39,18 @@ def recognise(source: Source) -> str | None:
         return "tagger"
     rows = _sample_rows(source)
     width = _usual_width(rows)
-    if share(len(cells) == width for cells in rows) < 0.8:
+    names_a_text = fields.find_named(rows[0], fields.TEXT_NAMES)
+    if names_a_text and fields.find_named(rows[0], fields.LABEL_NAMES):
         return None
     text = "\n".join(line.strip() for line in source.lines[:SAMPLE_SIZE]).strip()
     has_sentences = 0 < text.count("\n\n") < text.count("\n") / 2.5
     words, tags = ({cells[end] for cells in rows} for end in (0, -1))
+    fit = share(len(cells) == width for cells in rows)
     if has_sentences:
-        return "tagger" if len(tags) <= 2 * len(words) else None
+        return "tagger" if fit > 0.6 and len(tags) <= 2 * len(words) else None
     tags_are_varied = len(rows) / 4 < len(tags) <= len(words)  # one sentence, and nothing else
-    return "tagger" if width == 2 and tags_are_varied and _delimiter(source) in "\t " else None
+    is_pairs = width == 2 and fit >= 0.8 and _delimiter(source) in "\t "
+    return "tagger" if is_pairs and tags_are_varied else None
 
 
 def read(source: Source, task: str) -> list[Example]:
@@ -203,8 +206,8 @@ def _question_columns(source: Source, columns: list[Sequence[str]], word: int, t
         for index, found in enumerate(labels):
             if index not in (word, tag) and found and labels[tag] <= found:
                 source.warn(
-                    f"read the tags of column {tag + 1}, but column {index + 1} marks such "
-                    "entities too. To choose, set --tag_column"
+                    f"read the tags of column {tag + 1}, but column {index + 1} also has entity "
+                    "tags. To choose, set --tag_column"
                 )
                 break
 

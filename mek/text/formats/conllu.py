@@ -31,7 +31,7 @@ def read(source: Source, task: str) -> list[Example]:
 
 def _sentence(source: Source, lines: list[tuple[int, str]]) -> Example | None:
     text = None
-    rows = []
+    rows: list[tuple[int, list[str]]] = []
     surfaces: list[tuple[str, list[int]]] = []  # what the text has, and the rows it stands for
     range_end = 0
     for number, line in lines:
@@ -98,4 +98,4 @@ def align(text: str, surfaces: Sequence[tuple[str, Sequence[str]]]) -> list[tupl
         for word in words:
             offsets.append((start, start + len(word)))
             start += len(word)
-    return offsets
+    return None if text[position:].strip() else offsets

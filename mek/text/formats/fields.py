@@ -81,7 +81,7 @@ def find_text(
     chosen = [index for index in free if index == main or _is_prose(columns[index])]
     if label is None and chosen == free and len(free) == 2 and not names:
         chosen = [main]  # the other is a label of several words
-    if names and len(free) > 1 + (label is None):
+    if names and (len(free) > 1 + (label is None) or not _is_prose(columns[main])):
         source.warn(
             f"took the text from {listing(names[index] for index in chosen)}. "
             "To choose, set --text_column"
@@ -126,4 +126,5 @@ def join_text(parts: Iterable[str]) -> str:
 def _is_prose(values: Sequence[str]) -> bool:
     filled = [value for value in values if value]
     wordy = sum(" " in value and not value[:4].isdigit() for value in filled)  # not dates
-    return wordy > len(filled) / 2 and len(set(filled)) > len(filled) * 0.7
+    is_long = sum(value.count(" ") for value in filled) > 5 * len(filled)
+    return wordy > len(filled) / 2 and (is_long or len(set(filled)) > len(filled) * 0.7)

@@ -11,7 +11,7 @@ from mek.text.examples import Example
 from mek.text.formats import fields
 from mek.text.formats.character_spans import SpanTagger
 from mek.text.formats.conllu import align
-from mek.text.formats.source import SAMPLE_SIZE, Source, listing, quote
+from mek.text.formats.source import SAMPLE_SIZE, Source, listing, quote, share
 from mek.text.schemes import OUTSIDE, is_span_tag
 from mek.text.tokenizer import words_between_spaces
 
@@ -24,7 +24,8 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def recognise(source: Source) -> str | None:
-    if not _START.match("\n".join(source.sample[:3])):
+    starts_well = _START.match("\n".join(source.sample[:3]))
+    if not starts_well and share(map(_START.match, source.sample)) < 0.5:
         return None
     if source.options.label_column:
         return "classifier"
@@ -47,7 +48,7 @@ def parse_values(source: Source, lines: Iterable[str]) -> Iterator[tuple[int, An
     for number, line in numbered:
         if not line.strip():
             continue
-        if is_first and (line.strip() in ("[", "{") or re.match(r"\s*\[\s*\{", line)):
+        if is_first and (line.strip() in ("[", "[]", "{") or re.match(r"\s*\[\s*\{", line)):
             text = "\n".join([line, *(rest for _, rest in numbered)])
             yield from _parse_document(source, text, number)
             return
@@ -222,7 +223,7 @@ def _field(
     if isinstance(value := get(record, key), kind):
         return value
     wanted = "a list" if kind is list else "a string"
-    found = f"the keys {listing(record)}" if value is None else quote(value)
+    found = f"the keys {listing(record)}" if value is None and key not in record else quote(value)
     raise source.error(
         f"expected {wanted} under {key!r}, but found {found}", f"Add it, or set --{flag}", line
     )

@@ -68,22 +68,32 @@ def _tabbed_rows(lines: Iterable[str]) -> Iterator[Row]:
         cells = line.split("\t")
         if any(cell.startswith('"') for cell in cells):
             quoted = _unquote(line)
-            for taken in itertools.count():
-                if quoted or taken == _MOST_LINES_IN_A_CELL or line.count("\t") >= width:
-                    break
-                if taken == len(ahead):
-                    if (following := next(numbered, None)) is None:
-                        break
-                    ahead.append(following)
-                line += f"\n{ahead[taken][1]}"
-                if line.count("\t") < width and (quoted := _unquote(line)):
-                    for _ in range(taken + 1):
-                        ahead.popleft()
+            if quoted is None and line.count('"') % 2:
+                quoted = _finish_row(line, width, ahead, numbered)
             # Two stray quotes can look like one cell that holds a tab.
             if quoted and (len(quoted) >= width or len(cells) < width):
                 cells = quoted
         width = max(width, len(cells))
         yield number, cells
+
+
+def _finish_row(
+    line: str, width: int, ahead: deque[tuple[int, str]], numbered: Iterator[tuple[int, str]]
+) -> list[str] | None:
+    """Takes lines until an open quote closes, unless they would make the row too wide."""
+    parts, tabs = [line], line.count("\t")
+    for taken in range(_MOST_LINES_IN_A_CELL):
+        if taken == len(ahead):
+            ahead.extend(itertools.islice(numbered, 1))
+        if taken == len(ahead) or (tabs := tabs + ahead[taken][1].count("\t")) >= width:
+            break
+        parts.append(ahead[taken][1])
+        if parts[-1].count('"') % 2:
+            if cells := _unquote("\n".join(parts)):
+                for _ in parts[1:]:
+                    ahead.popleft()
+            return cells
+    return None
 
 
 def _unquote(row: str) -> list[str] | None:

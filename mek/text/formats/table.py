@@ -1,6 +1,7 @@
 """CSV and TSV files with a text and its class in each row, with or without a header."""
 
 import itertools
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from mek.text.formats import fields
 from mek.text.formats.rows import Row, guess_delimiter, split_rows
 from mek.text.formats.source import SAMPLE_SIZE, Source, extension, listing, quote, share
 
+_EXCEL_HINT = re.compile(r'"?sep=."?')
 _MOST_TITLE_ROWS = 10
 _LONGEST_NAME = 40
 
@@ -51,6 +53,8 @@ def open_table(source: Source, lines: Iterable[str]) -> Table:
     """Works out the delimiter and the header from the first lines, and streams the rows."""
     lines = iter(lines)
     start = list(itertools.islice(lines, SAMPLE_SIZE))
+    if start and _EXCEL_HINT.fullmatch(start[0]):
+        start[0] = ""
     delimiter, fit = guess_delimiter(source, start)
     if source.options.delimiter is None and (fit < 0.5 or _names_one_column(start)):
         is_tsv = (source.options.format or extension(source.path)[1:]) == "tsv"
@@ -132,7 +136,8 @@ def _take_header(source: Source, rows: list[Row]) -> list[str]:
 
 
 def _recurs(cells: list[str], index: int, body: list[list[str]]) -> bool:
-    return any(index < len(row) and row[index].strip() == cells[index].strip() for row in body)
+    value = fields.fold(cells[index])
+    return any(index < len(row) and fields.fold(row[index]) == value for row in body)
 
 
 def _stands_out(cells: list[str], body: list[list[str]]) -> bool:
