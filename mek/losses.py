@@ -1,6 +1,6 @@
 """The loss for `mek.layers.CRF`."""
 
-from typing import Any
+from typing import Any, Self
 
 import keras
 from keras import ops
@@ -51,5 +51,5 @@ class CRFLoss(keras.losses.Loss):
         return versioned({"name": self.name, "reduction": self.reduction})
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "CRFLoss":
+    def from_config(cls, config: dict[str, Any]) -> Self:
         return cls(**unversioned(config))

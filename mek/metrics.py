@@ -10,9 +10,9 @@ from mek.crf.backend import Tensor, argmax
 from mek.crf.chain import as_bitmap, read_chain, read_labels
 from mek.crf.config import unversioned, versioned
 from mek.crf.constraints import read_tags, scheme_of
-from mek.crf.paths import best_path
 from mek.crf.shapes import sentence_weights
 from mek.crf.spans import count_spans, span_rules
+from mek.crf.viterbi import best_path
 from mek.errors import MekError
 
 __all__ = ["SpanF1", "TokenAccuracy"]

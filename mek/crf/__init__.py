@@ -5,9 +5,10 @@ They take NumPy arrays or the backend's tensors, and return the same kind.
 
 from mek.crf.chain import pack, restrict, unpack
 from mek.crf.likelihood import log_likelihood, log_partition
-from mek.crf.paths import decode, n_best, sample
+from mek.crf.paths import n_best, sample
 from mek.crf.posterior import entropy, marginals
 from mek.crf.spans import span_probability
+from mek.crf.viterbi import decode
 
 __all__ = [
     "decode",

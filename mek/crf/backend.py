@@ -65,13 +65,6 @@ def _scan_in_graph(
     return state, stacks
 
 
-def split_off(tensor: Tensor, size: int) -> tuple[Tensor, Tensor]:
-    """Returns the first `size` entries of the second axis and the rest, even of unknown size."""
-    if BACKEND == "tensorflow":
-        return tuple(tf.split(tensor, [size, -1], axis=1))
-    return tensor[:, :size], tensor[:, size:]
-
-
 def take_rows(table: Tensor, indices: Tensor) -> Tensor:
     """Returns `table[indices]` for indices that are in range."""
     if BACKEND == "tensorflow":
@@ -110,6 +103,15 @@ def numpy_in_numpy_out(function: Function) -> Function:
         return result
 
     return cast(Function, wrapper)
+
+
+def require(condition: Tensor, error: Exception) -> None:
+    """Raises `error` unless a scalar is true. Code that XLA compiles cannot, and does not check."""
+    if has_value(condition):
+        if not condition:
+            raise error
+    elif BACKEND == "tensorflow":
+        tf.debugging.Assert(condition, [str(error)])
 
 
 def has_value(tensor: Tensor) -> bool:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from keras import ops
 
-from mek.crf.backend import Tensor, numpy_in_numpy_out, split_off
+from mek.crf.backend import Tensor, numpy_in_numpy_out
 from mek.crf.shapes import as_tensor, checked
 from mek.errors import MekError
 
@@ -154,8 +154,10 @@ def read_chain(output: Tensor, name: str = "output") -> Chain:
     ):
         raise _not_an_output(name, shape)
     states = shape[2]
-    header, scores = split_off(output, states)
-    moves = ops.sum(header[:1], axis=0)  # the first sentence's copy, if there is a sentence
+    scores = output[:, states:]
+    moves = ops.sum(
+        output[:1, :states], axis=0
+    )  # the first sentence's copy, if there is a sentence
     return Chain(scores, ops.reshape(moves, (states, states)), scores[:, :, 0] < FORBIDDEN / 2)
 
 

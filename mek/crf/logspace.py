@@ -1,6 +1,5 @@
 """The forward recursion on scores as they are: right at any magnitude, and differentiable."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from keras import ops
@@ -24,14 +23,11 @@ class Expectations(NamedTuple):
     moves: Tensor  # (batch, from, to): how often each move is expected
 
 
-def sweep(chain: Chain, reduce: Callable[..., Tensor]) -> Sweep:
-    """Runs from left to right, merging paths with `ops.logsumexp` or with `ops.max`.
-
-    Each step's top score is taken out, so that precision does not fall with length.
-    """
+def sweep(chain: Chain) -> Sweep:
+    """Runs from left to right. Taking out each step's top score keeps long sentences precise."""
 
     def step(before: Tensor, scores: Tensor, mask: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
-        after = reduce(ops.expand_dims(before, -1) + chain.moves, axis=1) + scores
+        after = ops.logsumexp(ops.expand_dims(before, -1) + chain.moves, axis=1) + scores
         gain = ops.max(after, axis=-1, keepdims=True)
         return ops.where(mask, after - gain, before), (before, gain)
 
@@ -42,8 +38,8 @@ def sweep(chain: Chain, reduce: Callable[..., Tensor]) -> Sweep:
 
 def expectations(chain: Chain) -> Expectations:
     """Runs forward-backward."""
-    before, gains = sweep(chain, ops.logsumexp)
-    after = ops.flip(sweep(chain.reversed(), ops.logsumexp).before, 0)
+    before, gains = sweep(chain)
+    after = ops.flip(sweep(chain.reversed()).before, 0)
     size = chain.tag_count + 1
 
     def step(

@@ -1,4 +1,4 @@
-"""Whole paths: the best one, the n best, and random ones."""
+"""Several paths a sentence: the n best, and random ones."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import keras
 from keras import ops
 
 from mek.crf.backend import Tensor, argmax, numpy_in_numpy_out, scan, take_rows, traced
-from mek.crf.chain import FORBIDDEN, Chain, is_possible, read_chain, swap_axes
+from mek.crf.chain import FORBIDDEN, Chain, is_possible, read_chain
 from mek.crf.logspace import sweep
 from mek.crf.shapes import checked_count
 
@@ -16,16 +16,6 @@ class RankedPaths(NamedTuple):
 
     tags: Tensor  # (batch, n, time)
     log_probabilities: Tensor  # (batch, n)
-
-
-@numpy_in_numpy_out
-def decode(output: Tensor) -> Tensor:
-    """Returns the most probable path: `(batch, time)` tag ids, -1 where masked.
-
-    Args:
-        output: What `mek.layers.CRF` or `pack` returned, as a tensor or a NumPy array.
-    """
-    return best_path(read_chain(output))[0]
 
 
 @numpy_in_numpy_out
@@ -55,19 +45,21 @@ def sample(
 
 
 @traced
-def best_path(chain: Chain) -> tuple[Tensor, Tensor]:
-    """Returns Viterbi's tags, `(batch, time)`, and their score, `(batch,)`."""
-    chain = chain.without_gradient()
-    before, gains = sweep(chain, ops.max)
-    return swap_axes(_walk_back(chain, before)), ops.sum(gains, axis=0)
-
-
-@traced
 def _sample(chain: Chain, uniform: Tensor) -> Tensor:
+    """Draws each token's tag, last to first, given the tag that follows it."""
+    moves_into = ops.transpose(chain.moves)
+
+    def step(following: Tensor, scores: Tensor, mask: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
+        state = argmax(scores + take_rows(moves_into, following))  # (batch, n)
+        return ops.where(mask, state, following), (state,)
+
     # The top of log-weights plus Gumbel noise is a draw in proportion to the weights.
     noise = -ops.log(-ops.log(ops.clip(uniform, 1e-30, 1 - 1e-7)))
-    before = ops.expand_dims(sweep(chain, ops.logsumexp).before, 2)
-    return ops.transpose(_walk_back(chain, before + noise), (1, 2, 0))
+    scores = ops.expand_dims(sweep(chain).before, 2) + noise
+    mask = ops.pad(chain.steps()[1], [(1, 0), (0, 0), (0, 0)])
+    boundary = ops.zeros(ops.shape(uniform)[1:3], "int32")
+    _, (states,) = scan(step, boundary, ops.flip(scores, 0), ops.flip(mask, 0))
+    return ops.transpose(ops.where(mask, ops.flip(states, 0) - 1, -1)[1:], (1, 2, 0))
 
 
 @traced
@@ -97,30 +89,10 @@ def _n_best(chain: Chain, opening: Tensor) -> RankedPaths:
     _, (states,) = scan(retrace, finishers, ops.flip(sources, 0))
     tags = ops.transpose(ops.flip(states, 0)[:-1], (1, 2, 0)) - 1
 
-    best = ops.sum(gains - ops.expand_dims(sweep(chain, ops.logsumexp).gains, -1), axis=0)
+    best = ops.sum(gains - ops.expand_dims(sweep(chain).gains, -1), axis=0)
     exists = ops.logical_and(is_possible(last[:, :n]), ops.all(is_possible(gains), axis=0))
     shown = ops.logical_and(ops.expand_dims(exists, -1), ops.expand_dims(chain.mask, 1))
     return RankedPaths(
         ops.where(shown, tags, -1),
         ops.where(exists, ops.minimum(best, 0.0) + last[:, :n], float("-inf")),
     )
-
-
-def _walk_back(chain: Chain, before: Tensor) -> Tensor:
-    """Picks each token's tag, last to first, given the tag that follows it.
-
-    Finding the one way back again costs less than keeping every state's backpointer.
-    `before` is `(time + 1, batch, ..., states)`, and the tags are `(time, batch, ...)`.
-    """
-    moves_into = ops.transpose(chain.moves)
-
-    def step(following: Tensor, scores: Tensor, mask: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
-        state = argmax(scores + take_rows(moves_into, following))
-        return ops.where(mask, state, following), (state,)
-
-    mask = ops.pad(ops.transpose(chain.mask), [(1, 0), (0, 0)])
-    if len(before.shape) == 4:
-        mask = ops.expand_dims(mask, -1)
-    boundary = ops.zeros(ops.shape(before)[1:-1], "int32")
-    _, (states,) = scan(step, boundary, ops.flip(before, 0), ops.flip(mask, 0))
-    return ops.where(mask, ops.flip(states, 0) - 1, -1)[1:]

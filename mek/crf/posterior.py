@@ -21,8 +21,8 @@ def entropy(output: Tensor) -> Tensor:
 
 @traced
 def _marginals(chain: Chain) -> Tensor:
-    up_to = sweep(chain, ops.logsumexp).before[1:]
-    from_here = ops.flip(sweep(chain.reversed(), ops.logsumexp).before[1:], 0)
+    up_to = sweep(chain).before[1:]
+    from_here = ops.flip(sweep(chain.reversed()).before[1:], 0)
     through = swap_axes(up_to) - chain.scores + swap_axes(from_here)  # both count this token
     return ops.where(ops.expand_dims(chain.mask, -1), ops.softmax(through[:, :, 1:]), 0.0)
 
@@ -42,6 +42,6 @@ def _entropy(chain: Chain) -> Tensor:
         extended = ops.sum(ops.exp(-surprise) * (ops.expand_dims(so_far, 1) + surprise), axis=-1)
         return ops.where(mask, extended, so_far), ()
 
-    before = sweep(chain, ops.logsumexp).before
+    before = sweep(chain).before
     at_end, _ = scan(step, ops.zeros_like(before[0]), before, chain.closed().steps()[1])
     return at_end[:, 0]

@@ -1,7 +1,7 @@
 """The CRF layer: weights and constraints. The algorithms are in `mek.crf`."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import keras
 import numpy as np
@@ -170,7 +170,7 @@ class CRF(keras.layers.Layer):
         )
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "CRF":
+    def from_config(cls, config: dict[str, Any]) -> Self:
         return cls(**unversioned(config))
 
     def _add_chain_weight(self, name: str, shape: tuple[int, ...]) -> keras.Variable:
