@@ -72,6 +72,13 @@ def take_rows(table: Tensor, indices: Tensor) -> Tensor:
     return ops.take(table, indices, axis=0)
 
 
+def highest(scores: Tensor, axis: int | tuple[int, ...], keepdims: bool = False) -> Tensor:
+    """Does what `keras.ops.max` does, and also takes an empty batch."""
+    if BACKEND == "tensorflow":
+        return tf.reduce_max(scores, axis=axis, keepdims=keepdims)
+    return ops.amax(scores, axis=axis, keepdims=keepdims)
+
+
 def argmax(scores: Tensor) -> Tensor:
     """Returns the int32 index of the highest score on the last axis."""
     if BACKEND == "tensorflow":

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from keras import ops
 
-from mek.crf.backend import Tensor, numpy_in_numpy_out
+from mek.crf.backend import Tensor, has_value, numpy_in_numpy_out
 from mek.crf.shapes import as_tensor, checked
 from mek.errors import MekError
 
@@ -145,15 +145,12 @@ def restrict(output: Tensor, allowed: Tensor) -> Tensor:
 
 def read_chain(output: Tensor, name: str = "output") -> Chain:
     """Reads the tensor that `pack` built."""
+    if isinstance(output, list | tuple | dict):
+        raise _not_an_output(name, f"{len(output)} tensors")
     output = as_tensor(output, "float32")
-    shape = tuple(output.shape)
-    if (
-        len(shape) != 3
-        or (shape[2] or 0) < 2
-        or (isinstance(shape[1], int) and shape[1] < shape[2])
-    ):
-        raise _not_an_output(name, shape)
-    states = shape[2]
+    if not _looks_packed(output):
+        raise _not_an_output(name, f"{name}.shape={tuple(output.shape)}")
+    states = output.shape[2]
     scores = output[:, states:]
     moves = ops.sum(
         output[:1, :states], axis=0
@@ -214,8 +211,18 @@ def _joined(scores: Tensor, moves: Tensor) -> Tensor:
     return ops.concatenate([header, scores], axis=1)
 
 
-def _not_an_output(name: str, shape: tuple[int | None, ...]) -> MekError:
+def _looks_packed(output: Tensor) -> bool:
+    if len(output.shape) != 3:
+        return False
+    _, rows, states = output.shape
+    if not isinstance(states, int) or states < 2 or (isinstance(rows, int) and rows < states):
+        return False
+    corner = output[:1, 0, 0]  # the move from the boundary to itself
+    return not has_value(corner) or not ops.any(ops.not_equal(corner, 0))
+
+
+def _not_an_output(name: str, received: str) -> MekError:
     return MekError(
         f"`{name}` must be what `mek.layers.CRF` or `mek.crf.pack` returned, whole and unchanged, "
-        f"of shape (batch, tags + 1 + time, tags + 1). Received: {name}.shape={shape}."
+        f"of shape (batch, tags + 1 + time, tags + 1). Received: {received}."
     )

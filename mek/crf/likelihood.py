@@ -1,9 +1,11 @@
 """The log-partition and the log-likelihood, whose gradients come from forward-backward."""
 
+from typing import NamedTuple
+
 from keras import ops
 
-from mek.crf import scaled
-from mek.crf.backend import Tensor, numpy_in_numpy_out, take_rows, traced
+from mek.crf import logspace, scaled
+from mek.crf.backend import Tensor, highest, numpy_in_numpy_out, take_rows, traced
 from mek.crf.chain import (
     FORBIDDEN,
     Chain,
@@ -14,6 +16,11 @@ from mek.crf.chain import (
     read_labels,
 )
 from mek.crf.logspace import Expectations
+
+
+class _Comparison(NamedTuple):
+    excess: Expectations  # of all paths, less those of the gold paths: the loss and its gradient
+    gold_gains: Tensor
 
 
 @numpy_in_numpy_out
@@ -47,47 +54,62 @@ def chain_log_likelihood(chain: Chain, labels: Tensor) -> Tensor:
     allowed = as_bitmap(labels, chain.tag_count)
     gold = fixed.restricted(allowed)
     # Scores are measured from the gold tag's, so that a small loss is no difference of large sums.
-    level = ops.max(gold.scores, axis=-1, keepdims=True)
+    level = highest(gold.scores, axis=-1, keepdims=True)
     level = ops.where(is_possible(level), level, 0.0)
     fixed, gold = (part._replace(scores=part.scores - level) for part in (fixed, gold))
 
-    every_path = scaled.expectations(fixed)
+    every_path, is_safe = scaled.expectations(fixed)
+
+    def with_many_gold_paths() -> tuple[_Comparison, Tensor]:
+        gold_paths, is_safe_too = scaled.expectations(gold)
+        return _compared(every_path, gold_paths), is_safe & is_safe_too
+
     if len(labels.shape) == 3:
-        excess, gold_gains = _less_gold_paths(every_path, gold)
+        quick, is_trusted = with_many_gold_paths()
     else:
-        excess, gold_gains = ops.cond(
+        quick, is_trusted = ops.cond(
             ops.any(ops.logical_and(labels < 0, chain.mask)),
-            lambda: _less_gold_paths(every_path, gold),
-            lambda: _less_gold_path(every_path, gold, labels),
+            with_many_gold_paths,
+            lambda: (_compared_with_one_path(every_path, gold, labels), is_safe),
         )
+    excess, gold_gains = ops.cond(
+        is_trusted, lambda: quick, lambda: _compared_in_log_space(fixed, gold)
+    )
     value = ops.minimum(-ops.sum(excess.gains, axis=1), 0.0) - _zero_with_gradient(chain, excess)
     return _settled(value, gold_gains, chain)
 
 
 @traced
 def _log_partition(chain: Chain) -> Tensor:
-    every_path = scaled.expectations(chain.without_gradient())
+    fixed = chain.without_gradient()
+    quick, is_trusted = scaled.expectations(fixed)
+    every_path = ops.cond(is_trusted, lambda: quick, lambda: logspace.expectations(fixed))
     value = ops.sum(every_path.gains, axis=1) + _zero_with_gradient(chain, every_path)
     return _settled(value, every_path.gains, chain)
 
 
-def _less_gold_paths(every_path: Expectations, gold: Chain) -> tuple[Expectations, Tensor]:
-    gold_paths = scaled.expectations(gold)
+def _compared(every_path: Expectations, gold_paths: Expectations) -> _Comparison:
     excess = (whole - part for whole, part in zip(every_path, gold_paths, strict=True))
-    return Expectations(*excess), gold_paths.gains
+    return _Comparison(Expectations(*excess), gold_paths.gains)
 
 
-def _less_gold_path(
-    every_path: Expectations, gold: Chain, tags: Tensor
-) -> tuple[Expectations, Tensor]:
-    """Does what `_less_gold_paths` does when each sentence has one path, without a loop."""
+def _compared_in_log_space(chain: Chain, gold: Chain) -> _Comparison:
+    """Runs the two chains as one batch, which keeps this rarely used part of the graph small."""
+    scores, mask = ops.concatenate([chain.scores, gold.scores]), ops.concatenate([chain.mask] * 2)
+    both = logspace.expectations(Chain(scores, chain.moves, mask))
+    every_path, gold_paths = zip(*(ops.split(part, 2) for part in both), strict=True)
+    return _compared(Expectations(*every_path), Expectations(*gold_paths))
+
+
+def _compared_with_one_path(every_path: Expectations, gold: Chain, tags: Tensor) -> _Comparison:
+    """Compares with fully known tags, whose score and counts need no loop."""
     size = gold.tag_count + 1
     sentence = ops.expand_dims(ops.arange(ops.shape(tags)[0], dtype="int32"), 1)
     path = close_gaps(ops.clip(tags, 0, size - 2) + 1, gold.mask)
     moves = path[:, :-1] * size + path[:, 1:]  # (batch, time + 1); 0 stays at the boundary
 
     gains = take_rows(ops.reshape(gold.moves, (-1,)), moves)
-    gains += ops.pad(ops.max(gold.scores, axis=-1), [(0, 0), (0, 1)])
+    gains += ops.pad(highest(gold.scores, axis=-1), [(0, 0), (0, 1)])
     move_counts = ops.scatter_update(
         ops.reshape(every_path.moves, (-1,)),
         ops.reshape(sentence * size**2 + moves, (-1, 1)),
@@ -99,7 +121,7 @@ def _less_gold_path(
         every_path.states - ops.cast(gold.scores > FORBIDDEN / 2, "float32"),
         ops.reshape(move_counts, (-1, size, size)),
     )
-    return excess, gains
+    return _Comparison(excess, gains)
 
 
 def _zero_with_gradient(chain: Chain, slope: Expectations) -> Tensor:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from keras import ops
 
-from mek.crf.backend import Tensor, scan
+from mek.crf.backend import Tensor, highest, scan
 from mek.crf.chain import Chain, swap_axes
 
 
@@ -28,7 +28,7 @@ def sweep(chain: Chain) -> Sweep:
 
     def step(before: Tensor, scores: Tensor, mask: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
         after = ops.logsumexp(ops.expand_dims(before, -1) + chain.moves, axis=1) + scores
-        gain = ops.max(after, axis=-1, keepdims=True)
+        gain = highest(after, axis=-1, keepdims=True)
         return ops.where(mask, after - gain, before), (before, gain)
 
     scores, mask = chain.closed().steps()
@@ -46,7 +46,7 @@ def expectations(chain: Chain) -> Expectations:
         total: Tensor, before: Tensor, after: Tensor, mask: Tensor
     ) -> tuple[Tensor, tuple[Tensor, ...]]:
         pairs = ops.expand_dims(before, 2) + chain.moves + ops.expand_dims(after, 1)
-        weights = ops.exp(pairs - ops.stop_gradient(ops.max(pairs, axis=(1, 2), keepdims=True)))
+        weights = ops.exp(pairs - ops.stop_gradient(highest(pairs, axis=(1, 2), keepdims=True)))
         counts = weights * (ops.expand_dims(mask, -1) / ops.sum(weights, (1, 2), keepdims=True))
         return total + counts, (ops.sum(counts, axis=1),)
 

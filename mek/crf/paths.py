@@ -5,7 +5,7 @@ from typing import NamedTuple
 import keras
 from keras import ops
 
-from mek.crf.backend import Tensor, argmax, numpy_in_numpy_out, scan, take_rows, traced
+from mek.crf.backend import Tensor, argmax, highest, numpy_in_numpy_out, scan, take_rows, traced
 from mek.crf.chain import FORBIDDEN, Chain, is_possible, read_chain
 from mek.crf.logspace import sweep
 from mek.crf.shapes import checked_count
@@ -76,7 +76,7 @@ def _n_best(chain: Chain, opening: Tensor) -> RankedPaths:
         top, sources = ops.top_k(ops.expand_dims(before, 1) + moves_into, n)
         after = ops.reshape(top + ops.expand_dims(scores, -1), (-1, size * n))
         sources = ops.reshape(ops.cast(sources, "int32"), (-1, size * n))
-        gain = ops.max(after, axis=-1, keepdims=True)
+        gain = highest(after, axis=-1, keepdims=True)
         outputs = (ops.where(mask, sources, own_slots), ops.where(mask, gain, 0.0))
         return ops.where(mask, after - gain, before), outputs
 

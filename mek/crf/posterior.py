@@ -2,7 +2,7 @@
 
 from keras import ops
 
-from mek.crf.backend import Tensor, numpy_in_numpy_out, scan, traced
+from mek.crf.backend import Tensor, highest, numpy_in_numpy_out, scan, traced
 from mek.crf.chain import Chain, read_chain, swap_axes
 from mek.crf.logspace import sweep
 
@@ -37,7 +37,7 @@ def _entropy(chain: Chain) -> Tensor:
 
     def step(so_far: Tensor, before: Tensor, mask: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
         arrivals = ops.expand_dims(before, 1) + ops.transpose(chain.moves)  # (batch, to, from)
-        arrivals -= ops.stop_gradient(ops.max(arrivals, axis=-1, keepdims=True))
+        arrivals -= ops.stop_gradient(highest(arrivals, axis=-1, keepdims=True))
         surprise = ops.logsumexp(arrivals, axis=-1, keepdims=True) - arrivals
         extended = ops.sum(ops.exp(-surprise) * (ops.expand_dims(so_far, 1) + surprise), axis=-1)
         return ops.where(mask, extended, so_far), ()

@@ -3,13 +3,12 @@
 Probabilities can underflow, and a path lost at one token may be the one that matters later. So
 each step adds `_LEAK` to every state, more than underflow can take away. That makes each number an
 upper bound on the true one. If the leak's share of the total is negligible at every step, the
-bounds are tight and the result is right. If not, the batch is computed again in log space.
+bounds are tight and the result is right. If not, the caller starts again in log space.
 """
 
 from keras import ops
 
-from mek.crf import logspace
-from mek.crf.backend import Tensor, scan, take_rows
+from mek.crf.backend import Tensor, highest, scan, take_rows
 from mek.crf.chain import Chain, swap_axes
 from mek.crf.logspace import Expectations
 
@@ -17,12 +16,12 @@ _LEAK = 1e-32
 _LEAST_TOTAL = 1e-22
 
 
-def expectations(chain: Chain) -> Expectations:
-    """Returns the log-partition and its gradient. The result is not to be differentiated."""
+def expectations(chain: Chain) -> tuple[Expectations, Tensor]:
+    """Returns the log-partition with its gradient, and whether they can be trusted."""
     top_move = ops.max(chain.moves)
     moves = ops.exp(chain.moves - top_move)
     closed = chain.closed()
-    top_scores = ops.max(closed.scores, axis=-1, keepdims=True)
+    top_scores = highest(closed.scores, axis=-1, keepdims=True)
     weights = ops.exp(closed.scores - top_scores)  # (batch, time + 1, states)
     before, after = _both_ways(weights, moves, closed.mask)
 
@@ -32,16 +31,14 @@ def expectations(chain: Chain) -> Expectations:
     growth = ops.where(closed.mask, ops.sum(arriving * weights, axis=-1), 1.0)
     totals = ops.concatenate([overlap[:, :1], growth[:, :-1] * overlap[:, 1:]], axis=1)
 
-    def finish() -> Expectations:
-        real = ops.cast(closed.mask, "float32")
-        share = ops.expand_dims(real / overlap, -1)
-        return Expectations(
-            gains=(ops.log(growth) + ops.squeeze(top_scores, -1) + top_move) * real,
-            states=(joint * share)[:, :-1],
-            moves=ops.matmul(ops.transpose(before, (0, 2, 1)), after * share) * moves,
-        )
-
-    return ops.cond(ops.all(totals > _LEAST_TOTAL), finish, lambda: logspace.expectations(chain))
+    real = ops.cast(closed.mask, "float32")
+    share = ops.expand_dims(real / ops.maximum(overlap, _LEAK), -1)
+    found = Expectations(
+        gains=(ops.log(growth + _LEAK) + ops.squeeze(top_scores, -1) + top_move) * real,
+        states=(joint * share)[:, :-1],
+        moves=ops.matmul(ops.transpose(before, (0, 2, 1)), after * share) * moves,
+    )
+    return found, ops.all(totals > _LEAST_TOTAL)
 
 
 def _both_ways(weights: Tensor, moves: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:

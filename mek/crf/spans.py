@@ -66,8 +66,8 @@ def span_probability(
     start, end = _per_sentence("start", start, chain), _per_sentence("end", end, chain)
 
     position = ops.arange(ops.shape(chain.mask)[1], dtype="int32")
-    inside = (position >= start) & (position < end)
-    first, last = (inside & chain.mask & ops.equal(position, edge) for edge in (start, end - 1))
+    inside = chain.mask & (position >= start) & (position < end)
+    first, last = (inside & ops.equal(position, edge) for edge in (start, end - 1))
     rank = ops.cumsum(ops.cast(chain.mask, "int32"), axis=1)
     previous, following = (
         ops.equal(rank, ops.sum(ops.where(edge, rank, 0), axis=1, keepdims=True) + offset)

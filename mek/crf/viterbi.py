@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from keras import ops
 
-from mek.crf.backend import Tensor, argmax, numpy_in_numpy_out, scan, take_rows, traced
+from mek.crf.backend import Tensor, argmax, highest, numpy_in_numpy_out, scan, take_rows, traced
 from mek.crf.chain import Chain, boundary_row, close_gaps, read_chain
 
 _SLAB = 16  # source states whose sums fit in the CPU's cache, at a usual batch size
@@ -39,7 +39,7 @@ def best_path(chain: Chain) -> tuple[Tensor, Tensor]:
 
     def step(best: Tensor, scores: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
         best = advance(best) + scores  # (2 * batch, states): the left halves, then the right
-        gain = ops.max(best, axis=-1, keepdims=True)
+        gain = highest(best, axis=-1, keepdims=True)
         best = best - gain  # so that precision does not fall with length
         return best, (best, gain)
 
@@ -51,7 +51,7 @@ def best_path(chain: Chain) -> tuple[Tensor, Tensor]:
 
     states = _by_token(_trace_outwards(moves, best, ops.concatenate([right, left])), real, middle)
     gains = ops.sum(gains, axis=(0, 2))
-    score = gains[:batch] + gains[batch:] + ops.max(joined, axis=-1)
+    score = gains[:batch] + gains[batch:] + highest(joined, axis=-1)
     return ops.where(chain.mask, ops.maximum(states - 1, 0), -1), score
 
 
@@ -78,7 +78,7 @@ def _all_at_once(moves: Tensor, batch: Tensor) -> Callable[[Tensor], Tensor]:
     copies = ops.reshape(ops.tile(moves, (1, batch, 1)), (-1, size))
 
     def advance(best: Tensor) -> Tensor:
-        return ops.max(ops.reshape(copies + ops.reshape(best, (-1, 1)), (-1, size, size)), axis=1)
+        return highest(ops.reshape(copies + ops.reshape(best, (-1, 1)), (-1, size, size)), axis=1)
 
     return advance
 
@@ -92,7 +92,7 @@ def _in_slabs(moves: Tensor) -> Callable[[Tensor], Tensor]:
 
     def advance_half(best: Tensor, moves: list[Tensor]) -> Tensor:
         slabs = zip(ops.split(best, cuts, axis=1), moves, strict=True)
-        return functools.reduce(ops.maximum, (ops.max(a + b, axis=1) for a, b in slabs))
+        return functools.reduce(ops.maximum, (highest(a + b, axis=1) for a, b in slabs))
 
     def advance(best: Tensor) -> Tensor:
         halves = ops.unstack(ops.reshape(best, (2, -1, size, 1)))
