@@ -39,7 +39,7 @@ class _PathRatio(keras.metrics.Metric):
         )
         counts = ops.cast(self._count(gold, predicted, chain.mask), "float32")
         if sample_weight is not None:
-            counts *= ops.reshape(sentence_weights(sample_weight), (-1, 1))
+            counts = counts * ops.reshape(sentence_weights(sample_weight), (-1, 1))
         self.counts.assign_add(ops.sum(counts, axis=0))
 
     def result(self) -> Tensor:

@@ -69,6 +69,8 @@ def take_rows(table: Tensor, indices: Tensor) -> Tensor:
     """Returns `table[indices]` for indices that are in range."""
     if BACKEND == "tensorflow":
         return tf.gather(table, indices)
+    if 0 in (*table.shape, *indices.shape):  # JAX refuses an empty batch
+        return ops.zeros((*indices.shape, *table.shape[1:]), ops.dtype(table))
     return ops.take(table, indices, axis=0)
 
 
@@ -76,7 +78,9 @@ def highest(scores: Tensor, axis: int | tuple[int, ...], keepdims: bool = False)
     """Does what `keras.ops.max` does, and also takes an empty batch."""
     if BACKEND == "tensorflow":
         return tf.reduce_max(scores, axis=axis, keepdims=keepdims)
-    return ops.amax(scores, axis=axis, keepdims=keepdims)
+    if BACKEND == "torch":
+        return scores.amax(axis, keepdims)
+    return ops.max(scores, axis=axis, keepdims=keepdims)
 
 
 def argmax(scores: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from keras import ops
 
-from mek.crf.backend import Tensor, has_value, numpy_in_numpy_out
+from mek.crf.backend import Tensor, numpy_in_numpy_out
 from mek.crf.shapes import as_tensor, checked
 from mek.errors import MekError
 
@@ -145,11 +145,11 @@ def restrict(output: Tensor, allowed: Tensor) -> Tensor:
 
 def read_chain(output: Tensor, name: str = "output") -> Chain:
     """Reads the tensor that `pack` built."""
-    if isinstance(output, list | tuple | dict):
-        raise _not_an_output(name, f"{len(output)} tensors")
-    output = as_tensor(output, "float32")
+    if not hasattr(output, "shape"):
+        raise _not_an_output(name, f"a {type(output).__name__}")
     if not _looks_packed(output):
         raise _not_an_output(name, f"{name}.shape={tuple(output.shape)}")
+    output = as_tensor(output, "float32")
     states = output.shape[2]
     scores = output[:, states:]
     moves = ops.sum(
@@ -217,8 +217,8 @@ def _looks_packed(output: Tensor) -> bool:
     _, rows, states = output.shape
     if not isinstance(states, int) or states < 2 or (isinstance(rows, int) and rows < states):
         return False
-    corner = output[:1, 0, 0]  # the move from the boundary to itself
-    return not has_value(corner) or not ops.any(ops.not_equal(corner, 0))
+    # An array is cheap to look into: the move from the boundary to itself always scores 0.
+    return not (isinstance(output, np.ndarray) and output[:, 0, 0].any())
 
 
 def _not_an_output(name: str, received: str) -> MekError:

@@ -109,7 +109,7 @@ def _compared_with_one_path(every_path: Expectations, gold: Chain, tags: Tensor)
     moves = path[:, :-1] * size + path[:, 1:]  # (batch, time + 1); 0 stays at the boundary
 
     gains = take_rows(ops.reshape(gold.moves, (-1,)), moves)
-    gains += ops.pad(highest(gold.scores, axis=-1), [(0, 0), (0, 1)])
+    gains = gains + ops.pad(highest(gold.scores, axis=-1), [(0, 0), (0, 1)])
     move_counts = ops.scatter_update(
         ops.reshape(every_path.moves, (-1,)),
         ops.reshape(sentence * size**2 + moves, (-1, 1)),

@@ -37,7 +37,7 @@ def _entropy(chain: Chain) -> Tensor:
 
     def step(so_far: Tensor, before: Tensor, mask: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
         arrivals = ops.expand_dims(before, 1) + ops.transpose(chain.moves)  # (batch, to, from)
-        arrivals -= ops.stop_gradient(highest(arrivals, axis=-1, keepdims=True))
+        arrivals = arrivals - ops.stop_gradient(highest(arrivals, axis=-1, keepdims=True))
         surprise = ops.logsumexp(arrivals, axis=-1, keepdims=True) - arrivals
         extended = ops.sum(ops.exp(-surprise) * (ops.expand_dims(so_far, 1) + surprise), axis=-1)
         return ops.where(mask, extended, so_far), ()

@@ -108,7 +108,7 @@ def count_spans(rules: SpanRules, gold: Tensor, predicted: Tensor, mask: Tensor)
     batch, time = ops.shape(gold)
     differs = ops.cast((gold_marks > 0) & ops.not_equal(gold_marks, predicted_marks), "int32")
     spans = ops.expand_dims(ops.arange(batch, dtype="int32") * (time + 1), 1)
-    spans += ops.cumsum(gold_starts, axis=1)
+    spans = spans + ops.cumsum(gold_starts, axis=1)
     faults = ops.scatter(
         ops.reshape(spans, (-1, 1)), ops.reshape(differs, (-1,)), (batch * (time + 1),)
     )
@@ -125,7 +125,7 @@ def _marks(rules: SpanRules, path: Tensor) -> tuple[Tensor, Tensor]:
         for column in (numbers, rules.extends, rules.continues)
     )
     joined = ops.cast(ops.equal(label[:, :-1], label[:, 1:]), "int32")
-    joined *= extends[:, :-1] * continues[:, 1:]
+    joined = joined * extends[:, :-1] * continues[:, 1:]
     label, joins_previous, joins_next = label[:, 1:-1], joined[:, :-1], joined[:, 1:]
     return 4 * label + 2 * joins_previous + joins_next, ops.minimum(label, 1) - joins_previous
 

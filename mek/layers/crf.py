@@ -113,7 +113,7 @@ class CRF(keras.layers.Layer):
         emissions = as_tensor(inputs, "float32")
         if self.use_projection:
             emissions = ops.matmul(emissions, as_tensor(self.kernel, "float32"))
-            emissions += as_tensor(self.bias, "float32")
+            emissions = emissions + as_tensor(self.bias, "float32")
         output = pack(emissions, *self.chain_scores(), mask=inputs_mask if mask is None else mask)
         return output if allowed is None else restrict(output, allowed)
 

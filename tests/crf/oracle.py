@@ -10,6 +10,11 @@ import pytest
 BACKEND = keras.config.backend()
 EVERY_MASK = np.array(list(itertools.product([True, False], repeat=4)))
 
+if BACKEND == "jax":
+    import jax
+
+    jax.config.update("jax_disable_most_optimizations", True)  # compiling is what takes the time
+
 tensorflow_only = pytest.mark.skipif(BACKEND != "tensorflow", reason="tests TensorFlow's own path")
 logsumexp = np.logaddexp.reduce
 
@@ -114,8 +119,6 @@ def gradients(function, *arrays):
     """Differentiates the sum of `function(*tensors)` the backend's own way."""
     tensors = [keras.ops.convert_to_tensor(array, "float32") for array in arrays]
     if BACKEND == "jax":
-        import jax
-
         found = jax.grad(lambda parts: function(*parts).sum())(tensors)
     elif BACKEND == "torch":
         import torch
@@ -136,3 +139,12 @@ def gradients(function, *arrays):
 
 def numpy(tensor):
     return keras.ops.convert_to_numpy(tensor)
+
+
+def run_as_graph(function, *arrays):
+    """Calls a function that returns tensors. Eager TensorFlow is slow over thousands of steps."""
+    if BACKEND == "tensorflow":
+        import tensorflow as tf
+
+        function = tf.function(function, autograph=False)
+    return [numpy(part) for part in function(*map(keras.ops.convert_to_tensor, arrays))]

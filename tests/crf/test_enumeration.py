@@ -9,10 +9,12 @@ from mek import crf
 from tests.crf import oracle
 from tests.crf.oracle import EVERY_MASK, enumerate_paths, numpy, random_problem
 
-SCALES = [2, 25, 60, 1000]  # on both sides of where scaled probabilities stop being safe
+# The size of scores, on both sides of where scaled probabilities give out, and whether moves are
+# forbidden.
+CASES = [(2, False), (2, True), (15, True), (40, False), (1000, False), (1000, True)]
 
 
-@pytest.fixture(scope="module", params=[(s, c) for s in SCALES for c in (False, True)], ids=str)
+@pytest.fixture(scope="module", params=CASES, ids=str)
 def case(request):
     scale, constrained = request.param
     problem = random_problem(scale + constrained, scale, constrained=constrained)

@@ -2,24 +2,14 @@
 
 import numpy as np
 import pytest
-from keras import ops
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mek import crf
 from tests.crf import oracle
-from tests.crf.oracle import Problem, numpy, path_score, random_problem, recurse
+from tests.crf.oracle import Problem, numpy, path_score, random_problem, recurse, run_as_graph
 
 LENGTHS = np.array([128, 256, 2049])
 LONG_MASK = np.arange(2049) < LENGTHS[:, None]
-
-
-def run(function, *arrays):
-    """Loops of thousands of steps are slow in eager TensorFlow."""
-    if oracle.BACKEND == "tensorflow":
-        import tensorflow as tf
-
-        function = tf.function(function, autograph=False)
-    return [numpy(part) for part in function(*map(ops.convert_to_tensor, arrays))]
 
 
 @pytest.mark.parametrize("scale", [3, 1000])
@@ -33,7 +23,7 @@ def test_long_sentences_match_float64(scale):
         likelihoods = (crf.log_likelihood(output, tags) for tags in (gold, best))
         return best, *likelihoods, crf.marginals(output), crf.entropy(output)
 
-    best, of_gold, of_best, marginals, entropy = run(everything, crf.pack(*problem))
+    best, of_gold, of_best, marginals, entropy = run_as_graph(everything, crf.pack(*problem))
 
     totals = np.array([recurse(problem, row) for row in rows])
     gold_scores = [path_score(problem, row, gold[row, : LENGTHS[row]]) for row in rows]
@@ -57,7 +47,7 @@ def test_long_sentences_of_independent_tokens():
     probabilities = weights / weights.sum(axis=1, keepdims=True)
     second, first = np.log(np.sort(probabilities)[:, -2:]).T
 
-    entropy, _, two_best = run(
+    entropy, _, two_best = run_as_graph(
         lambda output: (crf.entropy(output), *crf.n_best(output, 2)),
         crf.pack(problem.emissions, np.zeros((5, 5))),
     )

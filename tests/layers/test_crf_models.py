@@ -1,5 +1,6 @@
 """The CRF, its loss and its metrics under stock Keras."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +15,7 @@ from mek import crf
 from mek.layers import CRF
 from mek.losses import CRFLoss
 from mek.metrics import SpanF1, TokenAccuracy
-from tests.crf.oracle import BACKEND, numpy, tensorflow_only
+from tests.crf.oracle import BACKEND, numpy, run_as_graph, tensorflow_only
 
 TAGS = ["O", "B-PER", "I-PER"]
 # Word 1 is outside names and word 2 inside, so only the chain can tell B-PER from I-PER.
@@ -68,6 +69,7 @@ def test_fit_predict_save_and_load(build, tmp_path):
     model.save(tmp_path / "tagger.keras")
     loaded = keras.saving.load_model(tmp_path / "tagger.keras")
     assert_allclose(numpy(loaded(IDS)), output, atol=1e-6)
+    assert isinstance(loaded.loss, CRFLoss)
 
 
 @pytest.fixture(scope="module")
@@ -110,22 +112,8 @@ def test_a_sentence_alone_and_beside_a_long_one(frozen):
 
 def test_five_thousand_tokens_get_five_thousand_tags(frozen):
     model, _ = frozen
-    tags = crf.decode(model.predict(np.ones((1, 5000), "int32"), verbose=0))
+    (tags,) = run_as_graph(lambda ids: [crf.decode(model(ids))], np.ones((1, 5000), "int32"))
     assert (tags >= 0).sum() == 5000
-
-
-def test_a_new_process_loads_the_model_and_resumes(tmp_path):
-    model = compiled(functional, metrics=[TokenAccuracy()])
-    model.fit(IDS, GOLD, epochs=2, verbose=0)
-    model.save(tmp_path / "tagger.keras")
-    code = f"""
-import keras, numpy as np, mek.layers
-model = keras.saving.load_model({str(tmp_path / "tagger.keras")!r})
-print(*model.fit(np.array({IDS.tolist()}), np.array({GOLD.tolist()}), epochs=2, verbose=0).history["loss"])
-"""
-    assert_allclose(
-        run_python(code), model.fit(IDS, GOLD, epochs=2, verbose=0).history["loss"], rtol=1e-4
-    )
 
 
 def test_two_heads_learn_under_mixed_precision():
@@ -158,28 +146,33 @@ def test_compiled_steps_equal_eager_ones():
         assert_allclose(histories[0][name], histories[1][name], rtol=1e-4)
 
 
-@tensorflow_only
-def test_two_replicas_give_the_same_losses_as_one():
-    code = """
-import tensorflow as tf
-cpu, = tf.config.list_physical_devices("CPU")
+RESUME_ON_TWO_REPLICAS = """
+import json, sys
+import keras, numpy as np, tensorflow as tf
+import mek.layers
+
+cpu = tf.config.list_physical_devices("CPU")[0]
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-from tests.layers.test_crf_models import GOLD, IDS, compiled, functional
 with tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]).scope():
-    model = compiled(functional)
-print(*model.fit(IDS, GOLD, epochs=2, verbose=0).history["loss"])
+    model = keras.saving.load_model(sys.argv[1])
+ids, gold = map(np.array, json.loads(sys.argv[2]))
+print(model.fit(ids, gold, epochs=2, verbose=0).history["loss"])
 """
-    expected = compiled(functional).fit(IDS, GOLD, epochs=2, verbose=0).history["loss"]
-    assert_allclose(run_python(code), expected, rtol=1e-4)
 
 
-def run_python(code):
-    """Returns the numbers that a new process prints."""
+@tensorflow_only
+def test_a_new_process_resumes_on_two_replicas_with_the_same_losses(tmp_path):
+    model = compiled(functional, run_eagerly=True)
+    model.fit(IDS, GOLD, verbose=0)
+    model.run_eagerly = False
+    model.save(tmp_path / "tagger.keras")
+    data = json.dumps([IDS.tolist(), GOLD.tolist()])
+    command = [sys.executable, "-c", RESUME_ON_TWO_REPLICAS, tmp_path / "tagger.keras", data]
     done = subprocess.run(
-        [sys.executable, "-c", code],
-        capture_output=True,
-        encoding="utf-8",
-        cwd=Path(__file__).parents[2],
+        command, capture_output=True, encoding="utf-8", cwd=Path(__file__).parents[2]
     )
     assert done.returncode == 0, done.stderr
-    return [float(word) for word in done.stdout.split()]
+
+    model.run_eagerly = True
+    expected = model.fit(IDS, GOLD, epochs=2, verbose=0).history["loss"]
+    assert_allclose(json.loads(done.stdout), expected, rtol=1e-4)
