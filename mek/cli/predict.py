@@ -41,7 +41,7 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
             "`mek predict` takes one model folder. Give texts on standard input, or by --input."
         )
     model = mek.load(arguments[0])
-    choices = {name: flags[name].value for name in ("tokenized", "n_best")}
+    choices: dict[str, Any] = {name: flags[name].value for name in ("tokenized", "n_best")}
     model.predict([], **choices)  # refuses a bad choice before waiting for input
     rows = read_texts(flags["input"].value, ReadOptions(**given_settings(ReadOptions, flags)))
     for chunk in _as_they_come(rows):
@@ -52,7 +52,7 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
 
 
 def _with_fields(result: dict[str, Any], fields: dict[str, Any]) -> dict[str, Any]:
-    """Adds a row's other fields. One that the result also has, such as `label`, is `input_label`."""
+    """Adds a row's other fields. One that the result has too, as `label`, is `input_label`."""
     kept = {}
     for name, value in fields.items():
         key = name

@@ -3,6 +3,8 @@
 Trains a model and saves its best epoch. The recipe chooses each setting that has no flag.
 """
 
+from typing import Any
+
 from absl import flags as absl_flags
 
 from mek.cli.console import ConsoleReporter, print_json
@@ -14,6 +16,7 @@ from mek.training.pipeline import DEFAULT_EMBEDDINGS, train
 from mek.training.recipes import RECIPES
 from mek.training.settings import Settings
 
+_PASSED_ON = ("dev", "test", "embeddings", "recipe", "allow_pickle")
 _PATHS = {
     "train": "The labelled file to learn from.",
     "dev": "A labelled file that picks the best epoch. Without it, training data is held out.",
@@ -32,6 +35,9 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
         "strategy", "one_device", ["one_device"], "How to use devices.", flag_values=flags
     )
     absl_flags.DEFINE_boolean("json", False, "Print the scores as JSON.", flag_values=flags)
+    absl_flags.DEFINE_boolean(
+        "allow_pickle", False, "Let a gensim file that needs it run code.", flag_values=flags
+    )
     define_settings(Settings, flags)
     define_settings(ReadOptions, flags)
 
@@ -39,11 +45,12 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
 def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     if len(arguments) != 1 or arguments[0] not in TASKS:
         raise MekError("say what to train: `mek train tagger ...` or `mek train classifier ...`.")
+    choices: dict[str, Any] = {name: flags[name].value for name in _PASSED_ON}
     model = train(
         arguments[0],
         required(flags, "train"),
         out=required(flags, "out"),
-        **{name: flags[name].value for name in ("dev", "test", "embeddings", "recipe")},
+        **choices,
         reporter=ConsoleReporter(),
         **given_settings(Settings, flags),
         **given_settings(ReadOptions, flags),

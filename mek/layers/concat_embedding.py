@@ -52,7 +52,7 @@ class ConcatEmbedding(VersionedLayer):
             )
         self.tables = list(tables)
         self.mask_zero = mask_zero
-        if not self.trainable:
+        if not kwargs.get("trainable", True):
             self.trainable = False  # the setter freezes the tables too
 
     @classmethod

@@ -28,7 +28,7 @@ class Embedding:
         return {key: row for row, key in enumerate(self.keys, RESERVED_ROWS)}
 
     def unseen_vectors(self, words: Sequence[str]) -> np.ndarray:
-        """Returns vectors for words outside the vocabulary. `PARIS` may share the row of `Paris`."""
+        """Returns vectors for words outside the vocabulary. `ROME` may share the row of `Rome`."""
         keys = self.lookup.keys(words)
         vectors, pretrained = self.lookup.rows(keys)
         rows = np.array([self._row_of_key.get(key, UNKNOWN_ROW) for key in keys], int)
@@ -84,7 +84,7 @@ class Features:
     def fill_vectors(self, words: Sequence[str], out: np.ndarray) -> None:
         """Writes each word's concatenated vector into the first `dim` columns of `out`."""
         ids = self.vocabulary.ids(words)
-        unseen = np.flatnonzero(ids == Vocabulary.UNKNOWN)
+        unseen = np.flatnonzero(ids == Vocabulary.UNKNOWN).tolist()
         unseen_words = [words[index] for index in unseen]
         start = 0
         for embedding in self.embeddings:

@@ -53,7 +53,7 @@ class Network:
             yield run_batch(batches[0])
             return
         # A batch a core beats a batch split over cores, and overlaps the work done in Python.
-        with ThreadPoolExecutor(min(_core_count(), _MAX_THREADS)) as pool:
+        with ThreadPoolExecutor(min(core_count(), _MAX_THREADS)) as pool:
             yield from pool.map(run_batch, batches)
 
     def _word_vectors(self, words: list[str]) -> np.ndarray:
@@ -84,5 +84,5 @@ def _open(path: Path) -> onnxruntime.InferenceSession:
         raise files.damaged(path) from error
 
 
-def _core_count() -> int:
+def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

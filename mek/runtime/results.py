@@ -1,4 +1,4 @@
-"""What `predict` returns: dicts in the JSON form of `mek predict`, whose keys are attributes too."""
+"""What `predict` returns: dicts in the JSON form of `mek predict`."""
 
 from typing import Any
 

@@ -1,1 +1,1 @@
-"""From a labelled file to a model folder. TensorFlow is imported once the input has been checked."""
+"""From a labelled file to a model folder. TensorFlow is imported once the input is checked."""

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from mek.errors import MekError
+from mek.runtime.network import core_count
 
 
 def start_tensorflow() -> None:
@@ -18,6 +19,9 @@ def start_tensorflow() -> None:
     if platform.machine().lower() in ("x86_64", "amd64"):
         # TensorFlow leaves oneDNN off on some x86 processors where it halves the time of a step.
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    # An LSTM's steps are too small to split: it is faster to run its two directions side by side.
+    os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(min(core_count(), 4)))
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(max(1, min(core_count() // 2, 8))))
     if "keras" not in sys.modules:
         os.environ["KERAS_BACKEND"] = "tensorflow"
     with _native_messages_hidden():

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import mek.vectors
 from mek.errors import MekError
 from mek.files import replacing
 from mek.reporting import SILENT, Reporter
@@ -31,6 +32,7 @@ def train(
     test: PathLike | None = None,
     embeddings: Sequence[Any] | None = None,
     recipe: str = "fast",
+    allow_pickle: bool = False,
     reporter: Reporter = SILENT,
     **settings: Any,
 ) -> Model:
@@ -44,6 +46,7 @@ def train(
         test: A labelled file to score the saved model on. It has no part in training.
         embeddings: Anything that `mek.vectors.load` takes, one for each table.
         recipe: "fast" or "paper".
+        allow_pickle: As for `mek.vectors.load`.
         reporter: Receives notes and progress.
         **settings: Any other flag of `mek train`, such as `epochs`, `seed` or `tag_column`.
     """
@@ -57,7 +60,11 @@ def train(
     files.check_destination(out)
 
     data = read_data(task, train, dev, test, options)
-    job = prepare(data, _list_embeddings(embeddings, reporter), recipe, overrides, reporter)
+    tables = [
+        mek.vectors.load(source, reporter=reporter, allow_pickle=allow_pickle)
+        for source in _list_embeddings(embeddings, reporter)
+    ]
+    job = prepare(data, tables, recipe, overrides, reporter)
     _describe(job, reporter)
 
     start_tensorflow()

@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,7 +70,7 @@ def read_data(
 
 def prepare(
     data: Data,
-    embeddings: Sequence[Any],
+    tables: list[mek.vectors.Table],
     recipe: str,
     overrides: Mapping[str, Any],
     reporter: Reporter,
@@ -81,7 +81,6 @@ def prepare(
         chosen = Settings(**overrides)
         training, dev = hold_out(training, chosen.holdout, chosen.seed)
         reporter.note(f"No --dev: holding {len(dev.examples):,} training examples out for it.")
-    tables = [mek.vectors.load(source, reporter=reporter) for source in embeddings]
     settings = choose_settings(recipe, _measure(training, tables, overrides), overrides)
     one_for_each("finetune", settings.finetune, len(tables))
 

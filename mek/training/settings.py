@@ -9,10 +9,14 @@ from mek.settings import setting
 from mek.vectors.alignment import MISSING
 from mek.vectors.casing import CASES
 
-_AT_LEAST_ONE = ("units", "layers", "filters", "character_dim", "character_width", "epochs")
-_AT_LEAST_ONE += ("max_word_length", "batch_size", "batch_tokens", "filter_widths")
-_BELOW_ONE = ("dropout", "output_dropout", "word_dropout", "character_dropout", "momentum")
-_BELOW_ONE += ("warmup", "holdout")
+_AT_LEAST_ONE = (
+    "units", "layers", "filters", "filter_widths", "character_dim", "character_width",
+    "max_word_length", "batch_size", "batch_tokens", "epochs",
+)  # fmt: skip
+_BELOW_ONE = (
+    "dropout", "output_dropout", "word_dropout", "character_dropout", "momentum", "warmup",
+    "holdout",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)

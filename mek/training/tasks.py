@@ -34,7 +34,7 @@ class Task(abc.ABC):
 
     @abc.abstractmethod
     def gold(self, corpus: Corpus) -> list[Any]:
-        """Returns a corpus's labels for `score`, or an error if they are not of this task's kind."""
+        """Returns a corpus's labels for `score`, and refuses those of another kind."""
 
     @abc.abstractmethod
     def score(self, gold: Sequence[Any], predicted_ids: Sequence[np.ndarray]) -> dict[str, Any]:

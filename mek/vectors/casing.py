@@ -26,10 +26,10 @@ def table_keys(table: Table, words: Sequence[str], case: str) -> list[str]:
 def _first_known_spellings(table: Table, words: Sequence[str]) -> list[str]:
     keys = list(words)
     unknown = np.flatnonzero(~table.contains(keys))
-    for respell in (_plain, lambda word: _plain(word).lower(), str.capitalize):
+    for respell in _FALLBACKS:
         if not unknown.size:
             break
-        spellings = [respell(words[index]) for index in unknown]
+        spellings = [respell(words[index]) for index in unknown.tolist()]
         known = table.contains(spellings)
         for position in np.flatnonzero(known):
             keys[unknown[position]] = spellings[position]
@@ -50,4 +50,5 @@ def _web(word: str) -> str:
     return _WEB_WORDS.get(word, word)
 
 
+_FALLBACKS: list[Callable[[str], str]] = [_plain, lambda word: _plain(word).lower(), str.capitalize]
 _RESPELLINGS: dict[str, Callable[[str], str]] = {"exact": str, "lower": str.lower, "web": _web}

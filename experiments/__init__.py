@@ -1,0 +1,1 @@
+"""Data sets, settings and measurements. The `mek` package knows nothing of these."""

@@ -1,0 +1,1 @@
+"""Each module measures one figure of docs/benchmarks.md, and records it under results/."""

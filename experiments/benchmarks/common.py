@@ -1,0 +1,39 @@
+"""What the benchmarks share: running a peer, and recording a result."""
+
+import json
+import platform
+import subprocess
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from mek.runtime.network import core_count
+
+HERE = Path(__file__).parent
+RESULTS = HERE / "results"
+
+
+def run_peer(python: str, script: str, job: dict[str, Any]) -> dict[str, Any]:
+    """Runs one of peers/ in its own environment, and returns what it reports."""
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch) / "job.json"
+        path.write_text(json.dumps(job), encoding="utf-8")
+        command = [python, str(HERE / "peers" / script), str(path)]
+        output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return json.loads(output.splitlines()[-1])
+
+
+def describe_machine() -> dict[str, Any]:
+    libraries = ("tensorflow", "keras", "onnxruntime", "numpy")
+    return {
+        "architecture": platform.machine(),
+        "cores": core_count(),
+        "versions": {"python": platform.python_version()} | {n: version(n) for n in libraries},
+    }
+
+
+def record(name: str, results: dict[str, Any]) -> None:
+    report = json.dumps({**results, "machine": describe_machine()}, indent=2)
+    (RESULTS / f"{name}.json").write_text(report + "\n", encoding="utf-8")
+    print(report)

@@ -1,0 +1,88 @@
+"""Times training of the paper's CoNLL tagger, against MEAD's PyTorch layers.
+
+    python -m experiments.benchmarks.training_speed --peer_python=PYTHON
+
+Both sides get the same length-sorted batches and tables of the same size, and take turns. The
+tables are random and 100 and 50 wide, as GloVe 6B and Senna are; their values do not bear on speed.
+mek's time includes padding each batch, and MEAD's does not. Neither includes the first steps.
+"""
+
+import statistics
+import time
+from typing import Any
+
+import numpy as np
+from absl import app, flags
+
+import mek.vectors
+from experiments.benchmarks.common import record, run_peer
+from experiments.datasets import DATA_SETS
+from mek.reporting import SILENT
+from mek.text.corpus import ReadOptions
+from mek.text.schemes import convert_tags, tag_inventory
+from mek.training.devices import choose_strategy, start_tensorflow
+from mek.training.preparation import Data, prepare, read_data
+
+WIDTHS = (100, 50)
+WARM_UP_BATCHES = 10
+TIMED_SENTENCES = 2560
+
+PEER = flags.DEFINE_string("peer_python", None, "A Python that has mead-baseline.", required=True)
+ROUNDS = flags.DEFINE_integer("rounds", 3, "How many turns each side takes.")
+
+
+def compare(data: Data, batch_size: int) -> dict[str, Any]:
+    from mek.training.trainer import Trainer
+
+    examples = data.training.examples
+    both = [*examples, *(data.dev.examples if data.dev else ())]
+    words = sorted({word.lower() for example in both for word in example.tokens or ()})
+    random = np.random.default_rng(0)
+    tables = [
+        mek.vectors.from_arrays(words, random.normal(0, 0.3, (len(words), w))) for w in WIDTHS
+    ]
+    job = prepare(data, tables, "paper", {"batch_size": batch_size}, SILENT)
+    batches = job.training.epoch(1, job.settings)[: WARM_UP_BATCHES + TIMED_SENTENCES // batch_size]
+    timed = batches[WARM_UP_BATCHES:]
+    tokens = int(sum(job.training.lengths[batch].sum() for batch in timed))
+
+    scheme = str(data.training.scheme)
+    sentences = [
+        {"tokens": e.tokens, "tags": convert_tags(e.tags or [], scheme, "iobes")} for e in examples
+    ]
+    peer_job = {
+        "batches": [[sentences[index] for index in batch] for batch in batches],
+        "warmup": WARM_UP_BATCHES,
+        "tags": tag_inventory(job.task.labels, "iobes"),
+        "vocabulary": words,
+        "characters": job.features.alphabet.words,
+        "widths": WIDTHS,
+    }
+    trainer = Trainer(job, choose_strategy()[0])
+    trainer.learn(batches[:WARM_UP_BATCHES], lambda _: None)
+    ours, theirs = [], []
+    for _ in range(ROUNDS.value):
+        started = time.perf_counter()
+        trainer.learn(timed, lambda _: None)
+        ours.append(round(tokens / (time.perf_counter() - started)))
+        peer = run_peer(str(PEER.value), "mead_training.py", peer_job)
+        theirs.append(round(peer["tokens"] / peer["seconds"]))
+    return {
+        "batch_size": batch_size,
+        "tokens": tokens,
+        "mek_tokens_a_second": ours,
+        "mead_tokens_a_second": theirs,
+        "ratio_of_medians": round(statistics.median(ours) / statistics.median(theirs), 2),
+        "peer_versions": peer["versions"],
+    }
+
+
+def main(_: list[str]) -> None:
+    start_tensorflow()
+    conll = DATA_SETS["conll2003"]
+    data = read_data(conll.task, conll.train, conll.dev, None, ReadOptions())
+    record("training_speed", {"results": [compare(data, size) for size in (10, 32)]})
+
+
+if __name__ == "__main__":
+    app.run(main)

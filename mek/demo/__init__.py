@@ -1,0 +1,1 @@
+"""What `mek demo` trains on: a small sample, and vectors for it."""

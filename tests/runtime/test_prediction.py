@@ -1,0 +1,139 @@
+import json
+import shutil
+
+import pytest
+
+import mek
+from mek import MekError
+
+
+def same(first, second):
+    """Tells whether results have equal labels, and scores within 1e-5."""
+    if isinstance(first, dict):
+        return first.keys() == second.keys() and all(same(first[k], second[k]) for k in first)
+    if isinstance(first, list):
+        return len(first) == len(second) and all(map(same, first, second))
+    return abs(first - second) < 1e-5 if isinstance(first, float) else first == second
+
+
+@pytest.fixture(params=["tagger", "classifier"])
+def model(request):
+    return request.getfixturevalue(request.param)
+
+
+def found(result):
+    return [(entity.text, entity.label, entity.start, entity.end) for entity in result.entities]
+
+
+def test_a_taggers_result_has_the_documented_form(tagger):
+    (result,) = tagger.predict(["Ana Silva loves Rome."])
+    assert list(result) == ["text", "tokens", "entities"]
+    assert list(result["tokens"][0]) == ["text", "start", "end", "tag", "confidence"]
+    assert list(result["entities"][0]) == ["text", "label", "start", "end", "confidence"]
+    assert [token.tag for token in result.tokens] == ["B-PER", "I-PER", "O", "B-LOC", "O"]
+    assert found(result) == [("Ana Silva", "PER", 0, 9), ("Rome", "LOC", 16, 20)]
+    assert 0.5 < result.entities[0].confidence <= result.tokens[0].confidence <= 1
+    assert json.loads(json.dumps(result)) == result
+
+
+def test_a_classifiers_result_has_the_documented_form(classifier):
+    (result,) = classifier.predict(["Ana hates Rome."])
+    assert list(result) == ["text", "label", "confidence", "scores"]
+    assert result.label == "sad £"
+    assert result.confidence == result.scores["sad £"] == pytest.approx(1 - result.scores["happy"])
+
+
+@pytest.mark.parametrize(
+    ("text", "entities"),
+    [
+        ("\U0001f642 Ana loves Rome", [("Ana", "PER", 2, 5), ("Rome", "LOC", 12, 16)]),
+        ("Zoe\u0308 loves Rome", [("Zoe\u0308", "PER", 0, 4), ("Rome", "LOC", 11, 15)]),
+        ("Ana  loves\r\nAna", [("Ana", "PER", 0, 3), ("Ana", "PER", 12, 15)]),
+        (["Ana", "loves", "東京"], [("Ana", "PER", 0, 3), ("東京", "LOC", 10, 12)]),
+    ],
+)
+def test_offsets_point_into_the_callers_text(tagger, text, entities):
+    assert set(entities) <= set(found(tagger.predict([text])[0]))
+
+
+def test_tokenized_text_is_split_on_spaces_only(tagger):
+    (result,) = tagger.predict([" Ana's  Rome."], tokenized=True)
+    assert [(t.text, t.start, t.end) for t in result.tokens] == [("Ana's", 1, 6), ("Rome.", 8, 13)]
+
+
+def test_batch_mates_change_nothing(model):
+    others = ["Omar loves Oslo . " * 15 + "x" * 30, "", *["Ken hates Rome"] * 300]
+    assert same(model.predict(["Ana left"])[0], model.predict([*others, "Ana left"])[-1])
+
+
+def test_empty_texts_keep_their_places(model):
+    texts = ["", "Ana left", "   ", [], [""]]
+    results = model.predict(texts)
+    assert [result.text for result in results] == ["", "Ana left", "   ", "", ""]
+    assert same(model.predict([""])[0], results[0])
+    assert model.predict([]) == []
+
+
+def test_a_text_far_longer_than_any_in_training_is_tagged_whole(tagger):
+    (result,) = tagger.predict(["Ana loves Rome . " * 1250])
+    assert len(result.tokens) == 5000
+    assert all(0 <= token.confidence <= 1 for token in result.tokens)
+
+
+def test_a_word_that_only_the_vector_files_know_gets_its_own_vector(tagger, train_toy):
+    texts = ["Lyon loves Ida", "Ida loves Lyon"]
+    labels = [[entity.label for entity in result.entities] for result in tagger.predict(texts)]
+    assert labels == [["LOC", "PER"], ["PER", "LOC"]]
+
+    pruned = train_toy("classifier", prune=0, epochs=1)
+    known, lost, unknown, other_case = pruned.predict(["Rome", "Lyon", "Qxz", "ROME"])
+    assert lost.scores == unknown.scores != known.scores
+    assert other_case.scores == pytest.approx(known.scores)
+
+
+def test_n_best_lists_taggings_by_probability(tagger):
+    empty, result = tagger.predict(["", "Ana loves"], n_best=100)
+    assert empty.n_best == [{"tags": [], "entities": [], "probability": 1.0}]
+    assert len(result.n_best) == 11  # nine without a two-token entity, and two with
+    assert result.n_best[0].tags == [token.tag for token in result.tokens]
+    assert same(result.n_best[0].entities, result.entities)
+    probabilities = [tagging.probability for tagging in result.n_best]
+    assert probabilities == sorted(probabilities, reverse=True)
+    assert sum(probabilities) == pytest.approx(1)
+
+
+def test_mistaken_calls_say_what_to_do(tagger, classifier):
+    with pytest.raises(MekError, match=r"predict\(\[text\]\)"):
+        tagger.predict("Ana left")
+    with pytest.raises(MekError, match="Received: None"):
+        tagger.predict([None])
+    with pytest.raises(MekError, match="n_best is for taggers"):
+        classifier.predict(["Ana left"], n_best=2)
+
+
+def test_a_folder_that_is_no_model_is_named(tmp_path):
+    with pytest.raises(MekError, match="is not a model folder"):
+        mek.load(tmp_path)
+    with pytest.raises(MekError, match="nowhere: no such folder"):
+        mek.load(tmp_path / "nowhere")
+
+
+def test_a_later_format_is_refused(tagger, tmp_path):
+    copy = shutil.copytree(tagger.folder, tmp_path / "model")
+    manifest = json.loads((copy / "mek.json").read_bytes()) | {"format_version": 2}
+    (copy / "mek.json").write_text(json.dumps(manifest), encoding="utf-8")
+    with pytest.raises(MekError, match="format 2.*Upgrade"):
+        mek.load(copy)
+
+
+def test_any_file_cut_in_half_is_named(tagger, tmp_path):
+    copy = shutil.copytree(tagger.folder, tmp_path / "model")
+    unread = {"model.keras", "scores.json", "history.json"}
+    paths = [path for path in copy.rglob("*") if path.is_file() and path.name not in unread]
+    assert len(paths) > 12
+    for path in paths:
+        whole = path.read_bytes()
+        path.write_bytes(whole[: len(whole) // 2])
+        with pytest.raises(MekError, match=path.name):
+            mek.load(copy)
+        path.write_bytes(whole)

@@ -1,0 +1,60 @@
+import math
+from types import SimpleNamespace
+
+import pytest
+
+from mek import MekError, MekWarning
+from mek.reporting import SILENT
+from mek.training.epochs import run_epochs
+from mek.training.settings import Settings
+
+
+class ScriptedTrainer:
+    """Its weights are the number of epochs it has run, and its dev scores are given."""
+
+    def __init__(self, scores, patience=0):
+        self.job = SimpleNamespace(
+            settings=Settings(epochs=len(scores), patience=patience),
+            task=SimpleNamespace(metric="f1"),
+            training=SimpleNamespace(epoch=lambda *_: []),
+        )
+        self.scores, self.weights = scores, 0
+
+    def learn(self, *_):
+        self.weights += 1
+        return 1.0 + self.scores[self.weights - 1]
+
+    def score_dev(self):
+        return {"f1": self.scores[self.weights - 1]}
+
+    def snapshot(self):
+        return self.weights
+
+    def restore(self, weights):
+        self.weights = weights
+
+
+@pytest.mark.parametrize(
+    ("scores", "patience", "kept", "run"),
+    [
+        ([0.5, 0.8, 0.6], 5, 2, 3),
+        ([0.0, 0.0, 0.0], 0, 3, 3),
+        ([0.5, 0.4, 0.4, 0.4, 0.9], 2, 1, 4),
+        ([0.5, 0.4, 0.4, 0.6, 0.1], 2, 4, 5),
+    ],
+)
+def test_keeps_the_best_epoch(scores, patience, kept, run):
+    trainer = ScriptedTrainer(scores, patience)
+    outcome = run_epochs(trainer, SILENT)
+    assert trainer.weights == outcome.best_epoch == kept
+    assert outcome.dev_scores == {"f1": scores[kept - 1]}
+    assert [entry["f1"] for entry in outcome.history] == scores[:run]
+
+
+def test_a_loss_that_is_not_a_number_ends_the_run():
+    trainer = ScriptedTrainer([0.5, math.nan, 0.9])
+    with pytest.warns(MekWarning, match="epoch 1 is kept.*--learning_rate"):
+        run_epochs(trainer, SILENT)
+    assert trainer.weights == 1
+    with pytest.raises(MekError, match="--learning_rate"):
+        run_epochs(ScriptedTrainer([math.nan]), SILENT)

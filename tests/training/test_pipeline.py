@@ -1,0 +1,132 @@
+import json
+
+import keras
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import mek
+from mek import MekError
+from mek.runtime.features import Features
+
+TEXTS = [["Ana"], ["Omar", "Silva", "hates", "Zürich", ".", "Ken", "Oslo"], ["Rome", "."] * 100]
+
+
+def keras_outputs(model):
+    """Runs the folder's Keras model on `TEXTS`, as docs/model-folder.md says to."""
+    manifest = json.loads((model.folder / "mek.json").read_bytes())
+    features = Features.open(model.folder, manifest["features"])
+    inputs = {"words": features.vocabulary.encode(TEXTS)}
+    if manifest["reads_characters"]:
+        spellings = np.pad(features.spell(features.vocabulary.words), [(2, 0), (0, 0)])
+        inputs["characters"] = spellings[inputs["words"]]
+    network = keras.saving.load_model(model.folder / "model.keras")
+    return network, inputs, network(inputs).numpy()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"recipe": "paper", "layers": 2, "character_width": 4},
+        {"character_filters": 0, "finetune": [True, False], "scheme": "plain"},
+    ],
+)
+def test_a_saved_tagger_equals_its_keras_model(train_toy, settings):
+    model = train_toy("tagger", epochs=1, **settings)
+    network, _, outputs = keras_outputs(model)
+    names = network.layers[-1].tags
+    paths, marginals = mek.crf.decode(outputs), mek.crf.marginals(outputs)
+    in_bio = {"S": "B", "E": "I"} if "scheme" not in settings else {}
+    bio = np.array([in_bio.get(name[0], name[0]) + name[1:] for name in names])
+    for result, path, chances in zip(model.predict(TEXTS), paths, marginals, strict=True):
+        assert [token.tag for token in result.tokens] == bio[path[path >= 0]].tolist()
+        expected = [chances[at, bio == token.tag].sum() for at, token in enumerate(result.tokens)]
+        assert_allclose([token.confidence for token in result.tokens], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"character_filters": 3},
+        {"recipe": "paper", "clean": False, "dense_units": 5},
+        {"recipe": "paper", "encoder": "conv", "filters": 3, "character_filters": 2},
+    ],
+)
+def test_a_saved_classifier_equals_its_keras_model(train_toy, settings):
+    model = train_toy("classifier", epochs=1, **settings)
+    found = [list(result.scores.values()) for result in model.predict(TEXTS)]
+    assert_allclose(found, keras.ops.softmax(keras_outputs(model)[2]), atol=1e-5)
+    assert sum(model.predict([""])[0].scores.values()) == pytest.approx(1)
+
+
+def test_the_keras_model_trains_on_from_where_it_was(tagger):
+    network, inputs, outputs = keras_outputs(tagger)
+    targets = mek.crf.decode(outputs)
+    expected = -mek.crf.log_likelihood(outputs, targets).mean()
+    assert network.evaluate(inputs, targets, verbose=0) == pytest.approx(expected, rel=1e-4)
+    assert np.isfinite(network.fit(inputs, targets, verbose=0).history["loss"]).all()
+
+
+def test_the_saved_model_scores_on_dev_what_training_reported(train_toy, toy, tmp_path):
+    dev = tmp_path / "dev.conll"
+    new_words = "\nLYON B-LOC\nloves O\nQux B-PER\n\nIda B-LOC\n"
+    dev.write_bytes(toy.dev_tags.read_bytes() + new_words.encode())
+    model = train_toy("tagger", dev=dev, test=dev, recipe="paper", epochs=2)
+    assert 0 < model.scores["dev"]["f1"] < 1
+    assert model.evaluate(dev) == model.scores["dev"] == model.scores["test"]
+    assert "Qux" in json.loads((model.folder / "vocabulary.json").read_bytes())["words"]
+
+
+def test_output_is_in_the_users_scheme_and_test_words_stay_out(train_toy, toy, tmp_path):
+    train, test = tmp_path / "train.conll", tmp_path / "test.conll"
+    train.write_bytes(toy.train_tags.read_bytes().replace(b"B-", b"I-"))
+    test.write_text("Lyon I-LOC\nloves O\n", encoding="utf-8")
+    model = train_toy("tagger", train=train, dev=None, test=test, character_filters=0)
+    (result,) = model.predict(["Ana Silva loves Rome"])
+    assert [token.tag for token in result.tokens] == ["I-PER", "I-PER", "O", "I-LOC"]
+    assert model.scores["dev"]["examples"] >= 12
+    assert "Lyon" not in json.loads((model.folder / "vocabulary.json").read_bytes())["words"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"train": "absent.conll"}, "absent.conll"),
+        ({"embeddings": ["absent.txt"]}, "absent.txt"),
+        ({"recipe": "slow"}, "--recipe must be one of: fast, paper.*'slow'"),
+        ({"epoch": 3}, "no setting 'epoch'"),
+        ({"epochs": 0}, "--epochs must be a whole number from 1"),
+        ({"dropout": 1.0}, "--dropout must be a number, at least 0 and below 1"),
+        ({"case": ["lower"] * 3}, "`case` takes one value, or one for each of the 2 tables"),
+        ({"encoder": "conv"}, "a tagger's encoder is always bilstm"),
+        ({"max_tokens": 9}, "--max_tokens is for classifiers"),
+    ],
+)
+def test_bad_input_is_refused_and_writes_nothing(train_toy, tmp_path, settings, message):
+    with pytest.raises(MekError, match=message):
+        train_toy("tagger", out=tmp_path / "model", **settings)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("names", [["thesis.tex"], ["mek.json", "thesis.tex"], ["scores.json"]])
+def test_an_out_folder_that_holds_something_else_is_left_alone(train_toy, tmp_path, names):
+    for name in names:
+        (tmp_path / name).write_bytes(b"mine")
+    with pytest.raises(MekError, match=f"holds {names[-1]}.*--out"):
+        train_toy("tagger", out=tmp_path)
+    with pytest.raises(MekError, match="is a file"):
+        train_toy("tagger", out=tmp_path / names[0])
+    assert {path.read_bytes() for path in tmp_path.iterdir()} == {b"mine"}
+
+
+def test_a_failed_save_leaves_the_earlier_model(train_toy, tmp_path, monkeypatch):
+    before = train_toy("classifier", out=tmp_path / "model", epochs=1).predict(["Ana loves Rome"])
+
+    def fill_the_disk(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(Features, "save", fill_the_disk)
+    with pytest.raises(OSError, match="No space"):
+        train_toy("classifier", out=tmp_path / "model", epochs=1, seed=1)
+    assert mek.load(tmp_path / "model").predict(["Ana loves Rome"]) == before
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
