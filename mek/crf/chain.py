@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from keras import ops
 
-from mek.crf.backend import Tensor, numpy_in_numpy_out
+from mek.crf.backend import Tensor, numpy_in_numpy_out, traced
 from mek.crf.shapes import as_tensor, checked
 from mek.errors import MekError
 
@@ -107,15 +107,9 @@ def pack(
         else checked(name, edge, "float32", "tags,", count)
         for name, edge in (("start", start), ("end", end))
     )
-    from_boundary = ops.expand_dims(ops.pad(start, [(1, 0)]), 0)
-    from_tags = ops.concatenate([ops.expand_dims(end, 1), transitions], axis=1)
-    moves = _floored(ops.concatenate([from_boundary, from_tags], axis=0))
-
-    scores = ops.pad(_floored(emissions), [(0, 0), (0, 0), (1, 0)], constant_values=FORBIDDEN)
     if mask is not None:
         mask = checked("mask", mask, "bool", "batch, time", *emissions.shape[:2])
-        scores = ops.where(ops.expand_dims(mask, -1), scores, boundary_row(count))
-    return _joined(scores, moves)
+    return _packed(Scores(emissions, transitions, start, end, mask))
 
 
 @numpy_in_numpy_out
@@ -149,13 +143,7 @@ def read_chain(output: Tensor, name: str = "output") -> Chain:
         raise _not_an_output(name, f"a {type(output).__name__}")
     if not _looks_packed(output):
         raise _not_an_output(name, f"{name}.shape={tuple(output.shape)}")
-    output = as_tensor(output, "float32")
-    states = output.shape[2]
-    scores = output[:, states:]
-    moves = ops.sum(
-        output[:1, :states], axis=0
-    )  # the first sentence's copy, if there is a sentence
-    return Chain(scores, ops.reshape(moves, (states, states)), scores[:, :, 0] < FORBIDDEN / 2)
+    return _unpacked(as_tensor(output, "float32"))
 
 
 def read_labels(name: str, labels: Tensor, chain: Chain) -> Tensor:
@@ -200,6 +188,29 @@ def is_possible(log_weight: Tensor) -> Tensor:
 def swap_axes(tensor: Tensor) -> Tensor:
     """Goes from batch-major to time-major, or back."""
     return ops.transpose(tensor, (1, 0, *range(2, len(tensor.shape))))
+
+
+@traced
+def _packed(parts: Scores) -> Tensor:
+    emissions, transitions, start, end, mask = parts
+    from_boundary = ops.expand_dims(ops.pad(start, [(1, 0)]), 0)
+    from_tags = ops.concatenate([ops.expand_dims(end, 1), transitions], axis=1)
+    moves = _floored(ops.concatenate([from_boundary, from_tags], axis=0))
+
+    scores = ops.pad(_floored(emissions), [(0, 0), (0, 0), (1, 0)], constant_values=FORBIDDEN)
+    if mask is not None:
+        scores = ops.where(ops.expand_dims(mask, -1), scores, boundary_row(emissions.shape[-1]))
+    return _joined(scores, moves)
+
+
+@traced
+def _unpacked(output: Tensor) -> Chain:
+    states = output.shape[2]
+    scores = output[:, states:]
+    moves = ops.sum(
+        output[:1, :states], axis=0
+    )  # the first sentence's copy, if there is a sentence
+    return Chain(scores, ops.reshape(moves, (states, states)), scores[:, :, 0] < FORBIDDEN / 2)
 
 
 def _floored(scores: Tensor) -> Tensor:

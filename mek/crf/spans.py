@@ -7,7 +7,7 @@ import numpy as np
 from keras import ops
 from numpy.typing import NDArray
 
-from mek.crf.backend import Tensor, numpy_in_numpy_out, take_rows
+from mek.crf.backend import Tensor, numpy_in_numpy_out, take_rows, traced
 from mek.crf.chain import Chain, close_gaps, read_chain
 from mek.crf.constraints import read_tags, scheme_of
 from mek.crf.likelihood import chain_log_likelihood
@@ -101,8 +101,16 @@ def count_spans(rules: SpanRules, gold: Tensor, predicted: Tensor, mask: Tensor)
 
     `gold` and `predicted` are `(batch, time)` tag ids, where -1 lies outside every span.
     """
-    gold_marks, gold_starts = _marks(rules, close_gaps(gold + 1, mask))
-    predicted_marks, predicted_starts = _marks(rules, close_gaps(predicted + 1, mask))
+    numbers = [0 if label is None else rules.labels.index(label) + 1 for label in rules.labels]
+    table = np.pad(np.array([numbers, rules.extends, rules.continues]).T, [(1, 0), (0, 0)])
+    return _count_spans(as_tensor(table, "int32"), gold, predicted, mask)
+
+
+@traced
+def _count_spans(table: Tensor, gold: Tensor, predicted: Tensor, mask: Tensor) -> Tensor:
+    """`table` has a row for each state: its label's number, whether it extends and continues."""
+    gold_marks, gold_starts = _marks(take_rows(table, close_gaps(gold + 1, mask)))
+    predicted_marks, predicted_starts = _marks(take_rows(table, close_gaps(predicted + 1, mask)))
 
     # A gold span is shared unless the two paths differ on one of its tokens.
     batch, time = ops.shape(gold)
@@ -117,13 +125,9 @@ def count_spans(rules: SpanRules, gold: Tensor, predicted: Tensor, mask: Tensor)
     return ops.stack([gold_count - missed, gold_count, ops.sum(predicted_starts, axis=1)], axis=1)
 
 
-def _marks(rules: SpanRules, path: Tensor) -> tuple[Tensor, Tensor]:
+def _marks(path: Tensor) -> tuple[Tensor, Tensor]:
     """Gives each token a number for its label and place in its span (0 outside); flags starts."""
-    numbers = [0 if label is None else rules.labels.index(label) + 1 for label in rules.labels]
-    label, extends, continues = (
-        take_rows(as_tensor(np.array([0, *column]), "int32"), path)
-        for column in (numbers, rules.extends, rules.continues)
-    )
+    label, extends, continues = ops.unstack(path, axis=-1)
     joined = ops.cast(ops.equal(label[:, :-1], label[:, 1:]), "int32")
     joined = joined * extends[:, :-1] * continues[:, 1:]
     label, joins_previous, joins_next = label[:, 1:-1], joined[:, :-1], joined[:, 1:]

@@ -13,10 +13,11 @@ from mek.errors import MekError
 from tests.addons import record
 from tests.addons.record import FIXTURES, IDS, LENGTHS, SENTENCE_WEIGHTS, TAGS
 from tests.crf import oracle
-from tests.crf.oracle import numpy, tensorflow_only
+from tests.crf.oracle import not_on_jax, numpy, tensorflow_only
 
 RECORDED = json.loads((FIXTURES / "outputs.json").read_text(encoding="utf-8"))
 SCORES, GOLD, SIZES, TRANSITIONS, _ = record.make_inputs("ragged")
+CASES = [pytest.param(case, marks=[] if case == "ragged" else not_on_jax) for case in LENGTHS]
 
 
 def trained(name):
@@ -38,7 +39,7 @@ def test_signatures():
     assert record.signatures(tfa) == RECORDED["signatures"]
 
 
-@pytest.mark.parametrize("case", LENGTHS)
+@pytest.mark.parametrize("case", CASES)
 def test_functions(case):
     results = record.function_results(tfa.text, case, ops.convert_to_tensor)
     assert results.keys() == RECORDED[case].keys()
@@ -46,7 +47,7 @@ def test_functions(case):
         assert_allclose(numpy(results[name]), expected, atol=1e-5, err_msg=name)
 
 
-@pytest.mark.parametrize("case", LENGTHS)
+@pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize("in_parts", [False, True])
 def test_gradients(case, in_parts):
     scores, tags, lengths, transitions, _ = record.make_inputs(case)

@@ -16,6 +16,7 @@ if BACKEND == "jax":
     jax.config.update("jax_disable_most_optimizations", True)  # compiling is what takes the time
 
 tensorflow_only = pytest.mark.skipif(BACKEND != "tensorflow", reason="tests TensorFlow's own path")
+not_on_jax = pytest.mark.skipif(BACKEND == "jax", reason="compiles for long, to repeat other tests")
 logsumexp = np.logaddexp.reduce
 
 

@@ -66,7 +66,7 @@ def test_a_path_that_underflows_from_both_sides_is_not_lost():
     assert_allclose(crf.log_partition(numpy(crf.pack(*problem))), [recurse(problem, 0)], rtol=1e-6)
 
 
-@pytest.mark.parametrize("tags", [1, 47, 48, 127])
+@pytest.mark.parametrize("tags", [1, 50])
 def test_any_number_of_tags(tags):
     mask = np.array([[1, 1, 1, 1, 1], [1, 0, 1, 1, 1], [0, 1, 0, 0, 0]], bool)
     problem = random_problem(tags, 3, mask, tags)

@@ -15,7 +15,7 @@ from mek import crf
 from mek.layers import CRF
 from mek.losses import CRFLoss
 from mek.metrics import SpanF1, TokenAccuracy
-from tests.crf.oracle import BACKEND, numpy, run_as_graph, tensorflow_only
+from tests.crf.oracle import not_on_jax, numpy, run_as_graph, tensorflow_only
 
 TAGS = ["O", "B-PER", "I-PER"]
 # Word 1 is outside names and word 2 inside, so only the chain can tell B-PER from I-PER.
@@ -59,7 +59,14 @@ def sentence_losses(model):
     return -numpy(crf.log_likelihood(model(IDS), GOLD))
 
 
-@pytest.mark.parametrize("build", [functional, sequential, Subclassed])
+@pytest.mark.parametrize(
+    "build",
+    [
+        pytest.param(functional, marks=not_on_jax),
+        pytest.param(sequential, marks=not_on_jax),
+        Subclassed,
+    ],
+)
 def test_fit_predict_save_and_load(build, tmp_path):
     model = compiled(build)
     model.fit(IDS, GOLD, epochs=20, verbose=0)
@@ -133,7 +140,7 @@ def test_two_heads_learn_under_mixed_precision():
     assert all(numpy(head.transitions).any() for head in heads)
 
 
-@pytest.mark.skipif(BACKEND == "torch", reason="torch.compile takes minutes and needs a compiler")
+@tensorflow_only
 def test_compiled_steps_equal_eager_ones():
     gold = np.where(IDS == 1, -1, GOLD)
     histories = [

@@ -67,7 +67,8 @@ class CRFModelWrapper(keras.Model):
         training: bool = True,
     ) -> Tensor:
         penalties = [ops.sum(ops.cast(penalty, "float32")) for penalty in self.losses]
-        internals, tags = getattr(self._latest, "result", (None, None))
+        latest: Any = getattr(self._latest, "result", ((), None))
+        internals, tags = latest
         if y_pred is None or y_pred is not tags:
             internals, _ = self(x, training=training, return_crf_internal=True)
         del self._latest.result
