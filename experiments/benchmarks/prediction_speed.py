@@ -2,8 +2,8 @@
 
     python -m experiments.benchmarks.prediction_speed --peer_python=PYTHON [--model=DIR]
 
-Both sides get the same tokens, are warmed up, and may use every core. mek's time runs from tokens to
-results with confidences, and it keeps nothing from one call to the next. Without `--model`, the
+Both sides get the same tokens, are warmed up, and may use every core. mek's time runs from tokens
+to results with confidences, and it keeps nothing from one call to the next. Without `--model`, the
 default tagger on two tables is first trained for one epoch, which makes it no faster or slower.
 """
 

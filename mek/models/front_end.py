@@ -21,6 +21,7 @@ class FrontEnd:
         words: The word tables.
         characters: The character CNN.
         dropout: Dropout on all that the front end gives.
+        locked_dropout: Whether that dropout strikes the same features at every token of a text.
         character_dropout: Further dropout, straight after the character CNN.
         character_skip: Whether the character vector `x` becomes `x + relu(Dense(x))`.
     """
@@ -28,6 +29,7 @@ class FrontEnd:
     words: ConcatEmbedding
     characters: CharacterCNN | None = None
     dropout: float = 0.5
+    locked_dropout: bool = False
     character_dropout: float = 0.0
     character_skip: bool = False
 
@@ -42,8 +44,9 @@ class FrontEnd:
                 dense = keras.layers.Dense(self.characters.filters, "relu", name=CHARACTER_SKIP)
                 spelt = keras.layers.Add()([spelt, dense(spelt)])
             parts.append(spelt)
-        return inputs, [drop(part, self.dropout) for part in parts]
+        noise_shape = (None, 1, None) if self.locked_dropout else None
+        return inputs, [drop(part, self.dropout, noise_shape) for part in parts]
 
 
-def drop(tensor: Any, rate: float) -> Any:
-    return keras.layers.Dropout(rate)(tensor) if rate else tensor
+def drop(tensor: Any, rate: float, noise_shape: tuple | None = None) -> Any:
+    return keras.layers.Dropout(rate, noise_shape)(tensor) if rate else tensor

@@ -76,9 +76,10 @@ def _front_end(job: Job) -> models.FrontEnd:
     return models.FrontEnd(
         ConcatEmbedding(tables, name=WORD_TABLES),
         characters,
-        settings.dropout,
-        settings.character_dropout,
-        settings.character_skip,
+        dropout=settings.dropout,
+        locked_dropout=settings.locked_dropout,
+        character_dropout=settings.character_dropout,
+        character_skip=settings.character_skip,
     )
 
 

@@ -20,7 +20,7 @@ from mek.training.preparation import Job, PathLike, prepare, read_data
 from mek.training.recipes import check_choices
 from mek.training.tasks import TASKS
 
-DEFAULT_EMBEDDINGS = ("hf:sentence-transformers/all-MiniLM-L6-v2", "hf:google-t5/t5-small")
+DEFAULT_EMBEDDINGS = ("hf:sentence-transformers/all-MiniLM-L6-v2", "hf:distilbert/distilgpt2")
 
 
 def train(

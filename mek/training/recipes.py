@@ -25,31 +25,34 @@ class Workload:
 
 def fast(work: Workload) -> Settings:
     """Frozen tables of like scale, and Adam with a cosine decay. Less data gets more epochs."""
-    shared = Settings(
-        table_std=0.4,
-        word_dropout=0.1,
-        schedule="cosine",
-        warmup=0.04,
-        clip_norm=5.0,
-        batch_size=_between(8, work.examples // 60, 32),
-    )
-    relative_size = max(work.tokens, 1) / 200_000
+    shared = Settings(schedule="cosine", warmup=0.04, clip_norm=5.0)
+    batch_size = max(8, work.examples // 60)
+    passes = (200_000 / max(work.tokens, 1)) ** 0.3
     if work.task == "tagger":
         return dataclasses.replace(
             shared,
-            character_filters=64,
-            output_dropout=0.4,
+            table_std=0.4,
+            word_dropout=0.1,
+            character_filters=96,
+            dropout=0.45,
+            output_dropout=0.35,
             learning_rate=0.004,
-            epochs=_between(4, round(16 * relative_size**-0.3), 40),
+            weight_decay=0.1,
+            batch_size=min(batch_size, 32),
+            epochs=_between(4, round(18 * passes), 30),
         )
+    is_large = work.examples > 30_000
     return dataclasses.replace(
         shared,
-        units=150,
-        dropout=0.3,
-        output_dropout=0.3,
-        learning_rate=0.002,
+        table_std=0.3,
+        dropout=0.25,
+        locked_dropout=True,
+        output_dropout=0.2,
+        learning_rate=0.002 if is_large else 0.004,
+        weight_decay=0.03,
+        batch_size=64 if is_large else min(batch_size, 32),
         max_tokens=1000,
-        epochs=_between(3, round(8 * relative_size**-0.3), 30),
+        epochs=_between(3, round(9 * passes), 20),
     )
 
 

@@ -49,6 +49,7 @@ class Settings:
     filters: int = setting(100, "The conv encoder's filters of each width.")
     dense_units: int = setting(0, "Width of a ReLU layer before a classifier's output; 0 for none.")
     dropout: float = setting(0.5, "Dropout on the encoder's input, and between its layers.")
+    locked_dropout: bool = setting(False, "Drop the same inputs at every token of a text.")
     output_dropout: float = setting(0.0, "Dropout on the encoder's output.")
 
     clean: bool = setting(False, "Classify lower-case English letters and digits only (Kim 2014).")
