@@ -1,31 +1,53 @@
 PYTHON ?= python3
 VENV ?= .venv
+ADDONS_VENV ?= .venv-addons
 BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet
+LAYER_TESTS := tests/layers tests/crf tests/addons tests/models tests/test_losses.py \
+	tests/test_metrics.py tests/test_optimizers.py
 
-.PHONY: demo test lint clean
+.PHONY: demo test test-backends lint addons-fixtures dist
 
 demo: $(VENV)/.mek
 	$(BIN)/mek demo
-	@echo "To have mek on your path: source $(BIN)/activate"
+	@echo "To put mek on your path: source $(BIN)/activate"
 
 test: $(VENV)/.dev
-	$(BIN)/pytest
+	KERAS_BACKEND=tensorflow $(BIN)/pytest
+
+test-backends: $(VENV)/.backends
+	KERAS_BACKEND=jax $(BIN)/pytest -p no:cacheprovider $(LAYER_TESTS)
+	KERAS_BACKEND=torch $(BIN)/pytest -p no:cacheprovider $(LAYER_TESTS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-clean:
-	rm -rf $(VENV) build dist *.egg-info
+addons-fixtures: $(ADDONS_VENV)/.installed $(VENV)/.dev
+	$(ADDONS_VENV)/bin/python tests/addons/record.py
+	$(BIN)/pytest tests/addons
+
+dist: | $(BIN)/python
+	$(INSTALL) build
+	$(BIN)/python -m build
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.mek: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+	$(INSTALL) --editable .
 	touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(INSTALL) --editable ".[dev]"
 	touch $@ $(VENV)/.mek
+
+$(VENV)/.backends: $(VENV)/.dev
+	$(INSTALL) jax torch==2.13.0
+	touch $@
+
+$(ADDONS_VENV)/.installed:
+	python3.11 -m venv $(ADDONS_VENV)
+	$(ADDONS_VENV)/bin/python -m pip install --quiet tensorflow-cpu==2.15.1 tensorflow-addons==0.23.0
+	touch $@

@@ -17,7 +17,8 @@ __all__ = ["MekError", "MekWarning", "load", "train"]
 
 _FUNCTIONS = {"load": "mek.runtime.loading", "train": "mek.training.pipeline"}
 _MODULES = (
-    "addons", "crf", "layers", "losses", "metrics", "models", "optimizers", "text", "vectors",
+    "addons", "analysis", "crf", "layers", "losses", "metrics", "models", "optimizers",
+    "reporting", "text", "vectors",
 )  # fmt: skip
 
 

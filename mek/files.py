@@ -1,4 +1,4 @@
-"""Where the cache is, and how a folder is written so that a crash never leaves half of it."""
+"""Where the cache is, and how to write so that a crash never leaves half a file or folder."""
 
 import os
 import shutil
@@ -26,6 +26,17 @@ def replacing(folder: Path) -> Iterator[Path]:
         _swap(draft, folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Writes a text file beside its place, and renames it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.draft")
+    try:
+        draft.write_text(text, encoding="utf-8", newline="\n")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _swap(draft: Path, folder: Path) -> None:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+__all__ = ["Reporter"]
+
 
 class Reporter:
     """Receives notes and progress, and ignores them. The command line's subclass shows them."""

@@ -10,7 +10,7 @@ PACKAGE = Path(__file__).parent.parent / "mek"
 ROOMS = [
     *("errors", "settings", "reporting", "files", "text", "vectors", "runtime"),
     *("crf", "losses", "metrics", "optimizers", "layers", "addons", "models", "training"),
-    *("__init__", "demo", "cli", "__main__"),
+    *("analysis", "__init__", "demo", "cli", "__main__"),
 ]
 
 

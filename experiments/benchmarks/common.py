@@ -1,14 +1,12 @@
 """What the benchmarks share: running a peer, and recording a result."""
 
 import json
-import platform
 import subprocess
 import tempfile
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from mek.runtime.network import core_count
+from experiments.machine import describe_machine
 
 HERE = Path(__file__).parent
 RESULTS = HERE / "results"
@@ -22,15 +20,6 @@ def run_peer(python: str, script: str, job: dict[str, Any]) -> dict[str, Any]:
         command = [python, str(HERE / "peers" / script), str(path)]
         output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     return json.loads(output.splitlines()[-1])
-
-
-def describe_machine() -> dict[str, Any]:
-    libraries = ("tensorflow", "keras", "onnxruntime", "numpy")
-    return {
-        "architecture": platform.machine(),
-        "cores": core_count(),
-        "versions": {"python": platform.python_version()} | {n: version(n) for n in libraries},
-    }
 
 
 def record(name: str, results: dict[str, Any]) -> None:

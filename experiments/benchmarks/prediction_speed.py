@@ -10,17 +10,15 @@ default tagger on two tables is first trained for one epoch, which makes it no f
 import statistics
 import tempfile
 import time
-from pathlib import Path
 
 from absl import app, flags
 
 import mek
 from experiments.benchmarks.common import record, run_peer
-from experiments.datasets import DATA_SETS, EXPLOSION, GLOVE
+from experiments.conll2003 import DATA_SET as CONLL
+from experiments.stand_ins import EXPLOSION, GLOVE
 from mek.runtime.model import Model
 from mek.text.corpus import read_corpus
-
-CONLL = DATA_SETS["conll2003"]
 
 PEER = flags.DEFINE_string("peer_python", None, "A Python that has en_core_web_lg.", required=True)
 MODEL = flags.DEFINE_string("model", None, "A tagger's folder.")
@@ -37,7 +35,7 @@ def time_passes(model: Model, texts: list) -> list[float]:
 
 
 def compare(model: Model) -> None:
-    sentences = [example.tokens or [] for example in read_corpus(CONLL.test).examples]
+    sentences = [example.tokens or [] for example in read_corpus(CONLL.file("test")).examples]
     tokens = sum(map(len, sentences))
     ours = time_passes(model, sentences)
     job = {"sentences": sentences, "repeats": REPEATS.value}
@@ -65,10 +63,8 @@ def main(_: list[str]) -> None:
         compare(mek.load(MODEL.value))
         return
     with tempfile.TemporaryDirectory() as scratch:
-        out, tables = Path(scratch) / "model", [GLOVE, EXPLOSION]
-        compare(
-            mek.train("tagger", CONLL.train, dev=CONLL.dev, out=out, embeddings=tables, epochs=1)
-        )
+        train, tables = CONLL.file("train"), [GLOVE, EXPLOSION]
+        compare(mek.train("tagger", train, out=scratch, embeddings=tables, epochs=1))
 
 
 if __name__ == "__main__":

@@ -1,26 +1,21 @@
 """Token F1 and speed of the tokeniser on the raw sentences of UD English-EWT.
 
-    python experiments/benchmarks/tokenizer_accuracy.py
+    python -m experiments.benchmarks.tokenizer_accuracy
 
 A token is right if it starts and ends where a treebank word does. The style is learnt from the
 training set. `MEK_DATA` names the folder that holds `ud-ewt`.
 """
 
-import json
-import os
 import time
-from pathlib import Path
 
+from experiments.benchmarks.common import record
+from experiments.data_set import default_data_dir
 from mek.text.corpus import Example, read_corpus
 from mek.text.tokenizer import Tokenizer
 
-HERE = Path(__file__).resolve().parent
-DATA = Path(os.environ.get("MEK_DATA", HERE.parents[2] / "shared" / "data"))
-RESULTS = HERE / "results" / "tokenizer_accuracy.json"
-
 
 def read_split(name: str) -> list[Example]:
-    examples = read_corpus(DATA / "ud-ewt" / f"en_ewt-ud-{name}.conllu.gz").examples
+    examples = read_corpus(default_data_dir() / "ud-ewt" / f"en_ewt-ud-{name}.conllu.gz").examples
     if any(example.offsets is None for example in examples):
         raise SystemExit(f"Some {name} sentences have no raw text that matches their words.")
     return examples
@@ -60,10 +55,7 @@ def main() -> None:
         }
         for name, tokenizer in styles.items()
     }
-    report = json.dumps(results, indent=2)
-    RESULTS.parent.mkdir(exist_ok=True)
-    RESULTS.write_text(f"{report}\n", encoding="utf-8")
-    print(report)
+    record("tokenizer_accuracy", results)
 
 
 if __name__ == "__main__":

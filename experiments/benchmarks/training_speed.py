@@ -16,7 +16,7 @@ from absl import app, flags
 
 import mek.vectors
 from experiments.benchmarks.common import record, run_peer
-from experiments.datasets import DATA_SETS
+from experiments.conll2003 import DATA_SET as CONLL
 from mek.reporting import SILENT
 from mek.text.corpus import ReadOptions
 from mek.text.schemes import convert_tags, tag_inventory
@@ -79,8 +79,7 @@ def compare(data: Data, batch_size: int) -> dict[str, Any]:
 
 def main(_: list[str]) -> None:
     start_tensorflow()
-    conll = DATA_SETS["conll2003"]
-    data = read_data(conll.task, conll.train, conll.dev, None, ReadOptions())
+    data = read_data(CONLL.task, CONLL.file("train"), CONLL.file("dev"), None, ReadOptions())
     record("training_speed", {"results": [compare(data, size) for size in (10, 32)]})
 
 

@@ -1,6 +1,6 @@
 """Times mek's first read of vector files against gensim's, and mek's later opens.
 
-    python experiments/benchmarks/vector_reading.py [FILE ...] [--out=JSON]
+    python -m experiments.benchmarks.vector_reading [FILE ...] [--out=JSON]
 
 Without files it reads the stand-in vectors in MEK_TEST_VECTORS. Each read runs in a new process,
 on a file that the operating system has already cached. First reads leave out import time, and

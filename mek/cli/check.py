@@ -30,6 +30,7 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     corpus = read_corpus(arguments[0], flags["task"].value, options)
     tokenizer = Tokenizer()
     tokens = sum(len(e.tokens or tokenizer.split(e.text or "")) for e in corpus.examples)
+    unknown = sum(len(example.unknown) for example in corpus.examples)
     labels = count_labels(corpus)
     warnings = corpus.warnings + data_problems(corpus)
     if flags["json"].value:
@@ -40,6 +41,7 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
                 "scheme": corpus.scheme,
                 "examples": len(corpus.examples),
                 "tokens": tokens,
+                "unknown_tags": unknown,
                 "labels": labels,
                 "warnings": warnings,
             }
@@ -49,6 +51,8 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     scheme = f", {corpus.scheme} tags" if corpus.scheme else ""
     print(printable(f"{corpus.path}: for a {corpus.task} ({corpus.format} format{scheme})"))
     print(f"examples: {len(corpus.examples):,}  tokens: {tokens:,}  labels: {len(labels):,}\n")
+    if unknown:
+        print(f"tokens whose tag is unknown: {unknown:,}\n")
     total = sum(labels.values())
     rows = [(label, f"{count:,}", f"{count / total:.1%}") for label, count in labels.items()]
     if rows:

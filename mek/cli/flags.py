@@ -39,7 +39,8 @@ def define_settings(settings: type, flags: absl_flags.FlagValues) -> None:
 
 def given_settings(settings: type, flags: absl_flags.FlagValues) -> dict[str, Any]:
     """Returns the dataclass's fields that the user gave as flags."""
-    values = {field.name: flags[field.name].value for field in dataclasses.fields(settings)}
+    names = [field.name for field in dataclasses.fields(settings) if field.name in flags]
+    values = {name: flags[name].value for name in names}
     return {name: value for name, value in values.items() if value is not None}
 
 

@@ -16,14 +16,15 @@ from mek.training.pipeline import DEFAULT_EMBEDDINGS, train
 from mek.training.recipes import RECIPES
 from mek.training.settings import Settings
 
-_PASSED_ON = ("dev", "test", "embeddings", "recipe", "allow_pickle")
+EMBEDDINGS_HELP = "Named sets, vector files or hf:MODEL, with commas between."
+
+_PASSED_ON = ("train", "out", "dev", "test", "embeddings", "recipe", "allow_pickle")
 _PATHS = {
     "train": "The labelled file to learn from.",
     "dev": "A labelled file that picks the best epoch. Without it, training data is held out.",
     "test": "A labelled file to score the saved model on.",
     "out": "The model's folder: new, empty, or holding an earlier model to replace.",
-    "embeddings": "Named sets, vector files or hf:MODEL, with commas between. "
-    f"Default: {','.join(DEFAULT_EMBEDDINGS)}.",
+    "embeddings": f"{EMBEDDINGS_HELP} Default: {','.join(DEFAULT_EMBEDDINGS)}.",
 }
 
 
@@ -45,19 +46,22 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
 def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     if len(arguments) != 1 or arguments[0] not in TASKS:
         raise MekError("say what to train: `mek train tagger ...` or `mek train classifier ...`.")
-    choices: dict[str, Any] = {name: flags[name].value for name in _PASSED_ON}
-    model = train(
-        arguments[0],
-        required(flags, "train"),
-        out=required(flags, "out"),
-        **choices,
-        reporter=ConsoleReporter(),
-        **given_settings(Settings, flags),
-        **given_settings(ReadOptions, flags),
-    )
-    if flags["json"].value:
-        print_json(model.scores)
+    required(flags, "train")
+    required(flags, "out")
+    model = train(arguments[0], reporter=ConsoleReporter(), **given_choices(flags))
+    print_scores(model.scores, flags.json)
+
+
+def given_choices(flags: absl_flags.FlagValues) -> dict[str, Any]:
+    """Returns the flags that have a value, as keywords of `mek.train`."""
+    chosen = {name: flags[name].value for name in _PASSED_ON if flags[name].value is not None}
+    return chosen | given_settings(Settings, flags) | given_settings(ReadOptions, flags)
+
+
+def print_scores(splits: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print_json(splits)
         return
-    for split, scores in model.scores.items():
+    for split, scores in splits.items():
         names = [name for name in ("f1", "accuracy") if scores[name] is not None]
         print(f"{split}: {', '.join(describe_score(scores, name) for name in names)}")

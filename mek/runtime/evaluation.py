@@ -11,7 +11,8 @@ from mek.runtime.tag_set import TagSet
 from mek.text.audit import count_labels
 from mek.text.corpus import Corpus, Example
 from mek.text.formats.source import listing
-from mek.text.schemes import convert_tags, spans_from_tags
+from mek.text.schemes import OUTSIDE, convert_tags, spans_from_tags
+from mek.text.scoring import score_tags
 
 _MISTAKE_KEYS = {"line", "gold", "predicted"}
 
@@ -21,8 +22,8 @@ def pass_on_warnings(corpus: Corpus) -> None:
         warnings.warn(message, MekWarning, stacklevel=3)
 
 
-def gold_tags(corpus: Corpus, tags: TagSet) -> list[list[str]]:
-    """Returns a corpus's tags in the scheme that the model answers in."""
+def gold_tags(corpus: Corpus, tags: TagSet) -> list[list[str | None]]:
+    """Returns a corpus's tags in the scheme that the model answers in; None where unknown."""
     sentences = [example.tags or [] for example in corpus.examples]
     if corpus.scheme == "plain" and tags.scheme != "plain":
         raise file_error(
@@ -31,9 +32,34 @@ def gold_tags(corpus: Corpus, tags: TagSet) -> list[list[str]]:
             "Check the file, or set --tag_column",
         )
     _check_labels(corpus, tags.labels)
-    if tags.scheme in ("plain", corpus.scheme):
-        return sentences
-    return [convert_tags(sentence, str(corpus.scheme), tags.scheme) for sentence in sentences]
+    if tags.scheme not in ("plain", corpus.scheme):
+        sentences = [convert_tags(one, str(corpus.scheme), tags.scheme) for one in sentences]
+    return [
+        [None if at in example.unknown else tag for at, tag in enumerate(sentence)]
+        for example, sentence in zip(corpus.examples, sentences, strict=True)
+    ]
+
+
+def score_known_tags(
+    gold: Sequence[Sequence[str | None]], predicted: Sequence[Sequence[str]], scheme: str
+) -> dict[str, Any]:
+    """Scores tags. An unknown one is left out of accuracy, and is `O` on both sides for spans."""
+    pairs = list(zip(gold, predicted, strict=True))
+    wanted = [[tag for tag in tags if tag is not None] for tags in gold]
+    found = [[b for a, b in zip(*pair, strict=True) if a is not None] for pair in pairs]
+    by_token = score_tags(wanted, found, "plain")
+    if scheme == "plain":
+        return by_token
+    blanked = [_blank_unknown(*pair) for pair in pairs]
+    by_span = score_tags([pair[0] for pair in blanked], [pair[1] for pair in blanked], scheme)
+    return by_span | {"accuracy": by_token["accuracy"]}
+
+
+def _blank_unknown(
+    gold: Sequence[str | None], predicted: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    found = [OUTSIDE if a is None else b for a, b in zip(gold, predicted, strict=True)]
+    return [tag or OUTSIDE for tag in gold], found
 
 
 def gold_labels(corpus: Corpus, labels: Collection[str]) -> list[str]:
@@ -61,18 +87,19 @@ def _check_labels(corpus: Corpus, known: Collection[str]) -> None:
 
 def tag_mistakes(
     examples: Sequence[Example],
-    gold: Sequence[list[str]],
+    gold: Sequence[list[str | None]],
     predicted: Sequence[list[str]],
     scheme: str,
 ) -> Iterator[dict[str, Any]]:
     """Describes each sentence that is tagged wrongly."""
     for example, wanted, found in zip(examples, gold, predicted, strict=True):
-        if wanted == found:
+        compared = _blank_unknown(wanted, found)
+        if compared[0] == compared[1]:
             continue
         tokens = example.tokens or []
         mistake = {"line": example.line, "tokens": tokens, "gold": wanted, "predicted": found}
         if scheme != "plain":
-            spans = spans_from_tags(wanted, scheme), spans_from_tags(found, scheme)
+            spans = [spans_from_tags(tags, scheme) for tags in compared]
             for key, (these, others) in (("missed", spans), ("spurious", spans[::-1])):
                 mistake[key] = [
                     {"text": " ".join(tokens[span.start : span.end]), "label": span.label}

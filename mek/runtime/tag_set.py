@@ -1,7 +1,6 @@
 """A tagger's own tags, and the way to and from the user's."""
 
-from collections.abc import Iterable, Sequence
-from typing import Self
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -31,17 +30,32 @@ class TagSet:
         self._opens = np.array([name[0] in "BS" for name in self.names])
         self._closes = np.array([name[0] in "ES" for name in self.names])
 
-    @classmethod
-    def found_in(cls, sentences: Iterable[Sequence[str]], scheme: str) -> Self:
-        if scheme == "plain":
-            return cls((tag for tags in sentences for tag in tags), scheme)
-        spans = (span for tags in sentences for span in schemes.spans_from_tags(tags, scheme))
-        return cls((span.label for span in spans), scheme)
-
-    def encode(self, tags: Sequence[str]) -> list[int]:
-        """Returns the model's ids for tags in the user's scheme."""
+    def encode(self, tags: Sequence[str], unknown: Collection[int] = ()) -> list[int]:
+        """Returns the model's ids for tags in the user's scheme, and -1 where they are unknown."""
         learnt = schemes.convert_tags(tags, self.scheme, self.learnt_scheme)
-        return [self._ids[tag] for tag in learnt]
+        return [-1 if at in unknown else self._ids[tag] for at, tag in enumerate(learnt)]
+
+    def allowed(self, tags: Sequence[str], unknown: Collection[int]) -> np.ndarray:
+        """Returns `(time, tags)`: which of the model's tags fit a partly labelled sentence.
+
+        Next to an unknown token, BIO does not say whether a span ends, nor IOB1 whether it starts.
+        """
+        allowed = np.eye(len(self.names), dtype=bool)[self.encode(tags, unknown)]
+        for at, tag in enumerate(tags if self.scheme != "plain" else ()):
+            if tag == schemes.OUTSIDE:
+                continue
+            own, prefix = allowed[at].argmax(), tag[0]
+            allowed[at] = [name != schemes.OUTSIDE and name[1:] == tag[1:] for name in self.names]
+            if at - 1 not in unknown:
+                allowed[at] &= self._opens == self._opens[own]
+            elif self.scheme != "iob1" or prefix == "B":
+                allowed[at] &= self._opens == (prefix in "BSU")
+            if at + 1 not in unknown:
+                allowed[at] &= self._closes == self._closes[own]
+            elif self.scheme in ("iobes", "bilou"):
+                allowed[at] &= self._closes == (prefix in "ESLU")
+        allowed[list(unknown)] = True
+        return allowed
 
     def decode(self, ids: Sequence[int]) -> tuple[list[str], list[Span]]:
         """Returns a path's tags in the user's scheme, and its spans."""

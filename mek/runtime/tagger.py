@@ -9,14 +9,13 @@ import numpy as np
 
 from mek.runtime import folder as files
 from mek.runtime.chain import Chain, Posterior
-from mek.runtime.evaluation import gold_tags, tag_mistakes
+from mek.runtime.evaluation import gold_tags, score_known_tags, tag_mistakes
 from mek.runtime.model import Model
 from mek.runtime.results import Result
 from mek.runtime.splitting import SplitText
 from mek.runtime.tag_set import TagSet
 from mek.text.corpus import Corpus
 from mek.text.schemes import Span
-from mek.text.scoring import score_tags
 
 
 class Tagger(Model):
@@ -95,7 +94,7 @@ class Tagger(Model):
         results = self.predict([example.tokens or [] for example in corpus.examples])
         predicted = [[token["tag"] for token in result["tokens"]] for result in results]
         mistakes = tag_mistakes(corpus.examples, gold, predicted, scheme)
-        return score_tags(gold, predicted, scheme), mistakes
+        return score_known_tags(gold, predicted, scheme), mistakes
 
 
 def _entities(

@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterator
 from mek.text.examples import Corpus, Example
 from mek.text.formats.source import listing, locate_all, quote
 from mek.text.schemes import OUTSIDE, may_follow, spans_from_tags
+from mek.text.unknown_tags import known_tags
 
 __all__ = ["count_labels", "data_problems"]
 
@@ -60,7 +61,7 @@ def _labels(corpus: Corpus, example: Example) -> list[str]:
     if example.tags is None:
         return [example.label or ""]
     if corpus.scheme in (None, "plain"):
-        return example.tags
+        return known_tags(example)
     return [span.label for span in spans_from_tags(example.tags, str(corpus.scheme))]
 
 
@@ -71,7 +72,11 @@ def _invalid_sequences(corpus: Corpus) -> Iterator[str]:
     for example in corpus.examples:
         tags = example.tags or []
         for position, move in enumerate(zip([OUTSIDE, *tags], [*tags, OUTSIDE], strict=True)):
-            if move != (OUTSIDE, OUTSIDE) and not may_follow(*move, corpus.scheme):
+            if move == (OUTSIDE, OUTSIDE) or not example.unknown.isdisjoint(
+                {position - 1, position}
+            ):
+                continue
+            if not may_follow(*move, corpus.scheme):
                 before = quote(move[0]) if position else "the start"
                 after = quote(move[1]) if position < len(tags) else "the end"
                 line = line_of_token(corpus, example, min(position, len(tags) - 1))
@@ -114,6 +119,9 @@ def _odd_labels(corpus: Corpus, counts: dict[str, int]) -> Iterator[str]:
                 f"{path}: the tags are read as plain, so there will be no entities or span "
                 "scores. To mark entities, write tags such as B-PER and I-PER."
             )
+    is_partial = corpus.scheme != "plain" and any(e.unknown for e in corpus.examples)
+    if is_partial and not any(OUTSIDE in known_tags(e) for e in corpus.examples):
+        yield f"{path}: no token is known to be O, so a model will find entities everywhere."
     if long := [e.line for e in corpus.examples if len(e.tags or ()) > _LONG_SENTENCE]:
         yield (
             f"{locate_all(path, long)}: a sentence has over {_LONG_SENTENCE:,} tokens. Check "

@@ -11,11 +11,12 @@ from typing import NamedTuple
 from mek.errors import MekError
 from mek.text import audit
 from mek.text.examples import TASKS, Corpus, Example, ReadOptions
-from mek.text.formats import aligned, conll, conllu, jsonl, labelled_lines, table
+from mek.text.formats import aligned, conll, conll2012, conllu, jsonl, labelled_lines, table
 from mek.text.formats.source import Source, quote
 from mek.text.inputs import read_texts
 from mek.text.schemes import OUTSIDE, detect_scheme, fits_scheme, is_span_tag
 from mek.text.tokenizer import Tokenizer
+from mek.text.unknown_tags import mark_unknown, telling_tags
 
 __all__ = ["TASKS", "Corpus", "Example", "ReadOptions", "read_corpus", "read_texts"]
 
@@ -33,6 +34,7 @@ _FORMATS = {
     "fasttext": _Format(
         ("classifier",), labelled_lines.recognise_fasttext, labelled_lines.read_fasttext
     ),
+    "conll2012": _Format(("tagger",), conll2012.recognise, conll2012.read),
     "conllu": _Format(("tagger",), conllu.recognise, conllu.read),
     "conll": _Format(("tagger",), conll.recognise, conll.read),
     "tsv": _Format(("classifier",), table.recognise_tsv, table.read),
@@ -67,6 +69,7 @@ def read_corpus(
 
     corpus = Corpus(source.path, task, name, examples, warnings=source.warnings)
     if task == "tagger":
+        corpus.examples = mark_unknown(examples, source.options)
         corpus.scheme = _settle_scheme(source, corpus)
     else:
         corpus.examples = [_tidy(source, example) for example in examples]
@@ -130,8 +133,8 @@ def _tidy(source: Source, example: Example) -> Example:
 
 
 def _settle_scheme(source: Source, corpus: Corpus) -> str:
-    sequences = [example.tags or [] for example in corpus.examples]
-    counts = Counter(tag for tags in sequences for tag in tags if tag != OUTSIDE)
+    sequences = [list(telling_tags(e)) if e.unknown else e.tags or [] for e in corpus.examples]
+    counts = Counter(tag for e in corpus.examples for tag in e.tags or () if tag != OUTSIDE)
     scheme = source.options.scheme or detect_scheme(sequences)
     if scheme == "plain" and source.options.scheme is None:
         # A few slips among span tags must not turn them all into plain tags.

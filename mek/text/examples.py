@@ -9,7 +9,9 @@ from mek.settings import setting
 from mek.text.schemes import SCHEMES, canonical_scheme
 
 TASKS = ("tagger", "classifier")
-FORMAT_NAMES = ("conll", "conllu", "aligned", "jsonl", "csv", "tsv", "lines", "fasttext")
+FORMAT_NAMES = (
+    "conll", "conllu", "conll2012", "aligned", "jsonl", "csv", "tsv", "lines", "fasttext",
+)  # fmt: skip
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -19,7 +21,8 @@ class Example:
     """One labelled sentence or text, which starts at `line` of its file.
 
     For tagging it has `tokens` and `tags`, and where the file has raw text, `text` and the
-    tokens' `offsets` in it. For classifying it has `text` and `label`.
+    tokens' `offsets` in it. For classifying it has `text` and `label`. Tokens whose tag is not
+    known are listed by position in `unknown`, and hold `O` in `tags`.
     """
 
     line: int
@@ -28,6 +31,7 @@ class Example:
     text: str | None = None
     label: str | None = None
     offsets: list[tuple[int, int]] | None = None
+    unknown: frozenset[int] = frozenset()
 
 
 @dataclass
@@ -63,6 +67,9 @@ class ReadOptions:
     label_column: str | None = setting(None, "The class's column, by name or number.")
     coarse_labels: bool | None = setting(None, "Cut each class at its colon: LOC:city is LOC.")
     scheme: str | None = setting(None, f"The tag scheme. One of: {', '.join(SCHEMES)}.")
+    unknown_tag: str | None = setting(
+        None, "The tag of a token whose real tag is not known. Default: ? among span tags."
+    )
     delimiter: str | None = setting(None, "What separates columns: a character, tab or space.")
     header: bool | None = setting(None, "Whether the first row names the columns.")
 

@@ -19,9 +19,8 @@ def start_tensorflow() -> None:
     if platform.machine().lower() in ("x86_64", "amd64"):
         # TensorFlow leaves oneDNN off on some x86 processors where it halves the time of a step.
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
-    # An LSTM's steps are too small to split: it is faster to run its two directions side by side.
-    os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(min(core_count(), 4)))
-    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(max(1, min(core_count() // 2, 8))))
+    for name, value in thread_settings(core_count()).items():
+        os.environ.setdefault(name, value)
     if "keras" not in sys.modules:
         os.environ["KERAS_BACKEND"] = "tensorflow"
     with _native_messages_hidden():
@@ -33,6 +32,14 @@ def start_tensorflow() -> None:
             f"`mek.train` needs Keras on TensorFlow, but it is running on {backend}. "
             "Set KERAS_BACKEND=tensorflow, or use `mek.layers` in a model of your own."
         )
+
+
+def thread_settings(cores: int) -> dict[str, str]:
+    """An LSTM's steps are too small to split: its two directions run side by side instead."""
+    return {
+        "TF_NUM_INTEROP_THREADS": str(min(cores, 4)),
+        "TF_NUM_INTRAOP_THREADS": str(max(1, min(cores // 2, 8))),
+    }
 
 
 def choose_strategy() -> tuple[Any, str]:

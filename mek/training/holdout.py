@@ -7,6 +7,7 @@ import numpy as np
 
 from mek.errors import file_error
 from mek.text.corpus import Corpus, Example
+from mek.text.unknown_tags import known_tags
 
 _MOST_HELD_OUT = 5000
 
@@ -50,4 +51,4 @@ def hold_out(corpus: Corpus, share: float, seed: int) -> tuple[Corpus, Corpus]:
 def _labels(corpus: Corpus, example: Example) -> set[str]:
     if example.tags is None:
         return {example.label or ""}
-    return {tag if corpus.scheme == "plain" else tag[2:] for tag in example.tags}
+    return {tag if corpus.scheme == "plain" else tag[2:] for tag in known_tags(example)}

@@ -71,6 +71,7 @@ def train(
     from mek.training.saving import save_model
     from mek.training.trainer import Trainer
 
+    job.task.check_targets(data.training)
     strategy, device = choose_strategy()
     reporter.note(f"Training on {device}, with the {recipe} recipe.")
     trainer = Trainer(job, strategy)

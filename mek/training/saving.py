@@ -12,7 +12,9 @@ from mek.training.graphs import write_graphs
 from mek.training.trainer import Trainer
 
 # Later files are read with these. The other options describe one file, not the data set.
-_LASTING_OPTIONS = ("word_column", "tag_column", "text_column", "label_column", "coarse_labels")
+_LASTING_OPTIONS = (
+    "word_column", "tag_column", "text_column", "label_column", "coarse_labels", "unknown_tag",
+)  # fmt: skip
 
 
 def save_model(

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from mek.errors import file_error
-from mek.runtime.evaluation import gold_labels, gold_tags
+from mek.runtime.evaluation import gold_labels, gold_tags, score_known_tags
 from mek.runtime.splitting import Splitter
 from mek.runtime.tag_set import TagSet
+from mek.text.audit import count_labels, line_of_token
 from mek.text.corpus import Corpus, Example
-from mek.text.scoring import score_labels, score_tags
+from mek.text.scoring import score_labels
 
 
 class Task(abc.ABC):
@@ -40,6 +41,9 @@ class Task(abc.ABC):
     def score(self, gold: Sequence[Any], predicted_ids: Sequence[np.ndarray]) -> dict[str, Any]:
         """Scores each example's predicted ids, which may run on into padding."""
 
+    def check_targets(self, training: Corpus) -> None:  # noqa: B027
+        """Refuses labels that the model could never give. This may import TensorFlow."""
+
     def describe(self) -> dict[str, Any]:
         """Returns the task's part of the model's manifest."""
         return {"task": self.name, "labels": self.labels, "text": self.splitter.to_config()}
@@ -50,7 +54,8 @@ class Tagging(Task):
 
     def __init__(self, training: Corpus, splitter: Splitter) -> None:
         super().__init__(training, splitter)
-        self.tags = TagSet.found_in((e.tags or [] for e in training.examples), str(training.scheme))
+        self.tags = TagSet(count_labels(training), str(training.scheme))
+        self._is_partial = any(example.unknown for example in training.examples)
         self.labels = self.tags.labels
         self.metric = "accuracy" if self.tags.scheme == "plain" else "f1"
         if len(self.tags.names) < 2:
@@ -64,6 +69,8 @@ class Tagging(Task):
         return example.tokens or []
 
     def target(self, example: Example) -> np.ndarray:
+        if self._is_partial:
+            return self.tags.allowed(example.tags or [], example.unknown)
         return np.array(self.tags.encode(example.tags or []), np.int32)
 
     def gold(self, corpus: Corpus) -> list[Any]:
@@ -74,7 +81,23 @@ class Tagging(Task):
             self.tags.decode(ids[: len(tags)].tolist())[0]
             for tags, ids in zip(gold, predicted_ids, strict=True)
         ]
-        return score_tags(gold, predicted, self.tags.scheme)
+        return score_known_tags(gold, predicted, self.tags.scheme)
+
+    def check_targets(self, training: Corpus) -> None:
+        from mek.crf.constraints import build_constraints
+        from mek.crf.gold_paths import forbidden_paths
+
+        # The reader has named any slips in fully labelled sentences, and `encode` mends them.
+        partial = [example for example in training.examples if example.unknown]
+        constraints = build_constraints(self.tags.names, self.tags.learnt_scheme)
+        targets = [self.target(example) for example in partial]
+        for sentence, token, problem in forbidden_paths(constraints, self.tags.names, targets):
+            raise file_error(
+                training.path,
+                f"no tags for the unknown tokens make this sentence valid: {problem}",
+                "Correct the tags, or mark more of them as unknown",
+                line_of_token(training, partial[sentence], token),
+            )
 
     def describe(self) -> dict[str, Any]:
         return {**super().describe(), "scheme": self.tags.scheme}

@@ -19,7 +19,11 @@ _CHUNK_BYTES = 1 << 16
 
 
 class DownloadError(MekError):
-    """Vectors are not in the cache and could not be fetched."""
+    """A file is not in the cache and could not be fetched."""
+
+
+class _TransferError(Exception):
+    """Holds what went wrong, for `download` to add the remedy."""
 
 
 def download_path(url: str) -> Path:
@@ -27,42 +31,45 @@ def download_path(url: str) -> Path:
     return cache_folder() / "downloads" / urlsplit(url).path.rpartition("/")[2]
 
 
-def download(url: str, sha1: str | None, reporter: Reporter) -> Path:
-    """Returns the address's file, fetching it unless it is there. Lock `download_path` first."""
+def download(url: str, target: Path, known_hash: str | None, reporter: Reporter) -> None:
+    """Fetches a file unless it is there. Lock `target` first.
+
+    Args:
+        known_hash: Such as `sha1:` and the digest.
+    """
     import pooch
 
-    target = download_path(url)
     partial = target.with_name(f"{target.name}.{hashlib.sha256(url.encode()).hexdigest()[:8]}.part")
 
     def fetch(url: str, output: str, _: object) -> None:
-        _fetch_with_retries(url, partial, reporter)
+        _fetch_with_retries(url, partial, f"Downloading {target.name}", reporter)
         partial.replace(output)
 
     try:
         with _quiet(pooch.get_logger()):
-            pooch.retrieve(url, sha1 and f"sha1:{sha1}", target.name, target.parent, None, fetch)
-    except DownloadError:
-        raise
-    except ValueError:
-        problem = f"the download does not have the published SHA-1 hash, {sha1}, and was discarded"
-        raise _failure(url, problem) from None
-    return target
+            pooch.retrieve(url, known_hash, target.name, target.parent, None, fetch)
+    except (_TransferError, ValueError) as error:
+        problem = f"the download does not have the published hash, {known_hash}, and was discarded"
+        raise DownloadError(
+            f"{url}: {error if isinstance(error, _TransferError) else problem}. Check the "
+            f"connection and try again, or fetch the file another way and save it as {target}."
+        ) from error
 
 
-def _fetch_with_retries(url: str, partial: Path, reporter: Reporter) -> None:
+def _fetch_with_retries(url: str, partial: Path, description: str, reporter: Reporter) -> None:
     """Retries a transfer that broke off, but not one that never began: offline fails fast."""
     import requests
 
     for _ in range(_ATTEMPTS):
         try:
-            if _fetch_rest(url, partial, reporter):
+            if _fetch_rest(url, partial, description, reporter):
                 return
         except requests.RequestException as error:
-            raise _failure(url, "the server cannot be reached") from error
-    raise _failure(url, "the connection keeps breaking")
+            raise _TransferError("the server cannot be reached") from error
+    raise _TransferError("the connection keeps breaking")
 
 
-def _fetch_rest(url: str, partial: Path, reporter: Reporter) -> bool:
+def _fetch_rest(url: str, partial: Path, description: str, reporter: Reporter) -> bool:
     """Adds what `partial` lacks, and tells whether the transfer reached the end."""
     import requests
 
@@ -72,15 +79,14 @@ def _fetch_rest(url: str, partial: Path, reporter: Reporter) -> bool:
     with requests.get(url, headers=headers, stream=True, timeout=timeout) as response:
         if done and response.status_code == requests.codes.range_not_satisfiable:
             partial.unlink()
-            return _fetch_rest(url, partial, reporter)
+            return _fetch_rest(url, partial, description, reporter)
         if not response.ok:
-            raise _failure(url, f"the server answered {response.status_code}")
+            raise _TransferError(f"the server answered {response.status_code}")
         if response.headers.get("Content-Type", "").startswith("text/html"):
-            raise _failure(url, "the server sent a web page in place of the file")
+            raise _TransferError("the server sent a web page in place of the file")
         if response.status_code != requests.codes.partial_content:
             done = 0
         left = int(response.headers.get("Content-Length", 0))
-        description = f"Downloading {download_path(url).name}"
         with (
             partial.open("ab" if done else "wb") as file,
             reporter.task(description, done + left if left else None) as advance,
@@ -92,13 +98,6 @@ def _fetch_rest(url: str, partial: Path, reporter: Reporter) -> bool:
             except requests.RequestException:
                 return False
     return True
-
-
-def _failure(url: str, problem: str) -> DownloadError:
-    return DownloadError(
-        f"{url}: {problem}. Check the connection and try again, or fetch the file another way "
-        f"and save it as {download_path(url)}."
-    )
 
 
 @contextmanager

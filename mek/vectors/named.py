@@ -36,8 +36,9 @@ class NamedSet:
     def load(self, reporter: Reporter) -> Table:
         def write(folder: Path) -> None:
             reporter.note(f"{self.name} comes from {self.url}. Licence: {self.licence}.")
-            with cache.locked(download_path(self.url), reporter):
-                path = download(self.url, self.sha1, reporter)
+            path = download_path(self.url)
+            with cache.locked(path, reporter):
+                download(self.url, path, self.sha1 and f"sha1:{self.sha1}", reporter)
                 try:
                     convert_file(path, self.member, folder, self.name, reporter)
                 except MekError as error:

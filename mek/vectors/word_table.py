@@ -59,6 +59,21 @@ def from_arrays(words: Iterable[str], matrix: ArrayLike, name: str = "vectors") 
     return WordTable(manifest, vocabulary.index(), rows)
 
 
+def derived_table(name: str, words: Sequence[str], rows: np.ndarray, std: float) -> Table:
+    """Wraps distinct words and their rows, taken from another table, with no check or copy."""
+    manifest = storage.Manifest(
+        kind=WordTable.KIND,
+        name=name,
+        format="arrays",
+        words=len(words),
+        rows=len(words),
+        dim=rows.shape[1],
+        std=std,
+        notes=[],
+    )
+    return WordTable(manifest, WordIndex.build([encode(word) for word in words]), rows)
+
+
 def write_word_table(
     folder: Path, blocks: Iterable[Block], vocabulary: Vocabulary, dim: int, name: str, format: str
 ) -> None:

@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -137,3 +138,18 @@ def test_any_file_cut_in_half_is_named(tagger, tmp_path):
         with pytest.raises(MekError, match=path.name):
             mek.load(copy)
         path.write_bytes(whole)
+
+
+def test_memory_levels_off_over_many_calls_of_many_lengths(tagger, run_python):
+    if not Path("/proc/self/statm").exists():
+        pytest.skip("reads Linux's count of resident memory")
+    script = """
+import sys, mek
+model = mek.load(sys.argv[1])
+for call in range(1000):
+    model.predict([[f"w{call}x{at}" for at in range(1 + call % 200)]])
+    if call in (399, 999):
+        print(open("/proc/self/statm").read().split()[1])
+"""
+    early, late = map(int, run_python("-c", script, tagger.folder).stdout.split())
+    assert late < 1.05 * early

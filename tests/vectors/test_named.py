@@ -57,7 +57,7 @@ def test_the_widths_of_an_archive_share_one_download(publish, server):
 
 def test_a_wrong_hash_leaves_nothing_behind(publish, empty_cache):
     senna = publish("senna-50", b"cat 1 2\n", sha1="0" * 40)
-    with pytest.raises(vectors.DownloadError, match="published SHA-1"):
+    with pytest.raises(vectors.DownloadError, match="published hash"):
         vectors.load("senna-50")
     assert not senna.is_cached
     assert {path.suffix for path in (empty_cache / "downloads").iterdir()} <= {".lock"}

@@ -1,0 +1,19 @@
+"""Every data set that has a launcher, in the order of the paper's Table 1."""
+
+import importlib
+
+from experiments.data_set import DataSet
+
+TITLES = {
+    "conll2003": "CoNLL-2003",
+    "wnut17": "WNUT-17",
+    "ontonotes": "OntoNotes",
+    "snips_slots": "Snips slots",
+    "twpos": "TW-POS",
+    "sst2": "SST-2",
+    "agnews": "AG News",
+    "snips_intent": "Snips intents",
+}
+DATA_SETS: dict[str, DataSet] = {
+    name: importlib.import_module(f"experiments.{name}").DATA_SET for name in TITLES
+}

@@ -1,0 +1,11 @@
+"""Vector files that stand in for the paper's downloads; docs/benchmarks.md describes them."""
+
+import os
+from pathlib import Path
+
+VECTORS = Path(os.environ.get("MEK_TEST_VECTORS", "~/.cache/mek-test-vectors")).expanduser()
+
+GLOVE = VECTORS / "glove.6B.100d.txt"
+EXPLOSION = VECTORS / "explosion.300d.bin"
+CRAWL = VECTORS / "crawl.300d.bin"
+GOOGLE_NEWS = VECTORS / "googlenews-44k.300d.txt"

@@ -1,0 +1,58 @@
+"""Which runs a sweep holds."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from experiments import published
+from experiments.catalog import DATA_SETS
+from experiments.stand_ins import CRAWL, EXPLOSION, GLOVE, GOOGLE_NEWS
+from experiments.sweeps.embeddings import ABLATIONS, short_name
+
+TABLES = ("1", "4", "5")
+
+Cell = tuple[str, tuple[str, ...]]  # a data set, and the embeddings to train it with
+
+
+@dataclass(frozen=True)
+class Run:
+    data: str
+    embeddings: Sequence[str]
+    recipe: str
+    seed: int
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        tables = " + ".join(map(short_name, self.embeddings))
+        return f"{self.data} with {tables}, {self.recipe} recipe, seed {self.seed}"
+
+
+def table_cells(table: str, stand_ins: bool) -> list[Cell]:
+    """Returns the rows of one of the paper's tables."""
+    if stand_ins:
+        return _stand_in_cells(table)
+    rows = {
+        "1": published.TABLE_1,
+        "4": published.TABLE_4,
+        "5": {"conll2003": [partner.row for partner in published.TABLE_5.values()]},
+    }[table]
+    return [(data, row.embeddings) for data in rows for row in rows[data]]
+
+
+def _stand_in_cells(table: str) -> list[Cell]:
+    first, second = str(GLOVE), str(EXPLOSION)
+    if table == "1":
+        sets = [(first, second), (first,), (second,)]
+        return [(data, one) for data in DATA_SETS if data != "ontonotes" for one in sets]
+    if table == "4":
+        sets = [(first,), *((first, f"{kind}:{second}") for kind in ABLATIONS), (first, second)]
+        return [(data, one) for data in published.TABLE_4 for one in sets]
+    return [("conll2003", (first, str(other))) for other in (EXPLOSION, CRAWL, GOOGLE_NEWS)]
+
+
+def plan(cells: Iterable[Cell], recipe: str, seeds: int, overrides: Mapping[str, Any]) -> list[Run]:
+    """Orders the runs seed by seed, so that an unfinished sweep has something for every cell."""
+    distinct = list(dict.fromkeys(cells))
+    return [
+        Run(*cell, recipe, seed, overrides) for seed in range(1, seeds + 1) for cell in distinct
+    ]

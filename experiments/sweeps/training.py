@@ -1,0 +1,99 @@
+"""Makes one run, in a process of its own, so that a crash or a leak costs only that run."""
+
+import _thread
+import dataclasses
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import mek
+from experiments.catalog import DATA_SETS
+from experiments.machine import describe_machine, peak_megabytes
+from experiments.sweeps.embeddings import load_tables
+from experiments.sweeps.identity import ROOT, identify
+from experiments.sweeps.plans import Run
+from experiments.sweeps.records import Record
+from mek.cli.console import print_json
+from mek.cli.running import exit_status
+from mek.reporting import SILENT
+from mek.runtime import folder as files
+from mek.training.devices import thread_settings
+
+_ERROR_LINES_KEPT = 5
+
+
+class RunError(Exception):
+    """A run ended without a record."""
+
+
+def train_apart(run: Run, data_dir: Path, cores: int) -> Record:
+    """Trains in a new process that keeps to so many cores, and returns the run's record."""
+    job = json.dumps([dataclasses.asdict(run), str(data_dir), cores])
+    paths = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+    threads = thread_settings(cores) | {"OPENBLAS_NUM_THREADS": str(cores)}
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        with subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, job],
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=errors,
+            env=threads | os.environ | {"PYTHONPATH": paths},
+        ) as process:
+            status = process.wait()
+        stream = errors if status else output
+        stream.seek(0)
+        lines = stream.read().decode(errors="replace").splitlines()
+    if status:
+        raise RunError("\n".join([f"exit status {status}", *lines[-_ERROR_LINES_KEPT:]]))
+    return json.loads(lines[-1])
+
+
+def _train(run: Run, data_dir: Path, cores: int) -> Record:
+    data_set, started = DATA_SETS[run.data], time.perf_counter()
+    choices = {**data_set.files(data_dir), **data_set.choices(run.recipe), **run.overrides}
+    tables = load_tables(run.embeddings, data_set.task, run.recipe, run.seed, SILENT)
+    with tempfile.TemporaryDirectory() as out:
+        model = mek.train(data_set.task, out=out, embeddings=tables, seed=run.seed, **choices)
+        scores = model.scores
+        training = files.read_json(model.folder / files.MANIFEST)["training"]
+        history = files.read_json(model.folder / files.HISTORY)
+    cost = {
+        "seconds": round(time.perf_counter() - started, 1),
+        "cpu_seconds": round(time.process_time(), 1),
+        "peak_megabytes": peak_megabytes(),
+        "cores": cores,
+    }
+    summaries = {
+        split: {name: found[name] for name in ("examples", "accuracy", "precision", "recall", "f1")}
+        for split, found in scores.items()
+    }
+    return {
+        **identify(run, data_dir, SILENT),
+        "metric": data_set.metric,
+        "scores": summaries,
+        "best_epoch": training["best_epoch"],
+        "dev_by_epoch": [round(epoch[data_set.metric], 5) for epoch in history],
+        "coverage": [
+            {share: t[share] for share in ("tokens", "words")} for t in training["coverage"]
+        ],
+        "settings": training["settings"],
+        **cost,
+        "machine": {**describe_machine(), "device": training["device"]},
+    }
+
+
+def _stop_with_the_sweep() -> None:
+    """Standard input ends only when the sweep has gone, even by `kill -9`."""
+    os.read(0, 1)
+    _thread.interrupt_main()
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_stop_with_the_sweep, daemon=True).start()
+    fields, folder, core_share = json.loads(sys.argv[1])
+    sys.exit(exit_status(lambda: print_json(_train(Run(**fields), Path(folder), core_share))))

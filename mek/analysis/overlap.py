@@ -1,0 +1,104 @@
+"""How much of a text tables cover, and how alike they see its words (Lester et al. 2020)."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from mek.errors import MekError
+from mek.vectors.table import Table
+
+# The paper's list: the commonest function words of CoNLL-2003.
+STOP_WORDS = frozenset(
+    """-docstart- , . ( ) " 's a and as at but by for from had has in is it its of on that the
+    they to was who with""".split()  # noqa: SIM905
+)
+COMMON_WORDS = 200
+NEIGHBORS = 10
+
+_ROWS_AT_ONCE = 20_000
+
+
+def coverage(table: Table, tokens: Iterable[str], *, lowercase: bool = True) -> dict[str, float]:
+    """Returns the shares of the distinct `"words"` and of the `"tokens"` that the table has."""
+    counts = count_words(tokens, lowercase)
+    found = table.contains(list(counts))
+    return {
+        "words": float(found.mean()),
+        "tokens": float(np.average(found, weights=list(counts.values()))),
+    }
+
+
+def neighbor_overlap(
+    first: Table,
+    second: Table,
+    tokens: Iterable[str],
+    *,
+    words: int = COMMON_WORDS,
+    neighbors: int = NEIGHBORS,
+    lowercase: bool = True,
+) -> float:
+    """Returns the mean Jaccard index of a word's nearest neighbours in two tables, from 0 to 1.
+
+    Neighbours are by cosine, over a whole table. A word that either table lacks scores 0.
+
+    Args:
+        tokens: A text. Its commonest words are compared, less 30 English stop words.
+        words: How many of them.
+        neighbors: How many neighbours a word has.
+    """
+    probes = common_words(count_words(tokens, lowercase), words)
+    return mean_jaccard(*(nearest(table, probes, neighbors) for table in (first, second)))
+
+
+def count_words(tokens: Iterable[str], lowercase: bool) -> Counter[str]:
+    if isinstance(tokens, str):
+        raise MekError("`tokens` must be a list of words. Received one string: split it first.")
+    counts = Counter(map(str.lower, tokens) if lowercase else tokens)
+    if not counts:
+        raise MekError("`tokens` is empty. Give the words of a text.")
+    return counts
+
+
+def common_words(counts: Counter[str], limit: int) -> list[str]:
+    if limit < 1:
+        raise MekError(f"`words` must be at least 1. Received: words={limit!r}")
+    words = [word for word, _ in counts.most_common() if word.lower() not in STOP_WORDS]
+    if not words:
+        raise MekError("the text has only stop words. Give a longer one.")
+    return words[:limit]
+
+
+def nearest(table: Table, words: Sequence[str], count: int) -> list[list[str]]:
+    """Returns each word's nearest other words, nearest first; of equals, the first listed."""
+    if count < 1:
+        raise MekError(f"`neighbors` must be at least 1. Received: neighbors={count!r}")
+    queries = _unit(table.lookup(words))
+    listed = list(table.words())
+    cosines, rows = np.empty((len(words), 0), np.float32), np.empty((len(words), 0), int)
+    for start in range(0, len(listed), _ROWS_AT_ONCE):
+        block = queries @ _unit(table.lookup(listed[start : start + _ROWS_AT_ONCE])).T
+        # Only rows that beat some word's current worst neighbour are worth sorting.
+        worst = cosines[:, -1:] if cosines.shape[1] > count else -np.inf
+        contenders = np.flatnonzero((block > worst).any(axis=0))
+        cosines = np.hstack([cosines, block[:, contenders]])
+        rows = np.hstack([rows, np.tile(start + contenders, (len(words), 1))])
+        best = np.argsort(-cosines, axis=1, kind="stable")[:, : count + 1]
+        cosines, rows = (np.take_along_axis(both, best, axis=1) for both in (cosines, rows))
+    return [
+        [listed[row] for row in ranked if listed[row] != word][:count] if query.any() else []
+        for word, query, ranked in zip(words, queries, rows.tolist(), strict=True)
+    ]
+
+
+def mean_jaccard(first: Sequence[Sequence[str]], second: Sequence[Sequence[str]]) -> float:
+    return float(np.mean(list(itertools.starmap(_jaccard, zip(first, second, strict=True)))))
+
+
+def _jaccard(first: Sequence[str], second: Sequence[str]) -> float:
+    return len({*first} & {*second}) / max(1, len({*first, *second}))
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)

@@ -1,0 +1,67 @@
+"""Parses a command's flags, and turns mistakes into short messages."""
+
+import difflib
+import io
+import os
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+
+from absl import flags as absl_flags
+
+from mek.cli.console import show_error, show_warning
+from mek.cli.flags import describe_flags
+from mek.errors import MekError, MekWarning
+
+HELP_FLAGS = {"-h", "-help", "--help", "--helpfull"}
+
+
+def exit_status(work: Callable[[], None]) -> int:
+    """Does the work of a program. A user's mistake is shown without a traceback."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # other libraries' warnings are not the user's to fix
+            warnings.simplefilter("default", MekWarning)
+            warnings.showwarning = lambda message, *_, **__: show_warning(str(message))
+            work()
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has all it wants, as in `mek predict | head`. Keep the exit flush quiet.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except MekError as error:
+        show_error(str(error))
+        return 1
+    except OSError as error:
+        show_error(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        return 1
+    except KeyboardInterrupt:
+        show_error("interrupted.")
+        return 130
+    return 0
+
+
+def run_command(
+    name: str,
+    usage: str,
+    define_flags: Callable[[absl_flags.FlagValues], None],
+    run: Callable[[list[str], absl_flags.FlagValues], None],
+    argv: Sequence[str],
+) -> None:
+    """Shows the help, or calls `run` with the arguments that are not flags, and the flags."""
+    flags = absl_flags.FlagValues()
+    define_flags(flags)
+    if HELP_FLAGS & set(argv):
+        print(f"{usage}\n{describe_flags(flags)}".rstrip())
+        return
+    try:
+        arguments = flags([name, *argv])[1:]
+    except absl_flags.UnrecognizedFlagError as error:
+        close = difflib.get_close_matches(error.flagname, list(flags), n=1)
+        advice = f"Did you mean --{close[0]}?" if close else f"See `{name} --help`."
+        raise MekError(f"`{name}` has no flag --{error.flagname}. {advice}") from None
+    except absl_flags.Error as error:
+        raise MekError(f"{error}. See `{name} --help`.") from None
+    run(arguments, flags)
