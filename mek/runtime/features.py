@@ -81,8 +81,9 @@ class Features:
         """Returns `(words, longest)` character ids."""
         return self.alphabet.encode([word[: self.max_word_length] or " " for word in words])
 
-    def fill_vectors(self, words: Sequence[str], out: np.ndarray) -> None:
-        """Writes each word's concatenated vector into the first `dim` columns of `out`."""
+    def vectors(self, words: Sequence[str]) -> np.ndarray:
+        """Returns `(words, dim)`: each word's rows, side by side."""
+        out = np.empty((len(words), self.dim), np.float32)
         ids = self.vocabulary.ids(words)
         unseen = np.flatnonzero(ids == Vocabulary.UNKNOWN).tolist()
         unseen_words = [words[index] for index in unseen]
@@ -93,6 +94,7 @@ class Features:
             if unseen_words:
                 out[unseen, start:end] = embedding.unseen_vectors(unseen_words)
             start = end
+        return out
 
     def save(self, folder: Path, keep_words: int | None) -> dict[str, Any]:
         """Writes into a model folder, and returns the settings for its manifest."""

@@ -17,11 +17,11 @@ HISTORY = "history.json"
 VOCABULARY = "vocabulary.json"
 TABLES = "tables"
 KERAS_MODEL = "model.keras"
-NETWORK = "network.onnx"
-CHARACTER_NETWORK = "characters.onnx"
+WORD_NETWORK = "words.onnx"
+TEXT_NETWORK = "texts.onnx"
 CHAIN = "chain.npy"
 _OWN_NAMES = {
-    MANIFEST, SCORES, HISTORY, VOCABULARY, TABLES, KERAS_MODEL, NETWORK, CHARACTER_NETWORK, CHAIN,
+    MANIFEST, SCORES, HISTORY, VOCABULARY, TABLES, KERAS_MODEL, WORD_NETWORK, TEXT_NETWORK, CHAIN,
 }  # fmt: skip
 _FILE_MANAGER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 

@@ -37,7 +37,7 @@ class Model(abc.ABC):
         self._splitter = Splitter.from_config(manifest["text"])
         self._read_options = ReadOptions(**manifest["reading"])
         features = Features.open(folder, manifest["features"])
-        self._network = Network(folder, features, manifest["reads_characters"])
+        self._network = Network(folder, features)
 
     @property
     def scores(self) -> dict[str, Any]:

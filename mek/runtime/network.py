@@ -1,10 +1,11 @@
 """Runs a model's ONNX graphs on tokenised texts."""
 
+import itertools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import onnxruntime
@@ -16,58 +17,65 @@ from mek.text.vocabulary import Vocabulary
 
 Result = TypeVar("Result")
 
-_WORDS_SPELT_AT_ONCE = 512
+_WORDS_AT_ONCE = 512
 _MAX_THREADS = 8
 
 
 class Network:
-    """Computes tag or class scores. Each distinct word is looked up and spelt once a call."""
+    """Computes tag or class scores. What depends on a word alone is computed once a call."""
 
-    def __init__(self, folder: Path, features: Features, reads_characters: bool) -> None:
+    def __init__(self, folder: Path, features: Features) -> None:
         self._features = features
-        self._encoder = _open(folder / files.NETWORK)
-        self._speller = _open(folder / files.CHARACTER_NETWORK) if reads_characters else None
-        self._input_dim = self._encoder.get_inputs()[0].shape[-1]
+        self._word_network = _open(folder / files.WORD_NETWORK)
+        self._text_network = _open(folder / files.TEXT_NETWORK)
+        self._reads_characters = len(self._word_network.get_inputs()) > 1
+        self._width = self._word_network.get_outputs()[0].shape[-1]
 
     def run(
         self,
         texts: Sequence[Sequence[str]],
         finish: Callable[[np.ndarray, np.ndarray, np.ndarray], Result],
-    ) -> Iterator[tuple[np.ndarray, Result]]:
-        """Yields each batch's indices into `texts`, with `finish(indices, scores, lengths)`.
+    ) -> list[tuple[np.ndarray, Result]]:
+        """Returns each batch's indices into `texts`, with `finish(indices, scores, lengths)`.
 
         A batch has its longest text first. A tagger's scores are `(time, batch, tags)`, and a
         classifier's `(batch, classes)`.
         """
-        distinct = Vocabulary(word for text in texts for word in text)
-        vectors = self._word_vectors(distinct.words)
+        # In order of length, a group of words is spelt with little padding.
+        distinct = Vocabulary(sorted(dict.fromkeys(itertools.chain(*texts)), key=len))
+        words = self._encode_words(distinct.words)
         lengths = np.array([len(text) for text in texts], np.int32)
 
         def run_batch(indices: np.ndarray) -> tuple[np.ndarray, Result]:
             ids = distinct.encode([texts[index] for index in indices])
-            inputs = {"vectors": vectors[ids.T], "lengths": lengths[indices]}
-            return indices, finish(indices, self._encoder.run(None, inputs)[0], lengths[indices])
+            inputs = {"words": words, "ids": ids.T, "lengths": lengths[indices]}
+            scores = self._text_network.run(None, inputs)[0]
+            return indices, finish(indices, scores, lengths[indices])
 
-        batches = prediction_batches(lengths)
-        if len(batches) == 1:
-            yield run_batch(batches[0])
-            return
-        # A batch a core beats a batch split over cores, and overlaps the work done in Python.
-        with ThreadPoolExecutor(min(core_count(), _MAX_THREADS)) as pool:
-            yield from pool.map(run_batch, batches)
+        return _on_all_cores(run_batch, prediction_batches(lengths))
 
-    def _word_vectors(self, words: list[str]) -> np.ndarray:
-        """Returns the encoder's input for each id of a `Vocabulary` of `words`."""
-        padded = np.zeros((Vocabulary.RESERVED + len(words), self._input_dim), np.float32)
-        vectors = padded[Vocabulary.RESERVED :]
-        self._features.fill_vectors(words, vectors)
-        if self._speller is not None:
-            by_length = np.argsort([len(word) for word in words])
-            for start in range(0, len(words), _WORDS_SPELT_AT_ONCE):
-                group = by_length[start : start + _WORDS_SPELT_AT_ONCE]
-                inputs = {"characters": self._features.spell([words[index] for index in group])}
-                vectors[group, self._features.dim :] = self._speller.run(None, inputs)[0]
+    def _encode_words(self, words: list[str]) -> np.ndarray:
+        """Returns the text network's row for each id of a `Vocabulary` of `words`."""
+        padded = np.zeros((Vocabulary.RESERVED + len(words), self._width), np.float32)
+        rows = padded[Vocabulary.RESERVED :]
+
+        def encode_group(start: int) -> None:
+            group = words[start : start + _WORDS_AT_ONCE]
+            inputs = {"vectors": self._features.vectors(group)}
+            if self._reads_characters:
+                inputs["characters"] = self._features.spell(group)
+            rows[start : start + len(group)] = self._word_network.run(None, inputs)[0]
+
+        _on_all_cores(encode_group, range(0, len(words), _WORDS_AT_ONCE))
         return padded
+
+
+def _on_all_cores(work: Callable[[Any], Result], parts: Sequence[Any]) -> list[Result]:
+    """A part a core beats a part split over cores, and overlaps the work done in Python."""
+    if len(parts) <= 1:
+        return list(map(work, parts))
+    with ThreadPoolExecutor(min(core_count(), _MAX_THREADS)) as pool:
+        return list(pool.map(work, parts))
 
 
 def _open(path: Path) -> onnxruntime.InferenceSession:

@@ -1,16 +1,17 @@
-"""Writes a trained Keras model's layers as the ONNX graphs that prediction runs.
+"""Writes a trained Keras model's layers as the two ONNX graphs that prediction runs.
 
-They are written node by node because converters turn a masked LSTM into a slow general loop.
+The first holds all that depends on a word alone, so that it runs once for each distinct word. That
+takes in the first LSTM's input product, which is most of the arithmetic. The graphs are written
+node by node because converters turn a masked LSTM into a slow general loop.
 """
 
-import itertools
 from pathlib import Path
 from typing import Any
 
 import keras
 import numpy as np
 import onnx
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto
 
 from mek.layers import CRF, BiLSTM, CharacterCNN
 from mek.layers.fused_lstm import FusedLSTM
@@ -19,84 +20,71 @@ from mek.layers.word_convolution import WordConvolution
 from mek.models.front_end import CHARACTER_SKIP
 from mek.runtime import folder as files
 from mek.runtime.chain import Chain
+from mek.training.onnx_graph import Graph, Port
 
-_OPSET = 17
-_IR_VERSION = 8
 _FORBIDDEN_BELOW = -1e9
 
 
 def write_graphs(model: keras.Model, word_dim: int, folder: Path) -> None:
     """Writes all that follows the word tables: the networks and, for a tagger, the CRF's chain."""
-    input_dim = word_dim
+    first_lstm = next((layer for layer in model.layers if _directions(layer)), None)
+    words, width = _word_graph(model, word_dim, first_lstm)
+    onnx.save(words, folder / files.WORD_NETWORK)
+    onnx.save(_text_graph(model, width, first_lstm), folder / files.TEXT_NETWORK)
+    if isinstance(crf := model.layers[-1], CRF):
+        scores = [keras.ops.convert_to_numpy(part) for part in crf.chain_scores()]
+        chain = Chain(*(np.where(part < _FORBIDDEN_BELOW, -np.inf, part) for part in scores))
+        chain.save(folder / files.CHAIN)
+
+
+def _directions(layer: Any) -> list[FusedLSTM]:
+    if isinstance(layer, BiLSTM):
+        return list(layer.directions)
+    return [layer] if isinstance(layer, FusedLSTM) else []
+
+
+def _word_graph(model: keras.Model, word_dim: int, first_lstm: Any) -> tuple[onnx.ModelProto, int]:
+    """Returns the graph, and the width of its output."""
+    node, value, width = Graph(), "vectors", word_dim
+    inputs: list[Port] = [("vectors", TensorProto.FLOAT, ["words", word_dim])]
     for layer in model.layers:
         if isinstance(layer, CharacterCNN):
             skip = next((other for other in model.layers if other.name == CHARACTER_SKIP), None)
-            onnx.save(_character_graph(layer, skip), folder / files.CHARACTER_NETWORK)
-            input_dim += layer.filters
-        if isinstance(layer, CRF):
-            scores = [keras.ops.convert_to_numpy(part) for part in layer.chain_scores()]
-            chain = Chain(*(np.where(part < _FORBIDDEN_BELOW, -np.inf, part) for part in scores))
-            chain.save(folder / files.CHAIN)
-    onnx.save(_encoder_graph(model, input_dim), folder / files.NETWORK)
-
-
-class _Graph:
-    def __init__(self) -> None:
-        self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[TensorProto] = []
-        self._names = (f"value_{number}" for number in itertools.count())
-
-    def __call__(self, operation: str, *inputs: Any, **attributes: Any) -> str:
-        """Adds a node and names its output. An input that is not a name becomes a constant."""
-        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        output = next(self._names)
-        self._nodes.append(helper.make_node(operation, names, [output], **attributes))
-        return output
-
-    def _constant(self, value: Any) -> str:
-        self._constants.append(numpy_helper.from_array(np.asarray(value), next(self._names)))
-        return self._constants[-1].name
-
-    def finish(self, inputs: list[tuple], result: str, output: tuple) -> onnx.ModelProto:
-        """Inputs and the output are each a name, a type and a shape."""
-        self._nodes.append(helper.make_node("Identity", [result], [output[0]]))
-        graph = helper.make_graph(
-            self._nodes,
-            "mek",
-            [helper.make_tensor_value_info(*value) for value in inputs],
-            [helper.make_tensor_value_info(*output)],
-            self._constants,
+            value, width = (
+                node("Concat", value, _spell(node, layer, skip), axis=1),
+                width + layer.filters,
+            )
+            inputs.append(("characters", TensorProto.INT32, ["words", "characters"]))
+    if weights := [direction.lstm.get_weights() for direction in _directions(first_lstm)]:
+        kernels, _, biases = zip(*weights, strict=True)
+        value, width = (
+            node("Gemm", value, np.hstack(kernels), np.hstack(biases)),
+            sum(map(len, biases)),
         )
-        opsets = [helper.make_opsetid("", _OPSET)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
+    return node.as_model(inputs, value, ("words", TensorProto.FLOAT, ["words", width])), width
 
 
-def _character_graph(layer: CharacterCNN, skip: keras.layers.Dense | None) -> onnx.ModelProto:
-    node = _Graph()
+def _spell(node: Graph, layer: CharacterCNN, skip: keras.layers.Dense | None) -> str:
     embeddings, kernel, bias = layer.get_weights()
     embeddings[0] = 0
     vectors = node("Transpose", node("Gather", embeddings, "characters"), perm=[0, 2, 1])
     padding = node("Unsqueeze", node("Equal", "characters", np.int32(0)), [1])
     scores = node("Where", padding, np.float32(-1e4), _convolve(node, vectors, kernel, bias))
     spelt = node("Tanh", node("ReduceMax", scores, axes=[2], keepdims=0))
-    if skip is not None:
-        spelt = node("Add", spelt, _dense(node, skip, spelt))
-    return node.finish(
-        [("characters", TensorProto.INT32, ["words", "characters"])],
-        spelt,
-        ("vectors", TensorProto.FLOAT, ["words", layer.filters]),
+    return spelt if skip is None else node("Add", spelt, _dense(node, skip, spelt))
+
+
+def _text_graph(model: keras.Model, width: int, first_lstm: Any) -> onnx.ModelProto:
+    """Takes the word graph's rows, and `(time, batch)` ids of them. Row 0 is zeros, for padding."""
+    node = Graph()
+    value = (
+        _recur_on_gates(node, _directions(first_lstm))
+        if first_lstm
+        else node("Gather", "words", "ids")
     )
-
-
-def _encoder_graph(model: keras.Model, input_dim: int) -> onnx.ModelProto:
-    """Takes `(time, batch, input_dim)` vectors, which are zero past each text's length."""
-    node = _Graph()
-    value = "vectors"
     for layer in model.layers:
-        if isinstance(layer, BiLSTM):
-            value = _recur(node, layer.directions, value)
-        elif isinstance(layer, FusedLSTM):
-            value = _recur(node, [layer], value)
+        if _directions(layer) and layer is not first_lstm:
+            value = _recur(node, _directions(layer), value)
         elif isinstance(layer, WordConvolution):
             value = _convolve_words(node, layer, value)
         elif isinstance(layer, Pooling):
@@ -106,24 +94,66 @@ def _encoder_graph(model: keras.Model, input_dim: int) -> onnx.ModelProto:
 
     last = model.layers[-1]
     if isinstance(last, CRF):
-        output = ("scores", TensorProto.FLOAT, ["time", "batch", last.tag_count])
+        output: Port = ("scores", TensorProto.FLOAT, ["time", "batch", last.tag_count])
     else:
         value = node("Softmax", value)
         output = ("probabilities", TensorProto.FLOAT, ["batch", last.units])
-    inputs = [
-        ("vectors", TensorProto.FLOAT, ["time", "batch", input_dim]),
+    inputs: list[Port] = [
+        ("words", TensorProto.FLOAT, ["words", width]),
+        ("ids", TensorProto.INT32, ["time", "batch"]),
         ("lengths", TensorProto.INT32, ["batch"]),
     ]
-    return node.finish(inputs, value, output)
+    return node.as_model(inputs, value, output)
 
 
-def _dense(node: _Graph, layer: Any, value: str) -> str:
+def _recur_on_gates(node: Graph, directions: list[FusedLSTM]) -> str:
+    """An LSTM whose input product is done, which ONNX's own LSTM cannot take."""
+    units = directions[0].units
+    gates = node("Reshape", "words", [-1, 4 * units])  # a row for each word and direction
+    is_word = node("Cast", node("Greater", "ids", np.int32(0)), to=TensorProto.FLOAT)
+    mask = node("Unsqueeze", is_word, [2])
+    zeros = node("ConstantOfShape", node("Concat", node("Shape", "lengths"), [units], axis=0))
+    states = []
+    for backward, direction in enumerate(directions):
+        rows = node("Add", node("Mul", "ids", np.int32(len(directions))), np.int32(backward))
+        *_, state = node.several(
+            3,
+            "Scan",
+            *(zeros, zeros, rows, mask),
+            body=_lstm_step(node.inner(), gates, direction.lstm.get_weights()[1]),
+            num_scan_inputs=2,
+            scan_input_directions=[backward, backward],
+            scan_output_directions=[backward],
+        )
+        states.append(state)
+    return node("Concat", *states, axis=2)
+
+
+def _lstm_step(node: Graph, gates: str, recurrent: np.ndarray) -> onnx.GraphProto:
+    state, cell, rows, mask = names = node.new_names(4)
+    summed = node("Gemm", state, recurrent, node("Gather", gates, rows))
+    i, f, c, o = node.several(4, "Split", summed, axis=1)
+    kept, added = (
+        node("Mul", node("Sigmoid", f), cell),
+        node("Mul", node("Sigmoid", i), node("Tanh", c)),
+    )
+    # An empty cell gives a zero state, so the backward direction starts afresh after the padding.
+    cell = node("Mul", node("Add", kept, added), mask)
+    state = node("Mul", node("Sigmoid", o), node("Tanh", cell))
+    outputs = [state, cell, node("Identity", state)]
+    return node.as_body(
+        [(name, TensorProto.INT32 if name == rows else TensorProto.FLOAT, None) for name in names],
+        [(name, TensorProto.FLOAT, None) for name in outputs],
+    )
+
+
+def _dense(node: Graph, layer: Any, value: str) -> str:
     value = node("Add", node("MatMul", value, layer.kernel.numpy()), layer.bias.numpy())
     is_relu = getattr(layer, "activation", None) is keras.activations.relu
     return node("Relu", value) if is_relu else value
 
 
-def _recur(node: _Graph, directions: list[FusedLSTM], value: str) -> str:
+def _recur(node: Graph, directions: list[FusedLSTM], value: str) -> str:
     def reorder(weight: np.ndarray) -> np.ndarray:
         i, f, c, o = np.split(weight.T, 4)
         return np.concatenate([i, o, f, c])
@@ -143,18 +173,18 @@ def _recur(node: _Graph, directions: list[FusedLSTM], value: str) -> str:
     return node("Reshape", node("Transpose", states, perm=[0, 2, 1, 3]), [0, 0, -1])
 
 
-def _convolve(node: _Graph, channels_first: str, kernel: np.ndarray, bias: np.ndarray) -> str:
+def _convolve(node: Graph, channels_first: str, kernel: np.ndarray, bias: np.ndarray) -> str:
     width = len(kernel)
     return node("Conv", channels_first, kernel.T, bias, pads=[(width - 1) // 2, width // 2])
 
 
-def _convolve_words(node: _Graph, layer: WordConvolution, value: str) -> str:
+def _convolve_words(node: Graph, layer: WordConvolution, value: str) -> str:
     value = node("Transpose", value, perm=[1, 2, 0])
     filtered = [_convolve(node, value, *part.get_weights()) for part in layer.convolutions]
     return node("Transpose", node("Relu", node("Concat", *filtered, axis=1)), perm=[2, 0, 1])
 
 
-def _pool(node: _Graph, mode: str, value: str) -> str:
+def _pool(node: Graph, mode: str, value: str) -> str:
     steps = node("Cast", node("Gather", node("Shape", value), 0), to=TensorProto.INT32)
     times = node("Unsqueeze", node("Range", np.int32(0), steps, np.int32(1)), [1, 2])
     last = node("Unsqueeze", node("Sub", "lengths", np.int32(1)), [1])

@@ -39,7 +39,7 @@ def fast(work: Workload) -> Settings:
             learning_rate=0.004,
             weight_decay=0.1,
             batch_size=min(batch_size, 32),
-            epochs=_between(4, round(18 * passes), 30),
+            epochs=_between(4, round(15 * passes), 30),
         )
     is_large = work.examples > 30_000
     return dataclasses.replace(

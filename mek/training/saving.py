@@ -29,6 +29,7 @@ def save_model(
 
     # A new optimiser: the old one's moments are from the last epoch, and its schedule is spent.
     compile_model(model, job, trainer.steps_an_epoch * job.settings.epochs)
+    model.optimizer.build(model.trainable_weights)  # or Keras warns when it loads the file
     model.save(folder / files.KERAS_MODEL)
 
     reading = {name: getattr(options, name) for name in _LASTING_OPTIONS}
@@ -38,7 +39,6 @@ def save_model(
         **job.task.describe(),
         "reading": reading | {"scheme": "plain" if options.scheme == "plain" else None},
         "features": job.features.save(folder, job.settings.prune),
-        "reads_characters": bool(job.settings.character_filters),
         "training": {**record, "settings": dataclasses.asdict(job.settings)},
     }
     files.write_json(folder / files.MANIFEST, manifest)

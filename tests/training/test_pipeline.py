@@ -17,7 +17,7 @@ def keras_outputs(model):
     manifest = json.loads((model.folder / "mek.json").read_bytes())
     features = Features.open(model.folder, manifest["features"])
     inputs = {"words": features.vocabulary.encode(TEXTS)}
-    if manifest["reads_characters"]:
+    if manifest["training"]["settings"]["character_filters"]:
         spellings = np.pad(features.spell(features.vocabulary.words), [(2, 0), (0, 0)])
         inputs["characters"] = spellings[inputs["words"]]
     network = keras.saving.load_model(model.folder / "model.keras")

@@ -1,0 +1,55 @@
+"""Builds an ONNX graph one node at a time."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+_OPSET = 17
+_IR_VERSION = 8
+
+Port = tuple[str, int, Sequence[int | str] | None]  # a name, a type and a shape
+
+
+class Graph:
+    def __init__(self, names: Iterator[str] | None = None) -> None:
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[TensorProto] = []
+        self._names = names or (f"value_{number}" for number in itertools.count())
+
+    def __call__(self, operation: str, *inputs: Any, **attributes: Any) -> str:
+        """Adds a node and names its output. An input that is not a name becomes a constant."""
+        return self.several(1, operation, *inputs, **attributes)[0]
+
+    def several(self, count: int, operation: str, *inputs: Any, **attributes: Any) -> list[str]:
+        """Adds a node that has several outputs."""
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        outputs = self.new_names(count)
+        self._nodes.append(helper.make_node(operation, names, outputs, **attributes))
+        return outputs
+
+    def new_names(self, count: int) -> list[str]:
+        return list(itertools.islice(self._names, count))
+
+    def inner(self) -> Self:
+        """Starts a loop's body, which may read this graph's values."""
+        return type(self)(self._names)
+
+    def as_body(self, inputs: Sequence[Port], outputs: Sequence[Port]) -> onnx.GraphProto:
+        ports = (
+            [helper.make_tensor_value_info(*port) for port in side] for side in (inputs, outputs)
+        )
+        return helper.make_graph(self._nodes, "mek", next(ports), next(ports), self._constants)
+
+    def as_model(self, inputs: Sequence[Port], result: str, output: Port) -> onnx.ModelProto:
+        self._nodes.append(helper.make_node("Identity", [result], [output[0]]))
+        opsets = [helper.make_opsetid("", _OPSET)]
+        graph = self.as_body(inputs, [output])
+        return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
+
+    def _constant(self, value: Any) -> str:
+        self._constants.append(numpy_helper.from_array(np.asarray(value), next(self._names)))
+        return self._constants[-1].name
