@@ -38,6 +38,25 @@ def scan(
     return state, tuple(ops.stack(list(column)) for column in zip(*history, strict=True))
 
 
+def unrolled_scan(
+    step: Callable[..., tuple[Any, tuple[Tensor, ...]]], state: Any, items: Tensor, stride: int
+) -> tuple[Any, tuple[Tensor, ...]]:
+    """Does what `scan` does, `stride` steps to a turn. The length must be a multiple of that."""
+    if stride == 1 or BACKEND != "tensorflow" or tf.executing_eagerly():
+        return scan(step, state, items)
+
+    def turn(state: Any, group: Tensor) -> tuple[Any, tuple[Tensor, ...]]:
+        history = []
+        for item in tf.unstack(group, stride):
+            state, outputs = step(state, item)
+            history.append(outputs)
+        return state, tuple(map(tf.stack, zip(*history, strict=True)))
+
+    length, *rest = ops.shape(items)
+    state, stacks = scan(turn, state, tf.reshape(items, (length // stride, stride, *rest)))
+    return state, tuple(tf.reshape(stack, (length, *ops.shape(stack)[2:])) for stack in stacks)
+
+
 def _scan_in_graph(
     step: Callable[..., tuple[Any, tuple[Tensor, ...]]], state: Any, sequences: tuple[Tensor, ...]
 ) -> tuple[Any, tuple[Tensor, ...]]:

@@ -10,11 +10,20 @@ from collections.abc import Callable
 
 from keras import ops
 
-from mek.crf.backend import Tensor, argmax, highest, numpy_in_numpy_out, scan, take_rows, traced
+from mek.crf.backend import (
+    Tensor,
+    argmax,
+    highest,
+    numpy_in_numpy_out,
+    take_rows,
+    traced,
+    unrolled_scan,
+)
 from mek.crf.chain import Chain, boundary_row, close_gaps, read_chain
 
 _SLAB = 16  # source states whose sums fit in the CPU's cache, at a usual batch size
 _MOST_SLABS = 12
+_STRIDE = 4  # steps to a turn of a loop, where a step is so small that turning costs as much
 
 
 @numpy_in_numpy_out
@@ -35,7 +44,9 @@ def best_path(chain: Chain) -> tuple[Tensor, Tensor]:
     batch = ops.shape(real)[0]
     middle = (ops.sum(real, axis=1) + 1) // 2  # the number of tokens in the left half
     moves = ops.stack([chain.moves, ops.transpose(chain.moves)])  # as each half meets them
-    advance = _in_slabs(moves) if chain.tag_count >= 3 * _SLAB else _all_at_once(moves, batch)
+    is_large = chain.tag_count >= 3 * _SLAB
+    advance = _in_slabs(moves) if is_large else _all_at_once(moves, batch)
+    stride = 1 if is_large else _STRIDE
 
     def step(best: Tensor, scores: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
         best = advance(best) + scores  # (2 * batch, states): the left halves, then the right
@@ -44,18 +55,19 @@ def best_path(chain: Chain) -> tuple[Tensor, Tensor]:
         return best, (best, gain)
 
     edges = ops.concatenate([chain.boundary()] * 2)
-    at_middle, (best, gains) = scan(step, edges, _halves(chain, middle))
+    at_middle, (best, gains) = unrolled_scan(step, edges, _halves(chain, middle, stride), stride)
     joined = advance(at_middle)[:batch] + at_middle[batch:]
     right = argmax(joined)
     left = argmax(at_middle[:batch] + take_rows(moves[1], right))
 
-    states = _by_token(_trace_outwards(moves, best, ops.concatenate([right, left])), real, middle)
+    outwards = _trace_outwards(moves, best, ops.concatenate([right, left]), stride)
+    states = _by_token(outwards, real, middle)
     gains = ops.sum(gains, axis=(0, 2))
     score = gains[:batch] + gains[batch:] + highest(joined, axis=-1)
     return ops.where(chain.mask, ops.maximum(states - 1, 0), -1), score
 
 
-def _halves(chain: Chain, middle: Tensor) -> Tensor:
+def _halves(chain: Chain, middle: Tensor, stride: int) -> Tensor:
     """Returns scores in order from each edge to the middle, `(step, 2 * batch, states)`."""
     batch, time = ops.shape(chain.mask)
     rows = ops.reshape(chain.scores, (-1, chain.tag_count + 1))
@@ -63,7 +75,8 @@ def _halves(chain: Chain, middle: Tensor) -> Tensor:
     row_numbers = ops.reshape(ops.arange(batch * time, dtype="int32") + 1, (batch, time))
     row_numbers = ops.reshape(close_gaps(row_numbers, chain.mask), (-1,))
 
-    distance = ops.expand_dims(time // 2 - ops.arange(time // 2 + 1, dtype="int32"), 1)
+    steps = (time // (2 * stride) + 1) * stride
+    distance = ops.expand_dims(steps - 1 - ops.arange(steps, dtype="int32"), 1)
     places = ops.concatenate([middle - distance, middle + 1 + distance], axis=1)
     first_places = ops.tile(ops.arange(batch, dtype="int32") * (time + 2), (2,))
     return take_rows(rows, take_rows(row_numbers, first_places + ops.clip(places, 0, time + 1)))
@@ -101,7 +114,7 @@ def _in_slabs(moves: Tensor) -> Callable[[Tensor], Tensor]:
     return advance
 
 
-def _trace_outwards(moves: Tensor, best: Tensor, across_middle: Tensor) -> Tensor:
+def _trace_outwards(moves: Tensor, best: Tensor, across_middle: Tensor, stride: int) -> Tensor:
     """Returns the path's states, `(distance from the middle, 2 * batch)`.
 
     Finding the one way back again costs less than keeping every state's backpointer.
@@ -115,7 +128,7 @@ def _trace_outwards(moves: Tensor, best: Tensor, across_middle: Tensor) -> Tenso
         state = argmax(best + take_rows(links, inner + first_link))
         return state, (state,)
 
-    _, (states,) = scan(step, across_middle, take_rows(best, steps[-1] - steps))
+    _, (states,) = unrolled_scan(step, across_middle, take_rows(best, steps[-1] - steps), stride)
     return states
 
 
