@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet
 LAYER_TESTS := tests/layers tests/crf tests/addons tests/models tests/test_losses.py \
 	tests/test_metrics.py tests/test_optimizers.py
 
-.PHONY: demo test test-backends lint addons-fixtures dist
+.PHONY: demo test test-backends lint addons-fixtures notebooks dist
 
 demo: $(VENV)/.mek
 	$(BIN)/mek demo
@@ -28,6 +28,10 @@ addons-fixtures: $(ADDONS_VENV)/.installed $(VENV)/.dev
 	$(ADDONS_VENV)/bin/python tests/addons/record.py
 	$(BIN)/pytest tests/addons
 
+notebooks: $(VENV)/.notebooks
+	$(BIN)/python -m nbconvert --execute --inplace --ExecutePreprocessor.record_timing=False \
+		notebooks/*.ipynb
+
 dist: | $(BIN)/python
 	$(INSTALL) build
 	$(BIN)/python -m build
@@ -42,6 +46,10 @@ $(VENV)/.mek: pyproject.toml | $(BIN)/python
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(INSTALL) --editable ".[dev]"
 	touch $@ $(VENV)/.mek
+
+$(VENV)/.notebooks: pyproject.toml | $(BIN)/python
+	$(INSTALL) --editable ".[notebooks]"
+	touch $@
 
 $(VENV)/.backends: $(VENV)/.dev
 	$(INSTALL) jax torch==2.13.0

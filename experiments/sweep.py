@@ -156,6 +156,10 @@ def _not_recorded(
     return waiting, unavailable
 
 
-if __name__ == "__main__":
+def main(argv: Sequence[str]) -> int:
     command = "python -m experiments.sweep"
-    sys.exit(exit_status(lambda: run_command(command, __doc__, define_flags, sweep, sys.argv[1:])))
+    return exit_status(lambda: run_command(command, __doc__, define_flags, sweep, argv))
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -13,6 +13,8 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 settings.register_profile("mek", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("mek")
 
+pytest_plugins = ["tests.local_server"]
+
 ROOT = Path(__file__).parent.parent
 
 

@@ -64,6 +64,8 @@ def compare_scores(
             "Each side needs at least two runs, to show how seeds differ. "
             f"Received: {sides[0].runs} and {sides[1].runs}."
         )
+    if not all(side.std >= 0 for side in sides):
+        raise MekError(f"Each side needs a standard deviation of 0 or more. Received: {sides}.")
     gain = sides[1].mean - sides[0].mean
     variances = [side.std**2 / side.runs for side in sides]
     if not sum(variances):

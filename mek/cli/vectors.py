@@ -1,7 +1,8 @@
-"""Usage: mek vectors list | info SET
+"""Usage: mek vectors list | info SET | compare A B ... --data=FILE
 
 `list` shows the sets that download by name. `info` describes a named set, a vector file or
-hf:MODEL; it downloads and converts the vectors if that has not been done.
+hf:MODEL; it downloads and converts the vectors if that has not been done. `compare` shows how
+much of a text each table covers, and how far each pair agrees on the neighbours of its words.
 """
 
 import itertools
@@ -11,6 +12,7 @@ from collections.abc import Sequence
 from absl import flags as absl_flags
 
 from mek import vectors
+from mek.cli import compare
 from mek.cli.console import ConsoleReporter, print_json, print_table, printable
 from mek.errors import MekError, MekWarning
 from mek.vectors.named import list_sets
@@ -26,6 +28,7 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
         "Unpickle an unusual gensim file. This runs any code in it.",
         flag_values=flags,
     )
+    compare.define_flags(flags)
 
 
 def run(arguments: Sequence[str], flags: absl_flags.FlagValues) -> None:
@@ -36,8 +39,10 @@ def run(arguments: Sequence[str], flags: absl_flags.FlagValues) -> None:
             _info(source, flags)
         case ["info", *_]:
             raise MekError("`mek vectors info` takes one set, file or hf:MODEL.")
+        case ["compare", *sources] if sources:
+            compare.run(sources, flags)
         case _:
-            raise MekError("write `mek vectors list` or `mek vectors info SET`.")
+            raise MekError("after `mek vectors`, write list, info SET or compare A B --data=FILE.")
 
 
 def _list(flags: absl_flags.FlagValues) -> None:
