@@ -3,7 +3,7 @@ VENV ?= .venv
 ADDONS_VENV ?= .venv-addons
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet
-LAYER_TESTS := tests/layers tests/crf tests/addons tests/models tests/test_losses.py \
+LAYER_TESTS := tests/layers tests/crf tests/addons tests/experiments/test_table_6.py tests/test_losses.py \
 	tests/test_metrics.py tests/test_optimizers.py
 
 .PHONY: demo test test-backends lint addons-fixtures notebooks dist

@@ -114,6 +114,29 @@ TABLE_5 = {
     NEWS: Partner((25.2, 26.8), (55.9, 65.1), Row((G6B, NEWS), 90.948, 0.180)),
 }
 
+
+class Sizes(NamedTuple):
+    """Solved from Table 6. Rows include 4 special words, and characters 5."""
+
+    rows: int
+    labels: int
+    characters: int = 0
+    web_rows: int = 0  # for w2v-30M, which keeps case
+
+
+SIZES = {
+    "conll2003": Sizes(26_875, 4, 91),
+    "wnut17": Sizes(17_835, 6, 201, 16_866),
+    "ontonotes": Sizes(40_485, 18, 119),
+    "snips_slots": Sizes(12_138, 39, 94),
+    "twpos": Sizes(7_534, 25, 186, 6_661),
+    "sst2": Sizes(17_241, 2),
+    "agnews": Sizes(68_134, 4),
+    "snips_intent": Sizes(12_138, 7),
+}
+# The paper's Snips tagger has only the IOBES tags that occur; mek has all four of each slot.
+SNIPS_TAGS = 124
+
 _SNIPS = {"train": (13_084, 117_700), "dev": (700, 6_384), "test": (700, 6_354)}
 # Examples and tokens.
 TABLE_7 = {

@@ -53,7 +53,8 @@ def run_on_ray(
         ray.init(address, runtime_env=code, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, ValueError) as error:
         raise MekError(
-            f"no Ray cluster answers at {address}. Start one with `ray start --head`."
+            f"cannot join a Ray cluster at {address}: {str(error).strip()} "
+            "Check it with `ray status`, or start one with `ray start --head`."
         ) from error
     try:
         cores = cores or 1

@@ -10,6 +10,7 @@ from mek.layers.embedding_table import EmbeddingTable
 from mek.layers.fused_lstm import FusedLSTM
 from mek.losses import CRFLoss
 from mek.optimizers import LazyAdadelta, LazyAdam, LazySGD
+from mek.runtime.tag_set import TagSet
 from mek.training.preparation import Job
 from mek.training.settings import Settings
 from mek.training.tasks import Tagging
@@ -19,16 +20,31 @@ WORD_TABLES = "word_tables"
 
 
 def build_model(job: Job) -> keras.Model:
-    settings, front_end = job.settings, _front_end(job)
+    settings = job.settings
+    finetune = one_for_each("finetune", settings.finetune, len(job.alignments))
+    tables = [
+        EmbeddingTable.from_alignment(
+            alignment, word_dropout=settings.word_dropout, trainable=trainable
+        )
+        for alignment, trainable in zip(job.alignments, finetune, strict=True)
+    ]
+    outputs = job.task.tags if isinstance(job.task, Tagging) else len(job.task.labels)
+    return assemble(settings, tables, len(job.features.alphabet), outputs)
+
+
+def assemble(
+    settings: Settings, tables: list[EmbeddingTable], alphabet_size: int, outputs: TagSet | int
+) -> keras.Model:
+    """Builds a tagger for a tag set, or a classifier for a number of classes."""
+    front_end = _front_end(settings, tables, alphabet_size)
     recurrent: dict[str, Any] = {"units": settings.units, "layers": settings.layers}
     head: dict[str, Any] = {"output_dropout": settings.output_dropout}
-    if isinstance(job.task, Tagging):
-        tags = job.task.tags
+    if isinstance(outputs, TagSet):
         model = models.bilstm_crf_tagger(
-            front_end, tags.names, scheme=tags.learnt_scheme, **recurrent, **head
+            front_end, outputs.names, scheme=outputs.learnt_scheme, **recurrent, **head
         )
     else:
-        head |= {"classes": len(job.task.labels), "dense_units": settings.dense_units}
+        head |= {"classes": outputs, "dense_units": settings.dense_units}
         if settings.encoder == "conv":
             model = models.conv_classifier(
                 front_end, widths=settings.filter_widths, filters=settings.filters, **head
@@ -56,19 +72,13 @@ def compile_model(model: keras.Model, job: Job, steps: int) -> None:
     model.compile(optimizer, loss, jit_compile=False)
 
 
-def _front_end(job: Job) -> models.FrontEnd:
-    settings = job.settings
-    finetune = one_for_each("finetune", settings.finetune, len(job.alignments))
-    tables = [
-        EmbeddingTable.from_alignment(
-            alignment, word_dropout=settings.word_dropout, trainable=trainable
-        )
-        for alignment, trainable in zip(job.alignments, finetune, strict=True)
-    ]
+def _front_end(
+    settings: Settings, tables: list[EmbeddingTable], alphabet_size: int
+) -> models.FrontEnd:
     characters = None
     if settings.character_filters:
         characters = CharacterCNN(
-            len(job.features.alphabet),
+            alphabet_size,
             settings.character_filters,
             settings.character_width,
             settings.character_dim,

@@ -1,0 +1,132 @@
+"""Turns records into tables of scores and gains, with the paper's beside them."""
+
+import math
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from experiments import published
+from experiments.catalog import TITLES
+from experiments.sweeps.embeddings import short_name, split_name
+from experiments.sweeps.plans import Cell
+from experiments.sweeps.records import RESULTS, Record, read_records
+from mek.analysis import Summary, compare_scores
+
+PUBLISHED = "published"
+
+_COLUMNS = ["data", "setup", "tables", "mean", "std", "min", "max", "runs", "scores"]
+
+
+def our_scores(cells: Iterable[Cell], folder: Path = RESULTS) -> pd.DataFrame:
+    """Returns a row for each of the cells that has records, and for each set-up it has them in.
+
+    Runs are pooled only if they differ in nothing but the seed.
+    """
+    order = {(data, tuple(map(short_name, names))): None for data, names in cells}
+    pooled: dict[tuple, list[float]] = {}
+    records = sorted(read_records(folder), key=lambda record: (_setup(record), record["seed"]))
+    for data, names in order:
+        for record in records:
+            if (record["data"], tuple(record["embeddings"])) == (data, names):
+                inputs = repr(
+                    [record["vectors_sha256"], [f["sha256"] for f in record["files"].values()]]
+                )
+                score = 100 * record["scores"]["test"][record["metric"]]
+                pooled.setdefault((data, _setup(record), names, inputs), []).append(score)
+    rows: list[tuple] = []
+    for (data, setup, names, _), scores in pooled.items():
+        runs = Summary.of(scores)
+        rows.append(
+            (data, setup, names, runs.mean, runs.std, min(scores), max(scores), runs.runs, scores)
+        )
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def published_scores(table: dict[str, list[published.Row]]) -> pd.DataFrame:
+    rows = [
+        (data, PUBLISHED, row.embeddings, row.mean, row.std, math.nan, math.nan, published.RUNS, [])
+        for data in table
+        for row in table[data]
+    ]
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def beside(*frames: pd.DataFrame) -> pd.DataFrame:
+    """Joins tables, so that the rows of one data set, and then of one set-up, are together."""
+    joined = pd.concat([frame for frame in frames if len(frame)], ignore_index=True)
+    joined = joined.sort_values(
+        "setup", key=lambda setups: setups.replace(PUBLISHED, ""), kind="stable"
+    )
+    return joined.sort_values(
+        "data", key=lambda names: names.map(list(TITLES).index), kind="stable"
+    )
+
+
+def best_gains(scores: pd.DataFrame) -> pd.DataFrame:
+    """Table 3: the best combination against the best single table, both chosen by test score."""
+    rows = []
+    for _, group in scores.groupby(["data", "setup"], sort=False):
+        is_single = group["tables"].map(len) == 1
+        if is_single.any() and not is_single.all():
+            best = (
+                part.loc[part["mean"].idxmax()] for part in (group[is_single], group[~is_single])
+            )
+            rows.append(_gain(*best))
+    return pd.DataFrame(rows)
+
+
+def gains_over_first(scores: pd.DataFrame) -> pd.DataFrame:
+    """Tables 4 and 5: each combination against its first table alone."""
+    rows = []
+    for _, group in scores.groupby(["data", "setup"], sort=False):
+        alone = {row["tables"]: row for _, row in group.iterrows()}
+        for _, row in group.iterrows():
+            if len(row["tables"]) > 1 and row["tables"][:1] in alone:
+                rows.append(_gain(alone[row["tables"][:1]], row))
+    return pd.DataFrame(rows)
+
+
+def _gain(baseline: pd.Series, other: pd.Series) -> dict[str, Any]:
+    sides = [Summary(row["mean"], row["std"], row["runs"]) for row in (baseline, other)]
+    gain = sides[1].mean - sides[0].mean
+    tested = compare_scores(sides[0], sides[1]) if all(side.std >= 0 for side in sides) else None
+    return {
+        **other[["data", "setup", "tables"]],
+        "against": baseline["tables"],
+        "single": sides[0].mean,
+        "combined": sides[1].mean,
+        "gain": gain,
+        "relative %": 100 * gain / sides[0].mean,
+        "low": tested.low if tested else math.nan,
+        "high": tested.high if tested else math.nan,
+        "p": tested.p_value if tested else math.nan,
+        "runs": min(side.runs for side in sides),
+    }
+
+
+def for_reading(frame: pd.DataFrame) -> pd.DataFrame:
+    """Gives a table its titles, and rounds it. What cannot be computed is left blank."""
+    if frame.empty:
+        return frame
+    shown = frame.drop(columns="scores", errors="ignore").assign(data=frame["data"].map(TITLES))
+    for column in shown:
+        if column in ("tables", "against"):
+            shown[column] = shown[column].map(label)
+        elif shown[column].dtype == float:
+            form = "{:.3f}" if column == "p" else "{:.2f}"
+            shown[column] = shown[column].map(form.format, na_action="ignore").fillna("")
+    return shown.set_index(["data", "setup", "tables"])
+
+
+def label(tables: Sequence[str]) -> str:
+    """Names tables shortly: `glove.6B.100d.txt` is `glove`."""
+    parts = ((kind, source.partition(".")[0]) for kind, source in map(split_name, tables))
+    return " + ".join(f"{kind} {source}".strip() for kind, source in parts)
+
+
+def _setup(record: Record) -> str:
+    changes = [f"{name}={value}" for name, value in sorted(record["overrides"].items())]
+    sample = ["sampled data"] * ("sample" in record["files"]["train"]["name"])
+    return ", ".join([f"mek, {record['recipe']} recipe", *changes, *sample])

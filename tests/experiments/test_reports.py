@@ -1,0 +1,67 @@
+import json
+
+import pytest
+
+from experiments import published
+from experiments.sweeps.identity import ROOT
+from experiments.sweeps.records import read_records, write_record
+
+pytest.importorskip("pandas", reason="needs the notebooks extra")
+
+from experiments.reports import plots, scores
+
+CELLS = [("sst2", ("a",)), ("sst2", ("b",)), ("sst2", ("a", "b"))]
+
+
+def add_runs(folder, embeddings, accuracies, **changes):
+    for seed, accuracy in enumerate(accuracies):
+        record = {
+            "key": f"{len(read_records(folder))}",
+            "data": "sst2",
+            "embeddings": embeddings,
+            "recipe": "fast",
+            "overrides": {},
+            "seed": seed,
+            "files": {"train": {"name": "train", "sha256": "0"}},
+            "vectors_sha256": embeddings,
+            "metric": "accuracy",
+            "scores": {"test": {"accuracy": accuracy}},
+        }
+        write_record(record | changes, folder)
+
+
+def test_table_3_follows_from_table_1_and_some_gains_are_within_noise():
+    gains = scores.best_gains(scores.published_scores(published.TABLE_1)).set_index("data")
+    assert gains["relative %"].round(2).to_dict() == published.TABLE_3
+    assert list(gains.index[gains["p"] < 0.05]) == ["conll2003", "wnut17", "twpos"]
+    assert list(gains.index[gains["p"] > 0.05]) == ["snips_slots", "sst2", "snips_intent"]
+    assert list(gains.index[gains["p"].isna()]) == ["ontonotes", "agnews"]  # a misprinted std
+
+
+def test_only_runs_that_differ_in_their_seed_are_pooled(tmp_path):
+    add_runs(tmp_path, ["a"], [0.80, 0.82])
+    add_runs(tmp_path, ["b"], [0.70, 0.72])
+    add_runs(tmp_path, ["a", "b"], [0.90, 0.91, 0.92])
+    add_runs(tmp_path, ["a", "b"], [0.99], overrides={"epochs": 1})
+    add_runs(tmp_path, ["b"], [0.10], vectors_sha256=["another"])
+    add_runs(tmp_path, ["c"], [0.99])
+    ours = scores.our_scores(CELLS, tmp_path)
+    assert sorted(ours["mean"]) == pytest.approx([10, 71, 81, 91, 99])
+    (gain,) = scores.best_gains(ours).to_dict("records")
+    assert (gain["against"], gain["gain"], gain["runs"]) == (("a",), pytest.approx(10), 2)
+    assert scores.gains_over_first(ours).to_dict("records") == [gain]
+
+    both = scores.beside(ours, scores.published_scores(published.TABLE_1))
+    assert len(plots.plot_seeds(both).axes) == 8
+    assert scores.for_reading(both).loc["SST-2", "mek, fast recipe, epochs=1", "a + b"]["std"] == ""
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_notebooks_are_stored_after_one_clean_run(path):
+    cells = [cell for cell in json.loads(path.read_bytes())["cells"] if cell["cell_type"] == "code"]
+    assert [cell["execution_count"] for cell in cells] == list(range(1, len(cells) + 1))
+    outputs = [output for cell in cells for output in cell["outputs"]]
+    assert outputs
+    assert not [
+        out for out in outputs if out["output_type"] == "error" or out.get("name") == "stderr"
+    ]
