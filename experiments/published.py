@@ -68,6 +68,17 @@ TABLE_1 = {
     ],
 }
 
+# Relative gains, as in Table 3, on private data.
+TABLE_2 = {
+    "general entities": 0.51,
+    "automotive slots": 0.14,
+    "cyber security slots": 0.06,
+    "customer service slots": 0.34,
+    "automotive intents": 0.52,
+    "cyber security intents": 0.03,
+    "customer service intents": 0.16,
+}
+
 # The best combination's gain over the best single set, as a percentage of the latter.
 TABLE_3 = {
     "conll2003": 0.54,

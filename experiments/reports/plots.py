@@ -49,6 +49,31 @@ def plot_gains(gains: pd.DataFrame) -> Figure:
     return figure
 
 
+def plot_predictors(gains: pd.DataFrame, measures: pd.DataFrame) -> Figure:
+    """Draws each pair's gain against each measure of its second table, whose label indexes them."""
+    by_table = measures.droplevel(0)
+    by_table = by_table[~by_table.index.duplicated(keep="last")]
+    figure, panels = pyplot.subplots(
+        1, len(by_table.columns), figsize=(9, 3.8), sharey=True, layout="constrained", squeeze=False
+    )
+    for axes, measure in zip(panels.flat, by_table, strict=True):
+        for row, colour in zip(gains.itertuples(), _colours(gains), strict=True):
+            name = label(row.tables[1:])
+            at = by_table.loc[name, measure]
+            axes.plot([at, at], [row.low, row.high], color=colour, alpha=0.4)
+            axes.plot(at, row.gain, "o", color=colour, label=row.setup)
+            axes.annotate(
+                name, (at, row.gain), (0, 6), textcoords="offset points", ha="center", size=8
+            )
+        axes.axhline(0, color="black", linewidth=0.8)
+        axes.margins(x=0.2)
+        axes.set_xlabel(f"{measure}, %")
+    dots = {line.get_label(): line for line in axes.get_legend_handles_labels()[0]}
+    figure.legend(dots.values(), dots, loc="outside upper center", ncols=len(dots), frameon=False)
+    panels[0, 0].set_ylabel("gain in F1, with its 95% interval")
+    return figure
+
+
 def _colours(rows: pd.DataFrame) -> list[str]:
     return [next(_COLOURS[kind] for kind in _COLOURS if kind in setup) for setup in rows["setup"]]
 

@@ -45,7 +45,7 @@ def our_scores(cells: Iterable[Cell], folder: Path = RESULTS) -> pd.DataFrame:
 
 
 def published_scores(table: dict[str, list[published.Row]]) -> pd.DataFrame:
-    rows = [
+    rows: list[tuple] = [
         (data, PUBLISHED, row.embeddings, row.mean, row.std, math.nan, math.nan, published.RUNS, [])
         for data in table
         for row in table[data]

@@ -39,6 +39,11 @@ def table_cells(table: str, stand_ins: bool) -> list[Cell]:
     return [(data, row.embeddings) for data in rows for row in rows[data]]
 
 
+def every_cell(table: str) -> list[Cell]:
+    """Returns a table's rows with the paper's vectors, and then with the stand-ins."""
+    return table_cells(table, stand_ins=False) + table_cells(table, stand_ins=True)
+
+
 def _stand_in_cells(table: str) -> list[Cell]:
     first, second = str(GLOVE), str(EXPLOSION)
     if table == "1":
