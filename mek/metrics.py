@@ -99,7 +99,8 @@ class SpanF1(_PathRatio):
         if isinstance(names, int) or scheme_of(names, None) == "plain":
             raise MekError(
                 "`tags` must be names that mark spans, such as ['O', 'B-PER', 'I-PER']. "
-                f"Received: tags={tags!r}. Score plain tags with `TokenAccuracy`."
+                f"Received: tags={tags!r}. Correct any that do not, or score plain tags with "
+                "`TokenAccuracy`."
             )
         self.tags = names
         self._rules = span_rules(names, scheme_of(names, None))

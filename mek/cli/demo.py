@@ -13,7 +13,7 @@ from mek.cli.console import ConsoleReporter, print_table
 from mek.demo.data import SPLITS, write_split
 from mek.demo.tables import two_tables
 from mek.errors import MekError
-from mek.runtime.folder import check_destination
+from mek.runtime.inventory import check_destination
 
 _SENTENCE = "Maria Kowalczyk flew from Lisbon to Nairobi to open an office for Nokia."
 

@@ -4,6 +4,7 @@ Reads one text a line, and prints one JSON object for each. A CSV, TSV or JSONL 
 a row, and its other fields are kept.
 """
 
+import json
 import queue
 import sys
 import threading
@@ -16,6 +17,7 @@ import mek
 from mek.cli.console import print_json
 from mek.cli.flags import define_settings, given_settings
 from mek.errors import MekError
+from mek.runtime.folder import read_manifest
 from mek.text.corpus import ReadOptions, read_texts
 
 Item = TypeVar("Item")
@@ -43,7 +45,8 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     model = mek.load(arguments[0])
     choices: dict[str, Any] = {name: flags[name].value for name in ("tokenized", "n_best")}
     model.predict([], **choices)  # refuses a bad choice before waiting for input
-    rows = read_texts(flags["input"].value, ReadOptions(**given_settings(ReadOptions, flags)))
+    options = ReadOptions(**given_settings(ReadOptions, flags))
+    rows = read_texts(flags.input, options, ReadOptions(**read_manifest(model.folder)["reading"]))
     for chunk in _as_they_come(rows):
         results = model.predict([text for text, _ in chunk], **choices)
         for result, (_, fields) in zip(results, chunk, strict=True):
@@ -59,7 +62,8 @@ def _with_fields(result: dict[str, Any], fields: dict[str, Any]) -> dict[str, An
         while key in result or (key != name and key in fields):
             key = f"input_{key}"
         kept[key] = value
-    return kept | result
+    # Python writes NaN for a missing value, but that is not JSON.
+    return json.loads(json.dumps(kept), parse_constant=lambda _: None) | result if kept else result
 
 
 def _as_they_come(items: Iterator[Item]) -> Iterator[list[Item]]:

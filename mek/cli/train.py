@@ -11,6 +11,7 @@ from mek.cli.console import ConsoleReporter, print_json
 from mek.cli.flags import define_settings, given_settings, required
 from mek.errors import MekError
 from mek.text.corpus import TASKS, ReadOptions
+from mek.training.devices import STRATEGIES
 from mek.training.epochs import describe_score
 from mek.training.pipeline import DEFAULT_EMBEDDINGS, train
 from mek.training.recipes import RECIPES
@@ -18,7 +19,7 @@ from mek.training.settings import Settings
 
 EMBEDDINGS_HELP = "Named sets, vector files or hf:MODEL, with commas between."
 
-_PASSED_ON = ("train", "out", "dev", "test", "embeddings", "recipe", "allow_pickle")
+_PASSED_ON = ("train", "out", "dev", "test", "embeddings", "recipe", "strategy", "allow_pickle")
 _PATHS = {
     "train": "The labelled file to learn from.",
     "dev": "A labelled file that picks the best epoch. Without it, training data is held out.",
@@ -33,7 +34,7 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
         absl_flags.DEFINE_string(name, None, description, flag_values=flags)
     absl_flags.DEFINE_enum("recipe", "fast", list(RECIPES), "The recipe.", flag_values=flags)
     absl_flags.DEFINE_enum(
-        "strategy", "one_device", ["one_device"], "How to use devices.", flag_values=flags
+        "strategy", "one_device", STRATEGIES, "How to use devices.", flag_values=flags
     )
     absl_flags.DEFINE_boolean("json", False, "Print the scores as JSON.", flag_values=flags)
     absl_flags.DEFINE_boolean(

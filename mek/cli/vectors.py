@@ -42,7 +42,7 @@ def run(arguments: Sequence[str], flags: absl_flags.FlagValues) -> None:
         case ["compare", *sources] if sources:
             compare.run(sources, flags)
         case _:
-            raise MekError("after `mek vectors`, write list, info SET or compare A B --data=FILE.")
+            raise MekError("write `mek vectors list`, `info SET` or `compare A B --data=FILE`.")
 
 
 def _list(flags: absl_flags.FlagValues) -> None:

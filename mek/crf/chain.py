@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from keras import ops
 
-from mek.crf.backend import Tensor, numpy_in_numpy_out, traced
+from mek.crf.backend import Tensor, highest, numpy_in_numpy_out, traced
 from mek.crf.shapes import as_tensor, checked
 from mek.errors import MekError
 
@@ -139,20 +139,24 @@ def restrict(output: Tensor, allowed: Tensor) -> Tensor:
 
 def read_chain(output: Tensor, name: str = "output") -> Chain:
     """Reads the tensor that `pack` built."""
+    if hasattr(output, "to_tensor"):  # `predict` on batches of several lengths; zeros are masked
+        output = output.to_tensor()
     if not hasattr(output, "shape"):
-        raise _not_an_output(name, f"a {type(output).__name__}")
+        raise not_an_output(name, f"a {type(output).__name__}")
     if not _looks_packed(output):
-        raise _not_an_output(name, f"{name}.shape={tuple(output.shape)}")
+        raise not_an_output(name, f"{name}.shape={tuple(output.shape)}")
     return _unpacked(as_tensor(output, "float32"))
 
 
 def read_labels(name: str, labels: Tensor, chain: Chain) -> Tensor:
     """Checks labels against a chain. Returns int32 ids, or a boolean bitmap with a third axis."""
-    labels = ops.convert_to_tensor(labels)
+    labels = labels.to_tensor() if hasattr(labels, "to_tensor") else ops.convert_to_tensor(labels)
     batch, time = chain.mask.shape
     if len(labels.shape) == 3 and labels.shape[-1] == 1 and chain.tag_count > 1:
         labels = ops.squeeze(labels, -1)
     if len(labels.shape) == 3:
+        if "float" in ops.dtype(labels):  # smoothed labels would otherwise allow every tag
+            labels = ops.logical_and(labels > 0, labels >= highest(labels, -1, keepdims=True))
         return checked(name, labels, "bool", "batch, time, tags", batch, time, chain.tag_count)
     return checked(name, labels, "int32", "batch, time", batch, time)
 
@@ -232,7 +236,7 @@ def _looks_packed(output: Tensor) -> bool:
     return not (isinstance(output, np.ndarray) and output[:, 0, 0].any())
 
 
-def _not_an_output(name: str, received: str) -> MekError:
+def not_an_output(name: str, received: str) -> MekError:
     return MekError(
         f"`{name}` must be what `mek.layers.CRF` or `mek.crf.pack` returned, whole and unchanged, "
         f"of shape (batch, tags + 1 + time, tags + 1). Received: {received}."

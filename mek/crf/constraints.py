@@ -1,13 +1,17 @@
 """Which tags may follow which, come first and come last."""
 
+import re
+import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mek.errors import MekError
+from mek.errors import MekError, MekWarning
 from mek.text import schemes
+
+_PLACEHOLDER = re.compile(r"\W*_*(pad|unk)_*\W*|", re.IGNORECASE)
 
 
 class Constraints(NamedTuple):
@@ -18,12 +22,17 @@ class Constraints(NamedTuple):
     end: NDArray[np.bool_]  # (tags,)
 
 
+def span_names(tags: Sequence[str]) -> list[str]:
+    """Reads a lookup table's entries for padding and unknown tags as `O`."""
+    return [schemes.OUTSIDE if _PLACEHOLDER.fullmatch(tag) else tag for tag in tags]
+
+
 def scheme_of(tags: Sequence[str] | int, scheme: str | None) -> str:
     """Checks a scheme's name, or works it out from the tags' names, where IOB1 looks like BIO."""
     if scheme is None:
         if isinstance(tags, int):
             return "plain"
-        found = schemes.detect_scheme([tags])
+        found = schemes.detect_scheme([span_names(tags)])
         opens_with_inside = any(tag[:1] == "I" and f"B{tag[1:]}" not in tags for tag in tags)
         if found in ("iob1", "bio"):
             return "iob1" if opens_with_inside else "bio"
@@ -35,6 +44,22 @@ def scheme_of(tags: Sequence[str] | int, scheme: str | None) -> str:
             f"Received: tags={tags}."
         )
     return scheme
+
+
+def question_guess(tags: Sequence[str], scheme: str) -> None:
+    """Warns if a scheme that was told from the names may forbid ordinary labels."""
+    moves, start, end = build_constraints(tags, scheme)
+    reached, finishing = start, end
+    for _ in range(2):  # a span's middle is at most two moves from a sentence's edge
+        reached, finishing = reached | (reached @ moves), finishing | (moves @ finishing)
+    if idle := [tag for tag, used in zip(tags, reached & finishing, strict=True) if not used]:
+        problem = f"under which {idle[0]} can never occur"
+    elif scheme == "iob1" and any(tag.startswith("B-") for tag in tags):
+        problem = "since an I- tag has no B- tag; so B- cannot start a sentence or follow O"
+    else:
+        return
+    message = f"the CRF's tags are taken for {scheme}, {problem}. Complete them, or set `scheme`."
+    warnings.warn(message, MekWarning, stacklevel=3)
 
 
 def read_tags(tags: Any) -> list[str] | int:
@@ -59,7 +84,7 @@ def build_constraints(
     end: Any = None,
 ) -> Constraints:
     """Allows what both the scheme and the given bitmaps allow."""
-    names = [str(tag) for tag in range(tags)] if isinstance(tags, int) else tags
+    names = [str(tag) for tag in range(tags)] if isinstance(tags, int) else span_names(tags)
     given = {"allowed_transitions": transitions, "allowed_start": start, "allowed_end": end}
     parts = []
     for allowed, (name, bitmap) in zip(

@@ -22,7 +22,7 @@ class ForbiddenPath(NamedTuple):
 
 
 def check_paths(
-    constraints: Constraints, tags: Sequence[str] | int, y_true: Any, mask: Any = None
+    constraints: Constraints, tags: Sequence[str] | int, scheme: str, y_true: Any, mask: Any = None
 ) -> None:
     """Raises an error that lists the first few forbidden paths, if there are any."""
     found = list(forbidden_paths(constraints, tags, y_true, mask))
@@ -35,6 +35,7 @@ def check_paths(
         f"the CRF forbids the tags of {len(found)} of {len(y_true)} sentences:\n"
         + "\n".join(lines)
         + "\nCorrect these tags or label them -1, or give the CRF the `scheme` that they follow."
+        + f" It has scheme={scheme!r}."
         + (" If this is padding, pass `mask`." if mask is None else "")
     )
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mek.crf.backend import Tensor, numpy_in_numpy_out, take_rows, traced
 from mek.crf.chain import Chain, close_gaps, read_chain
-from mek.crf.constraints import read_tags, scheme_of
+from mek.crf.constraints import read_tags, scheme_of, span_names
 from mek.crf.likelihood import chain_log_likelihood
 from mek.crf.shapes import as_tensor, checked
 from mek.errors import MekError
@@ -28,6 +28,7 @@ def span_rules(tags: Sequence[str], scheme: str) -> SpanRules:
     def are_one_span(first: str, second: str) -> bool:
         return [span[:2] for span in spans_from_tags([first, second], scheme)] == [(0, 2)]
 
+    tags = span_names(tags)
     alone = [spans_from_tags([tag], scheme) for tag in tags]
     return SpanRules(
         [spans[0].label if spans else None for spans in alone],

@@ -37,8 +37,9 @@ class BiLSTM(VersionedLayer):
         super().__init__(**kwargs)
         self.units = units
         self.use_cudnn = use_cudnn
+        inherited = {"dtype": self.dtype_policy, "trainable": self.trainable}
         self.directions = [
-            FusedLSTM(units, backwards, use_cudnn, dtype=self.dtype_policy, name=name)
+            FusedLSTM(units, backwards, use_cudnn, name=name, **inherited)
             for name, backwards in (("forward", False), ("backward", True))
         ]
 

@@ -5,6 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
+from mek.crf.backend import highest
 from mek.layers._backend import on_plain_tensorflow_cpu
 from mek.layers._base import VersionedLayer, check_axes, check_positive
 
@@ -66,7 +67,7 @@ class CharacterCNN(VersionedLayer):
 
     def call(self, inputs: Any) -> Any:
         batch, time, length = ops.shape(inputs)
-        words = ops.reshape(ops.cast(inputs, "int32"), (-1, length))
+        words = ops.reshape(ops.cast(inputs, "int32"), (batch * time, length))
         if on_plain_tensorflow_cpu():
             import tensorflow as tf
 
@@ -78,19 +79,21 @@ class CharacterCNN(VersionedLayer):
 
     def _encode(self, words: Any) -> Any:
         """`(words, characters)` ids to `(words, filters)`."""
-        length = ops.shape(words)[1]
+        count, length = ops.shape(words)
         padded = ops.pad(words, [(0, 0), ((self.width - 1) // 2, self.width // 2)])
         windows = ops.stack([padded[:, at : at + length] for at in range(self.width)], axis=-1)
         table = ops.concatenate([ops.zeros_like(self.embeddings[:1]), self.embeddings[1:]])
         # As one matrix product: convolution kernels are set up anew for every shape of batch.
         scores = ops.matmul(
-            ops.reshape(ops.take(table, windows, axis=0), (-1, self.width * self.character_dim)),
+            ops.reshape(
+                ops.take(table, windows, axis=0), (count * length, self.width * self.character_dim)
+            ),
             ops.reshape(self.kernel, (-1, self.filters)),
         )
         real = ops.not_equal(words, 0)[..., None]
-        scores = ops.reshape(scores, (-1, length, self.filters))
+        scores = ops.reshape(scores, (count, length, self.filters))
         scores += ops.cast(ops.where(real, 0.0, -1e4), scores.dtype)
-        vectors = ops.tanh(ops.max(scores, axis=1) + self.bias)
+        vectors = ops.tanh(highest(scores, axis=1) + self.bias)
         return vectors * ops.cast(ops.any(real, axis=1), vectors.dtype)
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:

@@ -122,7 +122,7 @@ class ConcatEmbedding(VersionedLayer):
                     dtype=kwargs.get("dtype"),
                 )
             )
-        return cls(tables, mask_zero, **kwargs)
+        return cls(tables, mask_zero, trainable=any(trainables), **kwargs)
 
     def build(self, input_shape: tuple) -> None:
         for table in self.tables:

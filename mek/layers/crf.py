@@ -11,9 +11,9 @@ from mek import losses, metrics  # noqa: F401  (a compiled model needs them regi
 from mek.crf.backend import Tensor
 from mek.crf.chain import FORBIDDEN, pack, restrict
 from mek.crf.config import unversioned, versioned
-from mek.crf.constraints import Constraints, build_constraints, read_tags, scheme_of
+from mek.crf.constraints import Constraints, build_constraints, question_guess, read_tags, scheme_of
 from mek.crf.gold_paths import check_paths
-from mek.crf.shapes import as_tensor
+from mek.crf.shapes import as_tensor, checked
 from mek.errors import MekError
 
 __all__ = ["CRF"]
@@ -80,6 +80,8 @@ class CRF(keras.layers.Layer):
         self.tags = tags
         self.tag_count = tags if isinstance(tags, int) else len(tags)
         self.scheme = scheme_of(tags, scheme)
+        if scheme is None and not isinstance(tags, int):
+            question_guess(tags, self.scheme)
         given = (allowed_transitions, allowed_start, allowed_end)
         constraints = build_constraints(tags, self.scheme, *given)
         self._may_move, self._may_start, self._may_end = constraints
@@ -111,10 +113,14 @@ class CRF(keras.layers.Layer):
         inputs_mask: Tensor | None = None,  # Keras's name for `mask` once there are two tensors
     ) -> Tensor:
         emissions = as_tensor(inputs, "float32")
+        mask = inputs_mask if mask is None else mask
         if self.use_projection:
+            if mask is not None:  # or a NaN at a masked token would reach the kernel's gradient
+                mask = checked("mask", mask, "bool", "batch, time", *emissions.shape[:2])
+                emissions = ops.where(ops.expand_dims(mask, -1), emissions, 0.0)
             emissions = ops.matmul(emissions, as_tensor(self.kernel, "float32"))
             emissions = emissions + as_tensor(self.bias, "float32")
-        output = pack(emissions, *self.chain_scores(), mask=inputs_mask if mask is None else mask)
+        output = pack(emissions, *self.chain_scores(), mask=mask)
         return output if allowed is None else restrict(output, allowed)
 
     def chain_scores(self) -> tuple[Tensor, Tensor, Tensor]:
@@ -132,9 +138,8 @@ class CRF(keras.layers.Layer):
             y_true: Labels as for `mek.losses.CRFLoss`. The sentences may differ in length.
             mask: `(batch, time)`, false at padding. Without it, every token is read as real.
         """
-        check_paths(
-            Constraints(self._may_move, self._may_start, self._may_end), self.tags, y_true, mask
-        )
+        constraints = Constraints(self._may_move, self._may_start, self._may_end)
+        check_paths(constraints, self.tags, self.scheme, y_true, mask)
 
     def compute_mask(self, inputs: Tensor, previous_mask: Tensor | None = None) -> None:
         """Passes no mask on: it travels inside the output, and the loss is one a sentence."""

@@ -37,7 +37,11 @@ class FusedLSTM(VersionedLayer):
         self.backwards = backwards
         self.use_cudnn = use_cudnn
         self.lstm = keras.layers.LSTM(
-            units, return_sequences=True, use_cudnn=use_cudnn, dtype=self.dtype_policy
+            units,
+            return_sequences=True,
+            use_cudnn=use_cudnn,
+            dtype=self.dtype_policy,
+            trainable=self.trainable,
         )
 
     def build(self, input_shape: Any) -> None:

@@ -24,7 +24,12 @@ class WordConvolution(VersionedLayer):
         self.supports_masking = True
         self.convolutions = [
             keras.layers.Conv1D(
-                filters, width, padding="same", activation="relu", dtype=self.dtype_policy
+                filters,
+                width,
+                padding="same",
+                activation="relu",
+                dtype=self.dtype_policy,
+                trainable=self.trainable,
             )
             for width in widths
         ]

@@ -1,7 +1,6 @@
 """The files of a model folder, and careful ways to read them."""
 
 import json
-import os
 from pathlib import Path
 from typing import Any
 
@@ -20,30 +19,6 @@ KERAS_MODEL = "model.keras"
 WORD_NETWORK = "words.onnx"
 TEXT_NETWORK = "texts.onnx"
 CHAIN = "chain.npy"
-_OWN_NAMES = {
-    MANIFEST, SCORES, HISTORY, VOCABULARY, TABLES, KERAS_MODEL, WORD_NETWORK, TEXT_NETWORK, CHAIN,
-}  # fmt: skip
-_FILE_MANAGER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
-
-
-def check_destination(folder: Path) -> None:
-    """Refuses a place where saving would fail, or would destroy anything but an earlier model."""
-    remedy = "Choose a new or empty folder for --out"
-    if folder.exists():
-        if not folder.is_dir():
-            raise file_error(folder, "is a file", remedy)
-        names = {entry.name for entry in folder.iterdir()} - _FILE_MANAGER_LITTER
-        foreign = names - _OWN_NAMES if MANIFEST in names else names
-        if foreign:
-            raise file_error(folder, f"holds {min(foreign)}, which is no part of a model", remedy)
-        # Saving renames the folder, which would strand a shell in it and fails on a mount point.
-        if folder.samefile(Path.cwd()) or os.path.ismount(folder):
-            raise file_error(
-                folder, "is the current folder or a mount point", "Give --out a folder inside it"
-            )
-    parent = next(path for path in folder.resolve().parents if path.exists())
-    if not parent.is_dir() or not os.access(parent, os.W_OK | os.X_OK):
-        raise file_error(parent, "is not a folder that you can write in", remedy)
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -63,7 +38,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 
 def damaged(path: Path) -> MekError:
-    problem = "is damaged or cut short" if path.exists() else "is missing"
+    problem = "is damaged, cut short or from another model" if path.exists() else "is missing"
     return file_error(path, problem, "Copy the whole model folder again, or train again")
 
 

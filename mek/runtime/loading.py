@@ -6,6 +6,7 @@ from pathlib import Path
 from mek.errors import MekError
 from mek.runtime import folder as files
 from mek.runtime.classifier import Classifier
+from mek.runtime.inventory import check_inventory
 from mek.runtime.model import Model
 from mek.runtime.tagger import Tagger
 
@@ -17,8 +18,9 @@ def load(folder: str | os.PathLike[str]) -> Model:
     folder = Path(folder).expanduser()
     manifest = files.read_manifest(folder)
     try:
+        check_inventory(folder, dict(manifest["files"]))
         return _MODELS[manifest["task"]](folder, manifest)
     except MekError:
         raise
-    except (KeyError, TypeError) as error:
+    except (KeyError, TypeError, ValueError) as error:
         raise files.damaged(folder / files.MANIFEST) from error

@@ -77,15 +77,17 @@ class Model(abc.ABC):
             errors: A file to write the mistakes to, one JSON object for each example that has any.
             **read_options: The reading flags of `mek evaluate`, such as `tag_column`.
         """
+        if unknown := set(read_options) - set(vars(self._read_options)):
+            raise MekError(f"there is no flag {min(unknown)!r}. `mek evaluate --help` lists them.")
         if not isinstance(data, Corpus):
             options = dataclasses.replace(self._read_options, **read_options)
             data = read_corpus(data, self.task, options, self._splitter.tokenizer)
             pass_on_warnings(data)
         if errors is not None:
-            check_errors_file(Path(errors))
+            check_errors_file(Path(errors).expanduser())
         scores, mistakes = self._evaluate(data)
         if errors is not None:
-            write_errors(Path(errors), mistakes)
+            write_errors(Path(errors).expanduser(), mistakes)
         return scores
 
     @abc.abstractmethod

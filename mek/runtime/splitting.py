@@ -1,7 +1,7 @@
 """How a model splits the texts it is given."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -32,6 +32,8 @@ class Splitter:
             offsets = split_on_spaces(text) if tokenized else self.tokenizer.spans(text)
             return SplitText(text, [text[start:end] for start, end in offsets], offsets)
         try:
+            if isinstance(text, Mapping | Set):  # whose keys would pass for tokens
+                raise TypeError
             tokens = list(text)
             joined = " ".join(tokens)
         except TypeError:

@@ -15,6 +15,7 @@ from mek.runtime.results import Result
 from mek.runtime.splitting import SplitText
 from mek.runtime.tag_set import TagSet
 from mek.text.corpus import Corpus
+from mek.text.cut_tokens import spread_tags, whole_tokens
 from mek.text.schemes import Span
 
 
@@ -91,8 +92,11 @@ class Tagger(Model):
     def _evaluate(self, corpus: Corpus) -> tuple[dict[str, Any], Iterable[dict[str, Any]]]:
         scheme = self._tags.scheme
         gold = gold_tags(corpus, self._tags)
-        results = self.predict([example.tokens or [] for example in corpus.examples])
-        predicted = [[token["tag"] for token in result["tokens"]] for result in results]
+        results = self.predict(map(whole_tokens, corpus.examples))
+        predicted = [
+            spread_tags(example, [token["tag"] for token in result["tokens"]], scheme)
+            for example, result in zip(corpus.examples, results, strict=True)
+        ]
         mistakes = tag_mistakes(corpus.examples, gold, predicted, scheme)
         return score_known_tags(gold, predicted, scheme), mistakes
 

@@ -44,12 +44,17 @@ _WINDOWS_1252 = {
 
 
 def read_lines(
-    path: Path | None, encoding: str | None, warn: Callable[[str], None]
+    path: Path | None,
+    encoding: str | None,
+    warn: Callable[[str], None],
+    *,
+    keep_returns: bool = False,
 ) -> Iterator[str]:
     """Yields lines without their endings, each as soon as it arrives. None is standard input.
 
     A line ends at LF or CRLF, or at CR in a file that starts with no other ending. Without an
-    `encoding` or a byte-order mark, lines are UTF-8, or failing that Windows-1252.
+    `encoding` or a byte-order mark, lines are UTF-8, or failing that Windows-1252. With
+    `keep_returns`, a line keeps the CR of its CRLF.
     """
     name = STANDARD_INPUT if path is None else path
     number, warned = 0, False
@@ -70,7 +75,7 @@ def read_lines(
                             )
                         line = _as_windows_1252(line.removeprefix("\ufeff"))
                     line = line.removeprefix("\ufeff")  # files that were joined have several
-                yield line.rstrip("\r\n")
+                yield line.rstrip("\n" if keep_returns else "\r\n")
         except UnicodeError as error:
             problem = f"the text cannot be decoded ({getattr(error, 'reason', error)})"
             raise file_error(name, problem, "Set --encoding, or save it as UTF-8") from None
@@ -91,8 +96,8 @@ def _open_text(path: Path | None, encoding: str | None, stack: ExitStack) -> Ite
         stream = stack.enter_context(path.open("rb"))
     elif not hasattr(sys.stdin, "buffer"):
         return sys.stdin
-    elif not hasattr(stream := sys.stdin.buffer, "peek"):
-        stream = io.BufferedReader(io.BytesIO(stream.read()))
+    else:
+        stream = _standard_input()
     for magic, unpack in _COMPRESSIONS.items():
         if re.match(magic, stream.peek(_PEEK)):
             stream = stack.enter_context(unpack(stream))
@@ -103,6 +108,14 @@ def _open_text(path: Path | None, encoding: str | None, stack: ExitStack) -> Ite
     text = io.TextIOWrapper(stream, encoding, errors="surrogateescape", newline=newline)
     stack.callback(text.detach)  # or collecting it would close standard input
     return text
+
+
+def _standard_input() -> io.BufferedReader:
+    """Returns a reader of its own: Python aborts at exit if a thread is waiting on `sys.stdin`."""
+    try:
+        return io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False))
+    except io.UnsupportedOperation:
+        return io.BufferedReader(io.BytesIO(sys.stdin.buffer.read()))
 
 
 def _guess_encoding(start: bytes, name: Path | str) -> str:

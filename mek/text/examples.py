@@ -22,7 +22,9 @@ class Example:
 
     For tagging it has `tokens` and `tags`, and where the file has raw text, `text` and the
     tokens' `offsets` in it. For classifying it has `text` and `label`. Tokens whose tag is not
-    known are listed by position in `unknown`, and hold `O` in `tags`.
+    known are listed by position in `unknown`, and hold `O` in `tags`. `cuts` is None unless the
+    entities came as character spans; then it lists the tokens that an entity's edge cut off the one
+    before.
     """
 
     line: int
@@ -32,6 +34,7 @@ class Example:
     label: str | None = None
     offsets: list[tuple[int, int]] | None = None
     unknown: frozenset[int] = frozenset()
+    cuts: frozenset[int] | None = None
 
 
 @dataclass

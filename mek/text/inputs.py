@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,24 +24,39 @@ _EXTENSIONS = {
 
 
 def read_texts(
-    path: str | os.PathLike[str] | None, options: ReadOptions | None = None
+    path: str | os.PathLike[str] | None,
+    options: ReadOptions | None = None,
+    trained: ReadOptions | None = None,
 ) -> Iterator[Input]:
     """Yields each text (or list of tokens) with its row's other fields. None is standard input.
 
     Each line is a text, blank ones too, unless `options.format` or else the file's extension says
     CSV, TSV or JSONL. Whatever had to be guessed is raised as a `MekWarning`.
+
+    Args:
+        trained: How the model's training data was read. Its text columns are the default.
     """
-    options = options or ReadOptions()
+    options, trained = options or ReadOptions(), trained or ReadOptions()
     file = None if path is None or os.fspath(path) == "-" else Path(path).expanduser()
     source = Source(file or Path(STANDARD_INPUT), options)
-    lines = read_lines(file, options.encoding, source.warnings.append)
-    match options.format or _EXTENSIONS.get(extension(source.path)):
+    format = options.format or _EXTENSIONS.get(extension(source.path), "lines")
+    usual = trained.text_column or tuple(filter(None, [trained.word_column]))
+    lines = read_lines(file, options.encoding, source.warnings.append, keep_returns=format == "csv")
+    match format:
         case "csv" | "tsv":
-            inputs = _from_table(source, lines)
+            inputs = _from_table(source, lines, usual)
         case "jsonl":
-            inputs = (_from_json(source, *value) for value in jsonl.parse_values(source, lines))
-        case _:
+            values = jsonl.parse_values(source, lines)
+            inputs = (_from_json(source, line, value, usual) for line, value in values)
+        case "lines" if not (options.text_column or options.word_column):
             inputs = ((line, {}) for line in lines)
+        case "lines":
+            raise source.error("lines of text have no columns", "Set --format to csv, tsv or jsonl")
+        case _:
+            raise source.error(
+                f"{format} is a format for labelled data",
+                "Give one text a line, or CSV, TSV or JSONL; or use `mek evaluate`",
+            )
     shown = 0
     for item in inputs:
         shown = _show_warnings(source, shown)
@@ -55,11 +70,35 @@ def _show_warnings(source: Source, shown: int) -> int:
     return len(source.warnings)
 
 
-def _from_table(source: Source, lines: Iterator[str]) -> Iterator[Input]:
-    opened = table.open_table(source, lines)
-    if not any(opened.columns):
+def _as_in_training(source: Source, names: list[str], usual: Sequence[str]) -> list[int]:
+    """Finds the training data's text columns by name. A number may mean another column here."""
+    if not usual or source.options.text_column or source.options.word_column:
+        return []
+    found = fields.find_named(names, map(fields.fold, usual))
+    if len(found) == len(usual):
+        return found
+    message = (
+        f"the model learnt from {listing(usual)}, but no columns here are named so, and the text's "
+        "was guessed. To choose, set --text_column"
+    )
+    if len(names) > 1 and not any(message in warning for warning in source.warnings):
+        source.warn(message)
+    return []
+
+
+def _from_table(source: Source, lines: Iterator[str], usual: Sequence[str]) -> Iterator[Input]:
+    opened = table.open_table(source, lines, exact=True)
+    if not opened.columns:
         return
-    text = fields.find_text(source, opened.names, opened.columns)
+    text = _as_in_training(source, opened.names, usual)
+    if not text:
+        is_single = len(opened.columns) == 1 and not source.options.text_column
+        text = [0] if is_single else fields.find_text(source, opened.names, opened.columns)
+    if not opened.names and source.options.header is None:
+        source.warn(
+            f"found no header, so every row has a text, in column {listing(i + 1 for i in text)}. "
+            "To choose, set --header or --noheader, and --text_column"
+        )
     others: dict[str, int] = {}
     for index, name in enumerate(opened.names or [""] * len(opened.columns)):
         if index not in text:
@@ -69,7 +108,7 @@ def _from_table(source: Source, lines: Iterator[str]) -> Iterator[Input]:
         yield joined, {name: cells[index] for name, index in others.items()}
 
 
-def _from_json(source: Source, line: int, value: Any) -> Input:
+def _from_json(source: Source, line: int, value: Any, usual: Sequence[str]) -> Input:
     record = value if isinstance(value, dict) else {"text": value}
     keys = list(record)
     options = source.options
@@ -78,6 +117,8 @@ def _from_json(source: Source, line: int, value: Any) -> Input:
             fields.find_given(source, "text_column", name, keys, len(keys), line)
             for name in options.text_column
         ]
+    elif trained := _as_in_training(source, keys, usual):
+        chosen = trained
     elif words := fields.find_named(keys, [fields.fold(options.word_column or "")]):
         chosen = words
     elif fields.find_named(keys, fields.TEXT_NAMES):

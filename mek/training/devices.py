@@ -12,6 +12,8 @@ from typing import Any
 from mek.errors import MekError
 from mek.runtime.network import core_count
 
+STRATEGIES = ("one_device",)
+
 
 def start_tensorflow() -> None:
     """Imports TensorFlow and Keras, set up for training and without their start-up messages."""

@@ -11,10 +11,11 @@ from mek.errors import MekError
 from mek.files import replacing
 from mek.reporting import SILENT, Reporter
 from mek.runtime import folder as files
+from mek.runtime.inventory import check_destination
 from mek.runtime.loading import load
 from mek.runtime.model import Model
 from mek.text.corpus import ReadOptions
-from mek.training.devices import choose_strategy, start_tensorflow
+from mek.training.devices import STRATEGIES, choose_strategy, start_tensorflow
 from mek.training.epochs import run_epochs
 from mek.training.preparation import Job, PathLike, prepare, read_data
 from mek.training.recipes import check_choices
@@ -32,6 +33,7 @@ def train(
     test: PathLike | None = None,
     embeddings: Sequence[Any] | None = None,
     recipe: str = "fast",
+    strategy: str = "one_device",
     allow_pickle: bool = False,
     reporter: Reporter = SILENT,
     **settings: Any,
@@ -46,18 +48,23 @@ def train(
         test: A labelled file to score the saved model on. It has no part in training.
         embeddings: Anything that `mek.vectors.load` takes, one for each table.
         recipe: "fast" or "paper".
+        strategy: How to use devices: "one_device".
         allow_pickle: As for `mek.vectors.load`.
         reporter: Receives notes and progress.
         **settings: Any other flag of `mek train`, such as `epochs`, `seed` or `tag_column`.
     """
     if task not in TASKS:
         raise MekError(f"the task must be one of: {', '.join(TASKS)}. Received: {task!r}.")
+    if strategy not in STRATEGIES:
+        raise MekError(
+            f"--strategy must be one of: {', '.join(STRATEGIES)}. Received: {strategy!r}."
+        )
     reading = {field.name for field in dataclasses.fields(ReadOptions)}
     options = ReadOptions(**{name: settings[name] for name in reading & set(settings)})
     overrides = {k: v for k, v in settings.items() if k not in reading and v is not None}
     check_choices(recipe, task, overrides)
     out = Path(out).expanduser()
-    files.check_destination(out)
+    check_destination(out)
 
     data = read_data(task, train, dev, test, options)
     tables = [
@@ -72,9 +79,9 @@ def train(
     from mek.training.trainer import Trainer
 
     job.task.check_targets(data.training)
-    strategy, device = choose_strategy()
+    distribution, device = choose_strategy()
     reporter.note(f"Training on {device}, with the {recipe} recipe.")
-    trainer = Trainer(job, strategy)
+    trainer = Trainer(job, distribution)
     outcome = run_epochs(trainer, reporter)
 
     record = {
@@ -124,7 +131,7 @@ def _describe(job: Job, reporter: Reporter) -> None:
 def _still_free(out: Path, reporter: Reporter) -> Path:
     """Returns `out`, or a new folder beside it if something was put there during training."""
     try:
-        files.check_destination(out)
+        check_destination(out)
     except MekError:
         reporter.note(f"{out} has come to hold other files, and is left as it is.")
         return out.with_name(f"{out.name}-{os.getpid()}")

@@ -14,7 +14,9 @@ from mek.reporting import Reporter
 from mek.runtime.evaluation import pass_on_warnings
 from mek.runtime.features import Embedding, Features
 from mek.runtime.splitting import Splitter
+from mek.text.cleaning import clean_tokens
 from mek.text.corpus import Corpus, ReadOptions, read_corpus
+from mek.text.cut_tokens import fit_to_cuts
 from mek.text.tokenizer import Tokenizer
 from mek.text.vocabulary import Vocabulary
 from mek.training.batches import Examples, spell_vocabulary
@@ -57,8 +59,10 @@ def read_data(
 ) -> Data:
     training = read_corpus(train, task, options)
     tokenizer = Tokenizer()
-    # Text with character spans was split by the default tokeniser, so it has nothing to teach.
-    if task == "tagger" and not all(example.offsets for example in training.examples):
+    if any(example.cuts for example in training.examples):
+        tokenizer = fit_to_cuts(training.examples)
+        training = read_corpus(train, task, options, tokenizer)
+    elif task == "tagger" and training.examples[0].cuts is None:
         tokenizer = Tokenizer.fit(example.tokens or [] for example in training.examples)
     if training.scheme == "plain":
         options = dataclasses.replace(options, scheme="plain")
@@ -89,9 +93,10 @@ def prepare(
     dev_gold = task.gold(dev)
     if data.test is not None:
         task.gold(data.test)  # a test file of the wrong kind should fail now, not after training
-    texts, dev_texts = ([task.words(e) for e in corpus.examples] for corpus in (training, dev))
-    if not any(texts):
-        raise MekError(f"{training.path}: --clean leaves no words of it. Set --noclean.")
+    texts = [task.words(example) for example in training.examples]
+    dev_texts = [task.words_to_predict(example) for example in dev.examples]
+    if settings.clean:
+        _check_cleaning(training)
 
     features, alignments = _build_features(texts, dev_texts, tables, settings)
     spellings = spell_vocabulary(features) if settings.character_filters else None
@@ -106,6 +111,16 @@ def prepare(
         Examples(dev_texts, features.vocabulary, spellings),
         dev_gold,
     )
+
+
+def _check_cleaning(corpus: Corpus) -> None:
+    text = "".join(example.text or "" for example in corpus.examples)
+    letters = [character for character in text if character.isalpha()]
+    if 2 * sum(map(str.isascii, letters)) < len(letters) or not clean_tokens(text):
+        raise MekError(
+            f"{corpus.path}: --clean, which the paper's recipe sets, keeps only English letters "
+            "and so leaves little of this text. Set --noclean."
+        )
 
 
 def _measure(

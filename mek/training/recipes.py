@@ -1,14 +1,22 @@
 """The named recipes. Each chooses settings for a task, and may look at the data's size."""
 
 import dataclasses
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mek.errors import MekError
+from mek.errors import MekError, MekWarning
 from mek.training.settings import Settings
 
 _CLASSIFIER_ONLY = ("filter_widths", "filters", "dense_units", "clean", "max_tokens")
+_NEEDS = {
+    ("optimizer", ("sgd",)): ("momentum",),
+    ("schedule", ("cosine",)): ("warmup",),
+    ("missing", ("random",)): ("random_range",),
+    ("encoder", ("bilstm", "lstm")): ("units", "layers", "lstm_range"),
+    ("encoder", ("conv",)): ("filters", "filter_widths"),
+}
 
 
 @dataclass(frozen=True)
@@ -102,7 +110,7 @@ RECIPES: dict[str, Callable[[Workload], Settings]] = {"fast": fast, "paper": pap
 
 
 def check_choices(recipe: str, task: str, overrides: Mapping[str, Any]) -> None:
-    """Refuses a recipe or a setting that does not exist, is out of range or would do nothing."""
+    """Refuses a recipe or setting that does not exist, is out of range or does not fit the task."""
     if recipe not in RECIPES:
         raise MekError(f"--recipe must be one of: {', '.join(RECIPES)}. Received: {recipe!r}.")
     known = {field.name for field in dataclasses.fields(Settings)}
@@ -116,7 +124,13 @@ def check_choices(recipe: str, task: str, overrides: Mapping[str, Any]) -> None:
 
 
 def choose_settings(recipe: str, work: Workload, overrides: Mapping[str, Any]) -> Settings:
-    return dataclasses.replace(RECIPES[recipe](work), **overrides)
+    settings = dataclasses.replace(RECIPES[recipe](work), **overrides)
+    for (chooser, choices), names in _NEEDS.items():
+        for name in names if getattr(settings, chooser) not in choices else ():
+            if name in overrides:
+                message = f"--{name} does nothing with --{chooser}={getattr(settings, chooser)}."
+                warnings.warn(message, MekWarning, stacklevel=2)
+    return settings
 
 
 def _between(least: int, value: int, most: int) -> int:

@@ -6,6 +6,7 @@ from typing import Any
 
 import mek
 from mek.runtime import folder as files
+from mek.runtime.inventory import take_inventory
 from mek.text.corpus import ReadOptions
 from mek.training.building import WORD_TABLES, compile_model
 from mek.training.graphs import write_graphs
@@ -41,4 +42,4 @@ def save_model(
         "features": job.features.save(folder, job.settings.prune),
         "training": {**record, "settings": dataclasses.asdict(job.settings)},
     }
-    files.write_json(folder / files.MANIFEST, manifest)
+    files.write_json(folder / files.MANIFEST, manifest | {"files": take_inventory(folder)})

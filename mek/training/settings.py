@@ -4,6 +4,8 @@ import dataclasses
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from mek.errors import MekError
 from mek.settings import setting
 from mek.vectors.alignment import MISSING
@@ -78,11 +80,18 @@ class Settings:
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
             values = tuple(value) if isinstance(value, (list, tuple)) else (value,)
+            values = tuple(one.item() if isinstance(one, np.generic) else one for one in values)
             if isinstance(field.default, tuple):
                 object.__setattr__(self, field.name, values)
+            elif isinstance(value, np.generic):
+                object.__setattr__(self, field.name, value.item())
             for one in values:
                 if rule := _broken_rule(field, one):
                     raise MekError(f"--{field.name} must be {rule}. Received: {one!r}.")
+        if not self.holdout:
+            raise MekError(
+                "--holdout must be above 0: dev data picks the best epoch. Or give --dev."
+            )
 
 
 def _broken_rule(field: dataclasses.Field, value: object) -> str | None:

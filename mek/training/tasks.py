@@ -12,6 +12,7 @@ from mek.runtime.splitting import Splitter
 from mek.runtime.tag_set import TagSet
 from mek.text.audit import count_labels, line_of_token
 from mek.text.corpus import Corpus, Example
+from mek.text.cut_tokens import spread_tags, whole_tokens
 from mek.text.scoring import score_labels
 
 
@@ -28,6 +29,10 @@ class Task(abc.ABC):
     @abc.abstractmethod
     def words(self, example: Example) -> list[str]:
         """Returns the words that the model reads."""
+
+    def words_to_predict(self, example: Example) -> list[str]:
+        """Returns the words that it would read without knowing the example's labels."""
+        return self.words(example)
 
     @abc.abstractmethod
     def target(self, example: Example) -> np.ndarray:
@@ -68,20 +73,23 @@ class Tagging(Task):
     def words(self, example: Example) -> list[str]:
         return example.tokens or []
 
+    def words_to_predict(self, example: Example) -> list[str]:
+        return whole_tokens(example)
+
     def target(self, example: Example) -> np.ndarray:
         if self._is_partial:
             return self.tags.allowed(example.tags or [], example.unknown)
         return np.array(self.tags.encode(example.tags or []), np.int32)
 
     def gold(self, corpus: Corpus) -> list[Any]:
-        return gold_tags(corpus, self.tags)
+        return list(zip(corpus.examples, gold_tags(corpus, self.tags), strict=True))
 
     def score(self, gold: Sequence[Any], predicted_ids: Sequence[np.ndarray]) -> dict[str, Any]:
-        predicted = [
-            self.tags.decode(ids[: len(tags)].tolist())[0]
-            for tags, ids in zip(gold, predicted_ids, strict=True)
-        ]
-        return score_known_tags(gold, predicted, self.tags.scheme)
+        scheme, predicted = self.tags.scheme, []
+        for (example, _), ids in zip(gold, predicted_ids, strict=True):
+            tags, _ = self.tags.decode(ids[: len(whole_tokens(example))].tolist())
+            predicted.append(spread_tags(example, tags, scheme))
+        return score_known_tags([tags for _, tags in gold], predicted, scheme)
 
     def check_targets(self, training: Corpus) -> None:
         from mek.crf.constraints import build_constraints

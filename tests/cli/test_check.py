@@ -29,6 +29,7 @@ def test_json_counts_entities_not_tags(check):
         "examples": 5,
         "tokens": 15,
         "labels": {"PER": 5},
+        "unknown_tags": 0,
         "warnings": [],
     }
 

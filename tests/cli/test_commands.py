@@ -1,7 +1,9 @@
 """`mek train`, `evaluate` and `predict`, as a user runs them."""
 
+import functools
 import json
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -111,3 +113,23 @@ def test_a_mistake_gets_one_short_line(arguments, message, capsys):
 def test_every_command_has_help(command, capsys):
     assert main([command, "--help"]) == 0
     assert capsys.readouterr().out.startswith(f"Usage: mek {command}")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
+def test_ctrl_c_ends_predict_quietly_while_it_waits_for_input(tagger):
+    command = [sys.executable, "-m", "mek", "predict", tagger.folder]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    # A job in the background inherits an ignored SIGINT.
+    listen = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, **pipes, preexec_fn=listen) as process:
+        process.stdin.write(b"Ana\n")
+        process.stdin.flush()
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(60), process.stderr.read()) == (130, b"error: interrupted.\n")
+
+
+def test_a_missing_number_in_a_kept_field_is_null(classifier, tmp_path, capsys):
+    (tmp_path / "a.jsonl").write_text('{"text": "Ana", "stars": [NaN]}\n', encoding="utf-8")
+    assert main(["predict", str(classifier.folder), f"--input={tmp_path / 'a.jsonl'}"]) == 0
+    assert printed(capsys)[0]["stars"] == [None]

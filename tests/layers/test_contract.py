@@ -24,7 +24,7 @@ MATRICES = [RANDOM.normal(size=(5, width)) for width in (3, 2)]
 
 def concat_embedding(**kwargs):
     words = ["", "[UNK]", "a", "b", "c"]
-    return mek.layers.ConcatEmbedding.from_vectors(MATRICES, words, trainable=True, **kwargs)
+    return mek.layers.ConcatEmbedding.from_vectors(MATRICES, words, **{"trainable": True, **kwargs})
 
 
 class Case(NamedTuple):
@@ -87,6 +87,17 @@ def test_shapes_and_weights(case):
     assert len(model.trainable_weights) == case.weights
     model.trainable = False
     assert not model.trainable_weights
+
+
+def test_a_frozen_layer_stays_frozen_until_it_is_thawed(case, tmp_path):
+    model_of(case, trainable=False).save(tmp_path / "model.keras")
+    for model in (
+        model_of(case, trainable=False),
+        keras.saving.load_model(tmp_path / "model.keras"),
+    ):
+        assert not model.trainable_weights
+        model.layers[-1].trainable = True
+        assert len(model.trainable_weights) == case.weights
 
 
 def test_the_mask_reaches_the_next_layer(case):

@@ -171,3 +171,14 @@ def test_options_survive_json():
 def test_a_bad_option_is_named(name):
     with pytest.raises(MekError, match=f"Received: {name}='hex'"):
         ReadOptions(**{name: "hex"})
+
+
+def test_a_comma_in_a_number_is_no_delimiter(write):
+    corpus = read_corpus(write("neg it cost 1,000 pounds\npos I won 2,500\nneg I lost 3,000\n"))
+    assert [example.label for example in corpus.examples] == ["neg", "pos", "neg"]
+
+
+def test_unlabelled_sentences_are_questioned(write):
+    starts = ["A"] * 20 + ["The"] * 9 + [f"Name{number}" for number in range(9)]
+    (warning,) = read_corpus(write("".join(f"{start} dog runs\n" for start in starts))).warnings
+    assert "If the file has no labels" in warning

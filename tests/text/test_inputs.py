@@ -57,6 +57,7 @@ def test_standard_input_may_be_replaced(monkeypatch, stdin):
     ],
     ids=["csv", "one-column", "no-header", "tsv", "jsonl"],
 )
+@pytest.mark.filterwarnings("ignore:.*found no header")
 def test_rows_keep_their_other_fields(write, name, content, expected):
     assert list(read_texts(write(content, name))) == expected
 
@@ -75,3 +76,46 @@ def test_problems_name_their_line(write):
         assert list(read_texts(write(b"a\ncaf\xe9\n")))[1] == ("café", {})
     with pytest.raises(MekError, match="line 2: found no text among the keys 'id'"):
         list(read_texts(write('{"text": "a"}\n{"id": 2}\n', "a.jsonl")))
+
+
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        ('text\nfirst\n""\n\nfourth\n', ["first", "", "", "fourth"]),
+        ("\nid,text\n1,a\n,\n\n2,b\n", ["a", "", "b"]),
+        (
+            'id,text\r\n1,"Hi\r\nAna"\r\n2,  Ana\r\n3,"a\rb"\r\n4,c\rd\r\n',
+            ["Hi\r\nAna", "  Ana", "a\rb", "c\rd"],
+        ),
+        ('id, text\n1, "a, b"\n', ["a, b"]),
+    ],
+)
+def test_each_csv_row_gives_its_cell_unchanged(write, content, texts):
+    assert [text for text, _ in read_texts(write(content, "a.csv"))] == texts
+
+
+@pytest.mark.parametrize("content", ["Feedback\nIt is fine\n", "Yes, it is fine\nNo, it is not\n"])
+def test_a_table_without_a_known_header_is_questioned(write, content):
+    with pytest.warns(MekWarning, match="found no header"):
+        assert len(list(read_texts(write(content, "a.csv")))) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.csv", "text,German\na,b\n"), ("a.jsonl", '{"text": "a", "German": "b"}')],
+)
+def test_the_text_is_where_training_found_it(write, name, content):
+    path, trained = write(content, name), ReadOptions(text_column="german")
+    assert next(read_texts(path, None, trained)) == ("b", {"text": "a"})
+    assert next(read_texts(path, ReadOptions(text_column="text"), trained))[0] == "a"
+    with pytest.warns(MekWarning, match="the model learnt from 'French'"):
+        assert next(read_texts(path, None, ReadOptions(text_column="French")))[0] == "a"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"format": "conll"}, "for labelled data"), ({"text_column": "text"}, "Set --format")],
+)
+def test_flags_that_would_be_ignored_are_refused(write, options, message):
+    with pytest.raises(MekError, match=message):
+        list(read_texts(write("Ana B-PER\n"), ReadOptions(**options)))

@@ -176,3 +176,23 @@ def test_any_token_and_label_survive(tmp_path_factory, sentences):
     blocks = ["".join(f"{word}\t{tag}\n" for word, tag in rows) for rows in sentences]
     path.write_text("\n".join(blocks), encoding="utf-8")
     assert [list(zip(*pair, strict=True)) for pair in tagged(read_corpus(path))] == sentences
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'sentence_id,word,tag\n1,Ana,B-PER\n1,",",O\n2,Rome,B-LOC\n',
+        'Sentence #,Word,POS,Tag\nSentence: 1,Ana,NNP,B-PER\n,",",",",O\n'
+        "Sentence: 2,Rome,NNP,B-LOC\n",
+    ],
+)
+def test_a_column_of_ids_separates_sentences(write, content):
+    corpus = read_corpus(write(content, "ner.csv"))
+    assert [example.tokens for example in corpus.examples] == [["Ana", ","], ["Rome"]]
+    assert corpus.warnings == []
+
+
+def test_a_comment_that_looks_like_a_token_is_questioned(write):
+    corpus = read_corpus(write("# news\nAna NNP\nleft VBD\n\n# NNP\nBo NNP\n"), "tagger")
+    (warning,) = corpus.warnings
+    assert "line 1: read as the token #" in warning

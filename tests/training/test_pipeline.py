@@ -112,7 +112,7 @@ def test_bad_input_is_refused_and_writes_nothing(train_toy, tmp_path, settings, 
 def test_an_out_folder_that_holds_something_else_is_left_alone(train_toy, tmp_path, names):
     for name in names:
         (tmp_path / name).write_bytes(b"mine")
-    with pytest.raises(MekError, match=f"holds {names[-1]}.*--out"):
+    with pytest.raises(MekError, match=f"holds {names[0]}.*--out"):
         train_toy("tagger", out=tmp_path)
     with pytest.raises(MekError, match="is a file"):
         train_toy("tagger", out=tmp_path / names[0])
@@ -130,3 +130,16 @@ def test_a_failed_save_leaves_the_earlier_model(train_toy, tmp_path, monkeypatch
         train_toy("classifier", out=tmp_path / "model", epochs=1, seed=1)
     assert mek.load(tmp_path / "model").predict(["Ana loves Rome"]) == before
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+
+def test_cleaning_refuses_text_that_it_would_wipe_out(train_toy, tmp_path):
+    path = tmp_path / "russian.csv"
+    path.write_text("text,label\nОчень хорошо 5!,a\nОчень плохо 1!,b\n", encoding="utf-8")
+    with pytest.raises(mek.MekError, match="Set --noclean"):
+        train_toy("classifier", train=path, dev=path, recipe="paper")
+
+
+def test_numpy_settings_work_and_an_idle_one_is_named(train_toy):
+    with pytest.warns(mek.MekWarning, match="--momentum does nothing with --optimizer=adam"):
+        model = train_toy("classifier", epochs=np.int64(1), momentum=np.float32(0.5))
+    assert len(json.loads((model.folder / "history.json").read_bytes())) == 1

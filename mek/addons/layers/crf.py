@@ -56,7 +56,9 @@ class CRF(keras.layers.Layer):
                 for name in ("left_boundary", "right_boundary")
             )
         if use_kernel:
-            self._dense_layer = keras.layers.Dense(self.units, dtype=self.variable_dtype)
+            self._dense_layer = keras.layers.Dense(
+                self.units, dtype=self.variable_dtype, trainable=self.trainable
+            )
 
     def build(self, input_shape: Sequence[int | None]) -> None:
         if self.use_kernel:

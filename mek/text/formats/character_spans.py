@@ -14,6 +14,10 @@ _OFFSET = re.compile(r"-?[0-9]{1,12}(?:\.0)?")
 _START_KEYS = ("start", "start_offset", "begin")
 _END_KEYS = ("end", "end_offset")
 _LABEL_KEYS = ("label", "type", "entity", "tag", "labels")
+_CUT = (
+    "a span cuts the token {}. Training splits it there, but a model finds such an entity only if "
+    "its tokeniser can learn the split"
+)
 
 
 class SpanTagger:
@@ -31,12 +35,12 @@ class SpanTagger:
         entities = self._without_overlaps(line, text, [self._parse(line, text, e) for e in entries])
         edges = sorted({edge for entity in entities for edge in entity[:2]})
         offsets: list[tuple[int, int]] = []
+        cut_off: list[int] = []
         for start, end in self._source.tokenizer.spans(text):
             cuts = edges[bisect.bisect_right(edges, start) : bisect.bisect_left(edges, end)]
             if cuts:
-                self._changes["a span cuts the token {}, which was split there"].append(
-                    (line, text[start:end])
-                )
+                self._changes[_CUT].append((line, text[start:end]))
+                cut_off += range(len(offsets) + 1, len(offsets) + 1 + len(cuts))
             offsets += itertools.pairwise([start, *cuts, end])
 
         starts = [start for start, _ in offsets]
@@ -51,7 +55,7 @@ class SpanTagger:
                 )
         tokens = [text[start:end] for start, end in offsets]
         tags = tags_from_spans(spans, len(tokens), self._scheme)
-        return Example(line, tokens, tags, text=text, offsets=offsets)
+        return Example(line, tokens, tags, text=text, offsets=offsets, cuts=frozenset(cut_off))
 
     def report(self) -> None:
         for message, cases in self._changes.items():

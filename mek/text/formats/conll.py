@@ -14,6 +14,15 @@ from mek.text.tokenizer import words_between_spaces
 Row = tuple[int, list[str]]
 
 _DOCUMENT_MARK = "-DOCSTART-"
+_SENTENCE_NAMES = (
+    "sentence_id",
+    "sentence_#",
+    "sentence_idx",
+    "sentence_no",
+    "sent_id",
+    "sentence",
+)
+_SPACED_ID = re.compile(r"^(Sentence:?) (?=[#\d]+[,;\t])")
 _METADATA = re.compile(r"# ?[A-Za-z][\w.]+(?: id)? = |# ?new(?:doc|par)$")
 
 
@@ -58,6 +67,8 @@ def read(source: Source, task: str) -> list[Example]:
     names = _take_header(source, sentences) if sentences else []
     if not sentences:
         return []
+    for column in fields.find_named(names, _SENTENCE_NAMES)[:1]:
+        sentences = [part for rows in sentences for part in _split_by_id(rows, column)]
     options = source.options
     width = _usual_width([cells for rows in sentences for _, cells in rows])
     if width < 2:
@@ -94,18 +105,24 @@ def read(source: Source, task: str) -> list[Example]:
         examples.append(Example(rows[0][0], tokens, tags))
     sample = [cells for rows in sentences[:SAMPLE_SIZE] for _, cells in rows if len(cells) == width]
     _question_columns(source, list(zip(*sample, strict=True)), word, tag)
+    _question_comments(source, examples)
     return examples
 
 
 def _sample_rows(source: Source) -> list[list[str]]:
+    return [cells for cells in map(_splitter(source), _sample_lines(source)) if cells]
+
+
+def _sample_lines(source: Source) -> list[str]:
+    """Leaves out the spaces that are no sign of prose: those of comments and of sentence ids."""
     lines = [line for line in source.sample if line[:2] != "# "] or source.sample
-    return [cells for cells in map(_splitter(source), lines) if cells]
+    return [_SPACED_ID.sub(r"\1_", line) for line in lines]
 
 
 def _delimiter(source: Source) -> str:
     if source.options.delimiter:
         return source.options.delimiter
-    lines = [line for line in source.sample if line[:2] != "# "] or source.sample
+    lines = _sample_lines(source)
     if share("\t" in line.strip() for line in lines) >= 0.5:
         return "\t"
     for delimiter in ",;|":
@@ -181,6 +198,18 @@ def _take_header(source: Source, sentences: list[list[Row]]) -> list[str]:
     return cells
 
 
+def _split_by_id(rows: list[Row], column: int) -> list[list[Row]]:
+    """Starts a sentence at each new id. An empty cell continues the one above."""
+    sentences: list[list[Row]] = [[]]
+    current = ""
+    for number, cells in rows:
+        if column < len(cells) and cells[column] not in ("", current):
+            current = cells[column]
+            sentences.append([])
+        sentences[-1].append((number, cells))
+    return list(filter(None, sentences))
+
+
 def _column(
     source: Source, flag: str, names: list[str], width: int, usual: Sequence[str], default: int
 ) -> int:
@@ -210,6 +239,17 @@ def _question_columns(source: Source, columns: list[Sequence[str]], word: int, t
                     "tags. To choose, set --tag_column"
                 )
                 break
+
+
+def _question_comments(source: Source, examples: list[Example]) -> None:
+    """`# news` has two columns, like a token. It is suspect if no other token has that tag."""
+    if opening := [example for example in examples if (example.tokens or [])[:1] == ["#"]]:
+        pairs = (zip(e.tokens or [], e.tags or [], strict=True) for e in examples)
+        usual = {"#", OUTSIDE, *(tag for pair in pairs for word, tag in pair if word != "#")}
+        source.warn_of_lines(
+            [example.line for example in opening if (example.tags or [])[0] not in usual],
+            "read as the token #, with a tag that no other token has. Remove it if it is a comment",
+        )
 
 
 def _marks_spans(cells: Sequence[str]) -> bool:

@@ -1,6 +1,7 @@
 """A class and a text on each line: `label text`, or fastText's `__label__name text`."""
 
 import re
+from collections import Counter
 
 from mek.text.examples import Example
 from mek.text.formats.source import Source, listing, share
@@ -40,4 +41,10 @@ def read(source: Source, task: str) -> list[Example]:
     for number, line in enumerate(source.lines, 1):
         if parts := line.split(None, 1):
             examples.append(Example(number, text="".join(parts[1:]), label=parts[0]))
+    counts = Counter(example.label for example in examples)
+    if len(counts) >= 10 and share(count == 1 for count in counts.values()) > 0.4:
+        source.warn(
+            f"took each line's first word for its class, which gives {len(counts):,} classes, such "
+            f"as {listing(counts, 3)}. If the file has no labels, add them"
+        )
     return examples

@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -13,6 +14,8 @@ Row = tuple[int, list[str]]  # the line it starts on, and its cells
 _DELIMITERS = "\t,;|"
 _LONGEST_CELL = 2**31 - 1  # the csv module's own limit, 128 KiB, is short of a long document
 _MOST_LINES_IN_A_CELL = 1000
+# The csv module would end a row at a stray carriage return. No decoded text holds a surrogate.
+_STRAY_RETURN, _HIDDEN_RETURN = re.compile(r"\r(?!\r*$)"), "\ud800"
 
 
 def guess_delimiter(source: Source, lines: Sequence[str]) -> tuple[str, float]:
@@ -34,17 +37,30 @@ def guess_delimiter(source: Source, lines: Sequence[str]) -> tuple[str, float]:
 
 
 def split_rows(source: Source, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
-    """Yields the rows that are not blank."""
+    """Yields the rows that are not blank, less any spaces after a delimiter."""
+    return filter(is_filled, all_rows(source, lines, delimiter, padded=True))
+
+
+def is_filled(row: Row) -> bool:
+    return any(cell.strip() for cell in row[1])
+
+
+def all_rows(source: Source, lines: Iterable[str], delimiter: str, padded: bool) -> Iterator[Row]:
+    """Yields every row. Unless the file is `padded`, a cell keeps its leading spaces."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    # The csv module would end a row at a stray carriage return.
-    lines = (line.replace("\r", " ") for line in lines)
-    rows = _tabbed_rows(lines) if delimiter == "\t" else _quoted_rows(source, lines, delimiter)
-    return (row for row in rows if any(cell.strip() for cell in row[1]))
+    lines = (_STRAY_RETURN.sub(_HIDDEN_RETURN, line) if "\r" in line else line for line in lines)
+    if delimiter == "\t":
+        rows = _tabbed_rows(line.rstrip("\r") for line in lines)
+    else:
+        rows = _quoted_rows(source, lines, delimiter, padded)
+    return ((at, [cell.replace(_HIDDEN_RETURN, "\r") for cell in cells]) for at, cells in rows)
 
 
-def _quoted_rows(source: Source, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+def _quoted_rows(
+    source: Source, lines: Iterable[str], delimiter: str, padded: bool
+) -> Iterator[Row]:
     ended = (f"{line}\n" for line in lines)
-    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=padded, strict=True)
     start = 1
     try:
         for cells in reader:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from mek.errors import MekError
 from mek.text.examples import Example
 from mek.text.formats import fields
-from mek.text.formats.rows import Row, guess_delimiter, split_rows
+from mek.text.formats.rows import Row, all_rows, guess_delimiter, is_filled
 from mek.text.formats.source import SAMPLE_SIZE, Source, extension, listing, quote, share
 
 _EXCEL_HINT = re.compile(r'"?sep=."?')
@@ -49,25 +49,39 @@ def read(source: Source, task: str) -> list[Example]:
     ]
 
 
-def open_table(source: Source, lines: Iterable[str]) -> Table:
-    """Works out the delimiter and the header from the first lines, and streams the rows."""
+def open_table(source: Source, lines: Iterable[str], *, exact: bool = False) -> Table:
+    """Works out the delimiter and the header from the first lines, and streams the rows.
+
+    Args:
+        exact: Whether to keep rows of empty cells, and spaces at the start of a cell.
+    """
     lines = iter(lines)
     start = list(itertools.islice(lines, SAMPLE_SIZE))
-    if start and _EXCEL_HINT.fullmatch(start[0]):
+    if start and _EXCEL_HINT.fullmatch(start[0].rstrip()):
         start[0] = ""
     delimiter, fit = guess_delimiter(source, start)
     if source.options.delimiter is None and (fit < 0.5 or _names_one_column(start)):
         is_tsv = (source.options.format or extension(source.path)[1:]) == "tsv"
         delimiter = _header_delimiter(source, start) or ("\t" if is_tsv else ",")
-    rows = split_rows(source, itertools.chain(start, lines), delimiter)
-    sample = list(itertools.islice(rows, SAMPLE_SIZE))
+    padded = not exact or f"{delimiter} " in next(filter(str.strip, start), "")
+    rows, ahead = itertools.tee(all_rows(source, itertools.chain(start, lines), delimiter, padded))
+    first_rows = list(itertools.islice(filter(is_filled, ahead), SAMPLE_SIZE))
+    sample = first_rows.copy()
     names = _take_header(source, sample)
+    header_line = first_rows[len(first_rows) - len(sample) - 1][0] if names else 0
     width = len(names) or _usual_width(sample)
     columns = [
         [cells[index].strip() for _, cells in sample if index < len(cells)]
         for index in range(width)
     ]
-    return Table(names, columns, _checked(source, itertools.chain(sample, rows), names, width))
+    # A blank line is an empty cell only where there is one column.
+    body = (
+        (number, cells if is_filled((number, cells)) else [*cells, *[""] * width])
+        for number, cells in rows
+        if number > header_line
+        and (is_filled((number, cells)) or (exact and (len(cells) > 1 or width == 1)))
+    )
+    return Table(names, columns, _checked(source, body, names, width))
 
 
 def _recognised_delimiter(source: Source) -> str | None:
@@ -79,8 +93,9 @@ def _recognised_delimiter(source: Source) -> str | None:
         return named
     if extension(source.path) == ".csv" or (fit >= 0.5 and delimiter == "\t"):
         return delimiter
-    # In `label text` lines a comma has a space after it; between cells it seldom has.
-    tight = share(delimiter in line.replace(f"{delimiter} ", "") for line in source.sample)
+    # In `label text` lines a comma has a space after it, or is in a number such as 1,000.
+    in_prose = re.compile(rf"{re.escape(delimiter)} |(?<=\d),\d{{3}}\b")
+    tight = share(delimiter in in_prose.sub("", line) for line in source.sample)
     return delimiter if fit >= 0.5 and tight >= 0.6 else None
 
 
@@ -91,7 +106,7 @@ def _names_one_column(lines: list[str]) -> bool:
 def _header_delimiter(source: Source, lines: list[str]) -> str | None:
     """Returns the delimiter that makes one of the first lines a header of usual names."""
     for line, delimiter in itertools.product(lines[:_MOST_TITLE_ROWS], "\t,;|"):
-        cells = [cell.strip(' "') for cell in line.split(delimiter)]
+        cells = [cell.strip(' "\r') for cell in line.split(delimiter)]
         if len(_known_names(source, cells)) > 1:
             return delimiter
     return None

@@ -1,0 +1,68 @@
+"""The list of a model folder's files, which tells them from a user's and from another model's."""
+
+import os
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from mek.errors import MekError, file_error
+from mek.runtime import folder as files
+
+_NOT_READ_TO_PREDICT = {files.MANIFEST, files.SCORES, files.HISTORY, files.KERAS_MODEL}
+_FILE_MANAGER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+_SAMPLE_BYTES = 1 << 16
+
+
+def take_inventory(folder: Path) -> dict[str, str]:
+    """Returns a fingerprint of each file that prediction reads."""
+    names = sorted(set(_contents(folder)) - _NOT_READ_TO_PREDICT)
+    return {name: _fingerprint(folder / name) for name in names}
+
+
+def check_inventory(folder: Path, inventory: dict[str, str]) -> None:
+    for name, fingerprint in inventory.items():
+        if not (folder / name).is_file() or _fingerprint(folder / name) != fingerprint:
+            raise files.damaged(folder / name)
+
+
+def check_destination(folder: Path) -> None:
+    """Refuses a place where saving would fail, or would destroy anything but an earlier model."""
+    remedy = "Choose a new or empty folder for --out"
+    if folder.exists():
+        if not folder.is_dir():
+            raise file_error(folder, "is a file", remedy)
+        try:
+            own = {*files.read_manifest(folder)["files"], *_NOT_READ_TO_PREDICT}
+        except (MekError, KeyError, TypeError):
+            own = set()
+        for name in _contents(folder):
+            if name not in own:
+                raise file_error(folder, f"holds {name}, which is no part of a model", remedy)
+        # Saving renames the folder, which would strand a shell in it and fails on a mount point.
+        if folder.samefile(Path.cwd()) or os.path.ismount(folder):
+            raise file_error(
+                folder, "is the current folder or a mount point", "Give --out a folder inside it"
+            )
+    parent = next(path for path in folder.resolve().parents if path.exists())
+    if not parent.is_dir() or not os.access(parent, os.W_OK | os.X_OK):
+        raise file_error(parent, "is not a folder that you can write in", remedy)
+
+
+def _contents(folder: Path, prefix: str = "") -> Iterator[str]:
+    """Yields the path within `folder` of each file, link and empty folder."""
+    for path in sorted(folder.iterdir()):
+        if path.is_dir() and not path.is_symlink() and any(path.iterdir()):
+            yield from _contents(path, f"{prefix}{path.name}/")
+        elif path.name not in _FILE_MANAGER_LITTER:
+            yield prefix + path.name
+
+
+def _fingerprint(path: Path) -> str:
+    """Reads only the middle of a file that may be large, so that loading stays quick."""
+    if path.suffix == ".json":
+        content = path.read_bytes().replace(b"\r", b"")  # Git on Windows changes line endings
+        return f"{len(content)}:{zlib.crc32(content):08x}"
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        file.seek(max(0, size - _SAMPLE_BYTES) // 2)
+        return f"{size}:{zlib.crc32(file.read(_SAMPLE_BYTES)):08x}"
