@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet
 LAYER_TESTS := tests/layers tests/crf tests/addons tests/experiments/test_table_6.py tests/test_losses.py \
 	tests/test_metrics.py tests/test_optimizers.py
 
-.PHONY: demo test test-backends lint addons-fixtures notebooks dist
+.PHONY: demo test test-backends test-ray lint addons-fixtures notebooks dist
 
 demo: $(VENV)/.mek
 	$(BIN)/mek demo
@@ -18,6 +18,11 @@ test: $(VENV)/.dev
 test-backends: $(VENV)/.backends
 	KERAS_BACKEND=jax $(BIN)/pytest -p no:cacheprovider $(LAYER_TESTS)
 	KERAS_BACKEND=torch $(BIN)/pytest -p no:cacheprovider $(LAYER_TESTS)
+
+test-ray: $(VENV)/.dev
+	$(INSTALL) --editable ".[ray]"
+	MEK_TEST_RAY=1 unshare --net --map-root-user \
+		sh -c "ip link set lo up && $(BIN)/pytest tests/experiments/test_ray.py"
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

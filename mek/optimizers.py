@@ -60,9 +60,22 @@ def _sum_repeated_rows(gradient: Any) -> Any:
     """Gives a sparse gradient one entry for each row, so that its norm and square are right."""
     if not isinstance(gradient, tf.IndexedSlices):
         return gradient
-    rows, positions = tf.unique(gradient.indices)
+    if not tf.executing_eagerly() and tf.__internal__.get_enclosing_xla_context() is not None:
+        rows, positions = _unique_of_fixed_size(gradient.indices, gradient.dense_shape[0])
+    else:
+        rows, positions = tf.unique(gradient.indices)
     values = tf.math.unsorted_segment_sum(gradient.values, positions, tf.size(rows))
     return tf.IndexedSlices(values, rows, gradient.dense_shape)
+
+
+def _unique_of_fixed_size(rows: Any, row_count: Any) -> tuple[Any, Any]:
+    """Stands in for `tf.unique`, whose run-time size makes XLA's scatters silently lose rows.
+
+    A repeat gets the row past the last, which XLA's scatters skip.
+    """
+    places, beyond = tf.range(tf.size(rows)), tf.cast(row_count, rows.dtype)
+    firsts = tf.gather(tf.math.unsorted_segment_min(places, rows, beyond + 1), rows)
+    return tf.where(firsts == places, rows, beyond), firsts
 
 
 @keras.saving.register_keras_serializable(package="mek")

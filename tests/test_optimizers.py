@@ -71,3 +71,24 @@ def test_training_resumes_from_a_saved_model(tmp_path):
     model.save(tmp_path / "model.keras")
     loaded = keras.saving.load_model(tmp_path / "model.keras")
     assert_allclose(step(loaded, [1, 2]), step(model, [1, 2]), atol=1e-6)
+
+
+@tensorflow_only
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: LazySGD(0.1, momentum=0.9),
+        lambda: LazyAdam(0.1, global_clipnorm=0.1),
+        lambda: LazyAdadelta(1.0),
+    ],
+)
+def test_xla_keeps_the_momentum_of_every_row(make):
+    def after_three_steps(jit_compile):
+        keras.utils.set_random_seed(0)
+        model = keras.Sequential([keras.layers.Embedding(6, 2)])
+        model.compile(make(), "mse", jit_compile=jit_compile)
+        for _ in range(3):
+            model.train_on_batch(np.array([[2, 3, 5, 2], [0, 5, 0, 3]]), np.ones((2, 4, 2)))
+        return model.get_weights()[0]
+
+    np.testing.assert_allclose(after_three_steps(True), after_three_steps(False), atol=1e-5)

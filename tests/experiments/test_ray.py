@@ -1,4 +1,8 @@
-"""A sweep on two nodes of `ray start`, all on the loopback interface."""
+"""A sweep on two nodes of `ray start`.
+
+Ray listens on every interface, and its head asks cloud metadata services where it is even with its
+statistics off. So `make test-ray` runs this in a network namespace that has only loopback.
+"""
 
 import contextlib
 import os
@@ -16,8 +20,12 @@ import pytest
 from experiments.sweeps.identity import ROOT
 from experiments.sweeps.records import read_records
 
-pytest.importorskip("ray", reason="needs the ray extra")
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs 127.0.0.2 and killpg")
+pytestmark = pytest.mark.skipif(
+    not os.environ.get("MEK_TEST_RAY"), reason="needs a network of its own: run `make test-ray`"
+)
+
+# Ray takes 127.0.0.1 to mean this machine's outer address, and leaves these as they are.
+HEAD, DOOMED = "127.0.0.2", "127.0.0.3"
 
 PATIENCE_SECONDS = 240
 
@@ -30,17 +38,15 @@ def wait_until(condition, process):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as held:
+    with socket.create_server((HEAD, 0)) as held:
         return held.getsockname()[1]
 
 
 @pytest.fixture
-def start(dead_url):
+def start():
     """Starts Python in a process group of its own, which ends with the test."""
-    # Ray's head asks cloud metadata services where it is, even with its statistics off. The dead
-    # proxy keeps those requests here.
-    offline = dict.fromkeys(("http_proxy", "https_proxy"), dead_url) | {
-        "no_proxy": "127.0.0.1,127.0.0.2,localhost",
+    assert not Path("/proc/net/route").read_text("ascii").splitlines()[1:], "there is a way out"
+    settings = {
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # or Ray looks for this machine's outer address
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
@@ -51,7 +57,7 @@ def start(dead_url):
     processes = []
 
     def start(*arguments, **variables):
-        command, env = [sys.executable, "-m", *arguments], os.environ | offline | variables
+        command, env = [sys.executable, "-m", *arguments], os.environ | settings | variables
         processes.append(subprocess.Popen(command, cwd=ROOT, env=env, start_new_session=True))
         return processes[-1]
 
@@ -66,22 +72,24 @@ def test_the_runs_of_a_killed_node_are_made_on_the_other(start, toy, sweep_flags
     node = ["ray.scripts.scripts", "start", "--block", "--num-cpus=1", "--num-gpus=0"]
     node.append("--object-store-memory=100000000")
     port, doomed_scratch = free_port(), tmp_path / "doomed"
-    address = f"127.0.0.1:{port}"
+    address = f"{HEAD}:{port}"
     doomed_scratch.mkdir()
     # Ray's socket paths must be short.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as ray_folder:
         head = start(
             *node,
             "--head",
+            f"--node-ip-address={HEAD}",
             f"--port={port}",
             f"--temp-dir={ray_folder}",
             "--include-dashboard=false",
+            RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="1",
         )
         wait_until(Path(ray_folder, "ray_current_cluster").exists, head)
         doomed = start(
             *node,
             f"--address={address}",
-            "--node-ip-address=127.0.0.2",
+            f"--node-ip-address={DOOMED}",
             f"--temp-dir={ray_folder}",
             RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="1",
             TMPDIR=str(doomed_scratch),
