@@ -13,6 +13,8 @@ from mek.runtime import folder as files
 from mek.text.vocabulary import Vocabulary
 from mek.vectors.alignment import RESERVED_ROWS, UNKNOWN_ROW, Lookup
 
+_LOOKUP = ("case", "scale", "equal_rows")
+
 
 @dataclass
 class Embedding:
@@ -51,13 +53,13 @@ class Embedding:
                 folder / "pretrained",
                 keep=lambda rank, word: rank < keep_words or word in self._row_of_key,
             )
-        return {"name": table.name, "case": self.lookup.case, "scale": self.lookup.scale}
+        return {"name": table.name} | {name: getattr(self.lookup, name) for name in _LOOKUP}
 
     @classmethod
     def open(cls, folder: Path, settings: dict[str, Any]) -> Self:
         table = mek.vectors.open_table(folder / "pretrained")
         return cls(
-            Lookup(table, settings["case"], settings["scale"]),
+            Lookup(table, *(settings[name] for name in _LOOKUP)),
             files.map_array(folder / "rows.npy"),
             files.map_array(folder / "row_ids.npy"),
             files.read_json(folder / "keys.json"),

@@ -148,7 +148,7 @@ def _build_features(
     random = np.random.default_rng(settings.seed)
     embeddings, alignments = [], []
     for table, case in zip(tables, one_for_each("case", settings.case, len(tables)), strict=True):
-        lookup = Lookup.scaled(table, case, settings.table_std)
+        lookup = Lookup.scaled(table, case, settings.table_std, settings.equal_rows)
         alignment = align(
             lookup,
             list(vocabulary),

@@ -40,6 +40,7 @@ def fast(work: Workload) -> Settings:
         return dataclasses.replace(
             shared,
             table_std=0.4,
+            equal_rows=True,
             word_dropout=0.1,
             character_filters=96,
             dropout=0.45,

@@ -27,22 +27,27 @@ class Lookup:
     table: Table
     case: str = "auto"
     scale: float = 1.0
+    equal_rows: bool = False  # whether each row is first brought to the table's usual length
 
     def __post_init__(self) -> None:
         if self.case not in CASES:
             raise MekError(f"`case` must be one of {CASES}. Received: case={self.case!r}")
 
     @classmethod
-    def scaled(cls, table: Table, case: str, std: float | None) -> Self:
+    def scaled(cls, table: Table, case: str, std: float | None, equal_rows: bool = False) -> Self:
         """Makes a lookup whose values have about this standard deviation, if one is given."""
-        return cls(table, case, std / table.std if std and table.std else 1.0)
+        return cls(table, case, std / table.std if std and table.std else 1.0, equal_rows)
 
     def keys(self, words: Sequence[str]) -> list[str]:
         return table_keys(self.table, words, self.case)
 
     def rows(self, keys: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Returns each key's scaled row (zeros if it has none), and whether it has one."""
-        return self.table.lookup(keys) * np.float32(self.scale), self.table.contains(keys)
+        rows = self.table.lookup(keys)
+        if self.equal_rows:
+            sizes = np.sqrt(np.square(rows).mean(axis=1, keepdims=True))
+            rows = rows / np.where(sizes > 0, sizes, 1) * np.float32(self.table.std)
+        return rows * np.float32(self.scale), self.table.contains(keys)
 
 
 @dataclass(frozen=True)
