@@ -147,8 +147,10 @@ def _build_features(
     vocabulary = Vocabulary([*seen.words, *(word for text in dev_texts for word in text)])
     random = np.random.default_rng(settings.seed)
     embeddings, alignments = [], []
-    for table, case in zip(tables, one_for_each("case", settings.case, len(tables)), strict=True):
-        lookup = Lookup.scaled(table, case, settings.table_std, settings.equal_rows)
+    cases = one_for_each("case", settings.case, len(tables))
+    equalled = one_for_each("equal_rows", settings.equal_rows, len(tables))
+    for table, case, equal_rows in zip(tables, cases, equalled, strict=True):
+        lookup = Lookup.scaled(table, case, settings.table_std, equal_rows)
         alignment = align(
             lookup,
             list(vocabulary),

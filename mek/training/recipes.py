@@ -8,6 +8,7 @@ from typing import Any
 
 from mek.errors import MekError, MekWarning
 from mek.training.settings import Settings
+from mek.vectors.hub import PREFIX as HUB_PREFIX
 
 _CLASSIFIER_ONLY = ("filter_widths", "filters", "dense_units", "clean", "max_tokens")
 _NEEDS = {
@@ -40,7 +41,8 @@ def fast(work: Workload) -> Settings:
         return dataclasses.replace(
             shared,
             table_std=0.4,
-            equal_rows=True,
+            # Tuned on vector files only: in some, rare words have far shorter rows.
+            equal_rows=tuple(not name.startswith(HUB_PREFIX) for name in work.tables),
             word_dropout=0.1,
             character_filters=96,
             dropout=0.45,

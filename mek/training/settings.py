@@ -34,7 +34,10 @@ class Settings:
     missing: str = setting("zeros", "How the row of a word that a table lacks starts.", MISSING)
     random_range: float = setting(0.1, "Random rows start between minus and plus this.")
     table_std: float = setting(0.0, "Scale each table to this standard deviation; 0 leaves it.")
-    equal_rows: bool = setting(False, "Give all the rows of a table one length.")
+    equal_rows: tuple[bool, ...] = setting(
+        (False,),
+        "Whether a table's rows get one length, as true or false; once, or for each table.",
+    )
     word_dropout: float = setting(0.0, "Each table's chance of taking a word for unknown.")
 
     character_filters: int = setting(0, "Filters of the character CNN; 0 for no characters.")

@@ -96,3 +96,19 @@ def test_errors_name_the_argument_and_the_value():
         BiLSTM(0)
     with pytest.raises(ValueError, match=r"`inputs` of BiLSTM.*\(2, 4\)"):
         BiLSTM(3)(ops.ones((2, 4)))
+
+
+def test_keras_lstm_gets_only_masks_that_cudnn_takes(monkeypatch):
+    masks, call = [], keras.layers.LSTM.__call__
+
+    def noting_call(self, inputs, mask):
+        masks.append(ops.convert_to_numpy(mask))
+        return call(self, inputs, mask=mask)
+
+    layer = BiLSTM(3)
+    layer.build(INPUTS.shape)
+    monkeypatch.setattr(fused_lstm, "on_plain_tensorflow_cpu", lambda: False)
+    monkeypatch.setattr(keras.layers.LSTM, "__call__", noting_call)
+    layer(INPUTS, mask=MASK)
+    right_padded = np.arange(5) < np.array([5, 2, 3, 3, 1])[:, None]
+    assert [mask.tolist() for mask in masks] == [right_padded.tolist()] * 2
