@@ -13,8 +13,6 @@ from mek.reporting import SILENT, Reporter
 from mek.vectors.cache import locked
 from mek.vectors.download import download
 
-SPLITS = ("train", "dev", "test")
-
 
 def default_data_dir() -> Path:
     if chosen := os.environ.get("MEK_DATA"):

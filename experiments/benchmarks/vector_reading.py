@@ -24,9 +24,10 @@ from typing import Any
 
 from absl import app, flags
 
+from experiments.stand_ins import EXPLOSION, GLOVE, GOOGLE_NEWS
+
 TEXT_RATIO_TARGET = 4.0
 OPEN_SECONDS_TARGET = 0.3
-STAND_INS = ("glove.6B.100d.txt", "googlenews-44k.300d.txt", "explosion.300d.bin")
 
 OUT = flags.DEFINE_string(
     "out", str(Path(__file__).parent / "results" / "vector_reading.json"), "Where results go."
@@ -104,8 +105,7 @@ def meets_targets(result: dict[str, Any]) -> bool:
 
 
 def main(argv: list[str]) -> int:
-    folder = Path(os.environ.get("MEK_TEST_VECTORS", "~/.cache/mek-test-vectors")).expanduser()
-    paths = [Path(name) for name in argv[1:]] or [folder / name for name in STAND_INS]
+    paths = [Path(name) for name in argv[1:]] or [GLOVE, GOOGLE_NEWS, EXPLOSION]
     if missing := [path for path in paths if not path.is_file()]:
         raise app.UsageError(
             f"{missing[0]} is missing. Name vector files, or set MEK_TEST_VECTORS."

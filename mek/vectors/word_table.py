@@ -61,16 +61,7 @@ def from_arrays(words: Iterable[str], matrix: ArrayLike, name: str = "vectors") 
 
 def derived_table(name: str, words: Sequence[str], rows: np.ndarray, std: float) -> Table:
     """Wraps distinct words and their rows, taken from another table, with no check or copy."""
-    manifest = storage.Manifest(
-        kind=WordTable.KIND,
-        name=name,
-        format="arrays",
-        words=len(words),
-        rows=len(words),
-        dim=rows.shape[1],
-        std=std,
-        notes=[],
-    )
+    manifest = _manifest(rows, name, "arrays", std, notes=[])
     return WordTable(manifest, WordIndex.build([encode(word) for word in words]), rows)
 
 
@@ -86,6 +77,13 @@ def write_word_table(
 
 
 def _describe(vocabulary: Vocabulary, rows: np.ndarray, name: str, format: str) -> storage.Manifest:
+    std = storage.spread(storage.chunks(rows[:TYPICAL_WORDS]))
+    return _manifest(rows, name, format, std, vocabulary.notes())
+
+
+def _manifest(
+    rows: np.ndarray, name: str, format: str, std: float, notes: list[str]
+) -> storage.Manifest:
     return storage.Manifest(
         kind=WordTable.KIND,
         name=name,
@@ -93,8 +91,8 @@ def _describe(vocabulary: Vocabulary, rows: np.ndarray, name: str, format: str) 
         words=len(rows),
         rows=len(rows),
         dim=rows.shape[1],
-        std=storage.spread(storage.chunks(rows[:TYPICAL_WORDS])),
-        notes=vocabulary.notes(),
+        std=std,
+        notes=notes,
     )
 
 
