@@ -7,6 +7,7 @@ that has a record is not made again, so a sweep resumes where it stopped. Any se
 """
 
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from experiments.sweeps.plans import TABLES, Cell, Run, plan, table_cells
 from mek.cli.console import ConsoleReporter, show_error
 from mek.cli.flags import define_settings, given_settings
 from mek.cli.running import exit_status, run_command
-from mek.errors import MekError
+from mek.errors import MekError, MekWarning
 from mek.training.epochs import describe_score
 from mek.training.recipes import RECIPES, check_choices
 from mek.training.settings import Settings
@@ -88,19 +89,20 @@ def sweep(arguments: list[str], flags: absl_flags.FlagValues) -> None:
         outcomes = workers.run_on_ray(waiting, data_dir, flags.cores, flags.gpus, flags.ray_address)
     else:
         outcomes = workers.run_here(waiting, data_dir, flags.cores)
-    failed = unavailable
+    failed = 0
     for run, outcome in outcomes:
         if isinstance(outcome, Exception):
             failed += 1
             show_error(f"{run}: {outcome}")
             continue
+        for message in outcome.pop("warnings", ()):
+            warnings.warn(message, MekWarning, stacklevel=1)
         records.write_record({**outcome, "commit": commit}, results)
         score = describe_score(outcome["scores"]["test"], outcome["metric"])
         print(f"{run}: test {score}, {outcome['seconds']:.0f} s", flush=True)
-    if failed:
-        raise MekError(
-            f"{failed} of {len(planned)} runs failed. The same command tries them again."
-        )
+    counts = {"failed": failed, "lack their data or vectors": unavailable}
+    if problems := [f"{n} of {len(planned)} runs {what}" for what, n in counts.items() if n]:
+        raise MekError(f"{', and '.join(problems)}. The same command tries them again.")
 
 
 def _plan(flags: absl_flags.FlagValues) -> list[Run]:
@@ -108,6 +110,10 @@ def _plan(flags: absl_flags.FlagValues) -> list[Run]:
     _check_names("tables", flags.tables or [], TABLES)
     if bool(flags.tables) == bool(flags.embeddings) or not (flags.tables or flags.data):
         raise MekError("give either --tables, or --data and --embeddings.")
+    if flags.stand_ins and not flags.tables:
+        raise MekError("--stand_ins is for --tables. With --embeddings, name the files.")
+    if flags.gpus and not flags.ray_address:
+        raise MekError("--gpus is for --ray_address. Here, a run takes the first GPU that it sees.")
     cells: list[Cell] = [
         cell for table in flags.tables or () for cell in table_cells(table, flags.stand_ins)
     ]

@@ -50,16 +50,19 @@ def plot_gains(gains: pd.DataFrame) -> Figure:
 
 
 def plot_predictors(gains: pd.DataFrame, measures: pd.DataFrame) -> Figure:
-    """Draws each pair's gain against each measure of its second table, whose label indexes them."""
-    by_table = measures.droplevel(0)
-    by_table = by_table[~by_table.index.duplicated(keep="last")]
+    """Draws each pair's gain against each measure of its second table, if that was measured.
+
+    `measures` is indexed by "published" or "mek", and then by the table's label.
+    """
     figure, panels = pyplot.subplots(
-        1, len(by_table.columns), figsize=(9, 3.8), sharey=True, layout="constrained", squeeze=False
+        1, len(measures.columns), figsize=(9, 3.8), sharey=True, layout="constrained", squeeze=False
     )
-    for axes, measure in zip(panels.flat, by_table, strict=True):
+    for axes, measure in zip(panels.flat, measures, strict=True):
         for row, colour in zip(gains.itertuples(), _colours(gains), strict=True):
             name = label(row.tables[1:])
-            at = by_table.loc[name, measure]
+            at = measures[measure].get((row.setup.partition(",")[0], name))
+            if at is None:
+                continue
             axes.plot([at, at], [row.low, row.high], color=colour, alpha=0.4)
             axes.plot(at, row.gain, "o", color=colour, label=row.setup)
             axes.annotate(

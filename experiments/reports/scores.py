@@ -30,11 +30,8 @@ def our_scores(cells: Iterable[Cell], folder: Path = RESULTS) -> pd.DataFrame:
     for data, names in order:
         for record in records:
             if (record["data"], tuple(record["embeddings"])) == (data, names):
-                inputs = repr(
-                    [record["vectors_sha256"], [f["sha256"] for f in record["files"].values()]]
-                )
                 score = 100 * record["scores"]["test"][record["metric"]]
-                pooled.setdefault((data, _setup(record), names, inputs), []).append(score)
+                pooled.setdefault((data, _setup(record), names, _inputs(record)), []).append(score)
     rows: list[tuple] = []
     for (data, setup, names, _), scores in pooled.items():
         runs = Summary.of(scores)
@@ -44,9 +41,14 @@ def our_scores(cells: Iterable[Cell], folder: Path = RESULTS) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
+def with_company(scores: pd.DataFrame) -> pd.DataFrame:
+    """Drops each row that is the only one of its set-up, and so compares with nothing."""
+    return scores[scores.duplicated(["data", "setup"], keep=False)]
+
+
 def published_scores(table: dict[str, list[published.Row]]) -> pd.DataFrame:
     rows: list[tuple] = [
-        (data, PUBLISHED, row.embeddings, row.mean, row.std, math.nan, math.nan, published.RUNS, [])
+        (data, PUBLISHED, row.embeddings, row.mean, row.std, row.min, row.max, published.RUNS, [])
         for data in table
         for row in table[data]
     ]
@@ -77,14 +79,14 @@ def best_gains(scores: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def gains_over_first(scores: pd.DataFrame) -> pd.DataFrame:
-    """Tables 4 and 5: each combination against its first table alone."""
+def gains_over(scores: pd.DataFrame, position: int = 0) -> pd.DataFrame:
+    """Tables 4 and 5: each combination against one of its tables, alone and not ablated."""
     rows = []
     for _, group in scores.groupby(["data", "setup"], sort=False):
-        alone = {row["tables"]: row for _, row in group.iterrows()}
-        for _, row in group.iterrows():
-            if len(row["tables"]) > 1 and row["tables"][:1] in alone:
-                rows.append(_gain(alone[row["tables"][:1]], row))
+        by_tables = {row["tables"]: row for _, row in group.iterrows()}
+        for tables, row in by_tables.items():
+            if len(tables) > 1 and (alone := split_name(tables[position])[1:]) in by_tables:
+                rows.append(_gain(by_tables[alone], row))
     return pd.DataFrame(rows)
 
 
@@ -124,6 +126,14 @@ def label(tables: Sequence[str]) -> str:
     """Names tables shortly: `glove.6B.100d.txt` is `glove`."""
     parts = ((kind, source.partition(".")[0]) for kind, source in map(split_name, tables))
     return " + ".join(f"{kind} {source}".strip() for kind, source in parts)
+
+
+def _inputs(record: Record) -> str:
+    """A recipe may change between commits, so the settings count as well as its name."""
+    files = [file["sha256"] for file in record["files"].values()]
+    return repr(
+        [record["vectors_sha256"], files, sorted((record["settings"] | {"seed": 0}).items())]
+    )
 
 
 def _setup(record: Record) -> str:

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import threading
 import time
+import warnings
 from pathlib import Path
 
 import mek
@@ -25,6 +26,14 @@ from mek.runtime import folder as files
 from mek.training.devices import thread_settings
 
 _ERROR_LINES_KEPT = 5
+# On Linux, huge pages and a heap that never shrinks save a tenth of a one-core step.
+_MALLOC_TUNING = ":".join(
+    f"glibc.malloc.{setting}"
+    for setting in (
+        "hugetlb=1", f"mmap_threshold={2**25}", f"trim_threshold={2**30}", "arena_max=1",
+        "tcache_count=200",
+    )
+)  # fmt: skip
 
 
 class RunError(Exception):
@@ -36,13 +45,14 @@ def train_apart(run: Run, data_dir: Path, cores: int) -> Record:
     job = json.dumps([dataclasses.asdict(run), str(data_dir), cores])
     paths = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
     threads = thread_settings(cores) | {"OPENBLAS_NUM_THREADS": str(cores)}
+    tuning = {"GLIBC_TUNABLES": _MALLOC_TUNING} if cores == 1 else {}
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         with subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, job],
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=errors,
-            env=threads | os.environ | {"PYTHONPATH": paths},
+            env=threads | tuning | os.environ | {"PYTHONPATH": paths},
         ) as process:
             status = process.wait()
         stream = errors if status else output
@@ -57,7 +67,7 @@ def _train(run: Run, data_dir: Path, cores: int) -> Record:
     data_set, started = DATA_SETS[run.data], time.perf_counter()
     choices = {**data_set.files(data_dir), **data_set.choices(run.recipe), **run.overrides}
     tables = load_tables(run.embeddings, data_set.task, run.recipe, run.seed, SILENT)
-    with tempfile.TemporaryDirectory() as out:
+    with tempfile.TemporaryDirectory() as out, warnings.catch_warnings(record=True) as caught:
         model = mek.train(data_set.task, out=out, embeddings=tables, seed=run.seed, **choices)
         scores = model.scores
         training = files.read_json(model.folder / files.MANIFEST)["training"]
@@ -84,6 +94,7 @@ def _train(run: Run, data_dir: Path, cores: int) -> Record:
         "settings": training["settings"],
         **cost,
         "machine": {**describe_machine(), "device": training["device"]},
+        "warnings": [str(warning.message) for warning in caught],  # shown, and not recorded
     }
 
 

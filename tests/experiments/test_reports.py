@@ -22,6 +22,7 @@ def add_runs(folder, embeddings, accuracies, **changes):
             "recipe": "fast",
             "overrides": {},
             "seed": seed,
+            "settings": {"seed": seed},
             "files": {"train": {"name": "train", "sha256": "0"}},
             "vectors_sha256": embeddings,
             "metric": "accuracy",
@@ -44,12 +45,14 @@ def test_only_runs_that_differ_in_their_seed_are_pooled(tmp_path):
     add_runs(tmp_path, ["a", "b"], [0.90, 0.91, 0.92])
     add_runs(tmp_path, ["a", "b"], [0.99], overrides={"epochs": 1})
     add_runs(tmp_path, ["b"], [0.10], vectors_sha256=["another"])
+    add_runs(tmp_path, ["b"], [0.20], settings={"units": 3})
     add_runs(tmp_path, ["c"], [0.99])
     ours = scores.our_scores(CELLS, tmp_path)
-    assert sorted(ours["mean"]) == pytest.approx([10, 71, 81, 91, 99])
+    assert sorted(ours["mean"]) == pytest.approx([10, 20, 71, 81, 91, 99])
     (gain,) = scores.best_gains(ours).to_dict("records")
     assert (gain["against"], gain["gain"], gain["runs"]) == (("a",), pytest.approx(10), 2)
-    assert scores.gains_over_first(ours).to_dict("records") == [gain]
+    assert scores.gains_over(ours).to_dict("records") == [gain]
+    assert len(scores.with_company(ours)) == len(ours) - 1
 
     both = scores.beside(ours, scores.published_scores(published.TABLE_1))
     assert len(plots.plot_seeds(both).axes) == 8

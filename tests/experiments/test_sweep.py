@@ -61,7 +61,7 @@ def test_failures_do_not_stop_the_rest(toy, sweep_flags, tmp_path, runs_made, ca
     assert sweep.main(flags) == 1
     errors = capsys.readouterr().err
     assert errors.count("no such file") == errors.count("seed 2: out of memory") == 1
-    assert "4 of 6 runs failed" in errors
+    assert "1 of 6 runs failed, and 3 of 6 runs lack their data or vectors" in errors
     assert sorted(record["seed"] for record in read_records(tmp_path / "results")) == [1, 3]
     sweep.main(flags)
     assert [run.seed for run in runs_made] == [1, 2, 3, 2]
@@ -92,6 +92,8 @@ def test_a_run_is_known_by_content_not_by_path(toy, sweep_flags, data_dir, tmp_p
         (["--tables=5", "--data=sst2"], "none of those data sets"),
         (["--data=sst2", "--embeddings=matched:a"], "Name one first"),
         (["--tables=1", "--seed=3"], "Did you mean --seeds?"),
+        (["--tables=1", "--gpus=1"], "is for --ray_address"),
+        (["--data=sst2", "--embeddings=a", "--stand_ins"], "is for --tables"),
         (["--tables=1", "--dropout=2"], "--dropout must be"),
     ],
 )
