@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from mek.runtime.network import core_count
+from mek.cores import core_count
 
 _LIBRARIES = ("tensorflow", "keras", "onnxruntime", "numpy")
 

@@ -8,9 +8,19 @@ import pytest
 PACKAGE = Path(__file__).parent.parent / "mek"
 # A room may import those before it.
 ROOMS = [
-    *("errors", "settings", "reporting", "files", "text", "vectors", "runtime"),
+    *(
+        "errors",
+        "settings",
+        "reporting",
+        "files",
+        "cores",
+        "text",
+        "vectors",
+        "runtime",
+        "analysis",
+    ),
     *("crf", "losses", "metrics", "optimizers", "layers", "addons", "models", "training"),
-    *("analysis", "__init__", "demo", "cli", "__main__"),
+    *("__init__", "demo", "cli", "__main__"),
 ]
 
 

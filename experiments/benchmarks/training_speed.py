@@ -20,8 +20,9 @@ from experiments.conll2003 import DATA_SET as CONLL
 from mek.reporting import SILENT
 from mek.text.corpus import ReadOptions
 from mek.text.schemes import convert_tags, tag_inventory
+from mek.training.data import Data, read_data
 from mek.training.devices import choose_strategy, start_tensorflow
-from mek.training.preparation import Data, prepare, read_data
+from mek.training.preparation import prepare
 
 WIDTHS = (100, 50)
 WARM_UP_BATCHES = 10

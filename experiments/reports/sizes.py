@@ -9,7 +9,7 @@ from experiments import published
 from experiments.catalog import DATA_SETS
 from mek.layers.embedding_table import EmbeddingTable
 from mek.runtime.tag_set import TagSet
-from mek.training.building import assemble
+from mek.training.building import assemble, build_front_end
 from mek.training.recipes import Workload, choose_settings
 from mek.vectors.named import SETS
 
@@ -35,7 +35,8 @@ def paper_model_size(data: str, embeddings: Sequence[str]) -> dict[str, int]:
     directions = {"bilstm": 2, "lstm": 1, "conv": 0}[settings.encoder]
     others = {"second LSTM bias": 4 * settings.units * directions * settings.layers}
     if data_set.task == "classifier":
-        return {"mek": _count(assemble(settings, tables, 0, sizes.labels)), **others}
+        model = assemble(settings, build_front_end(settings, tables, 0), classes=sizes.labels)
+        return {"mek": _count(model), **others}
 
     tags = TagSet(map(str, range(sizes.labels)), "plain" if is_plain else "bio")
     ours = len(tags.names)
@@ -44,7 +45,9 @@ def paper_model_size(data: str, embeddings: Sequence[str]) -> dict[str, int]:
     # are two vectors.
     other_tags = (theirs - ours) * (2 * settings.units + 1) + theirs**2 - ours**2 - 2 * ours
     return {
-        "mek": _count(assemble(settings, tables, sizes.characters, tags)),
+        "mek": _count(
+            assemble(settings, build_front_end(settings, tables, sizes.characters), tags)
+        ),
         **others,
         "unused character layer": settings.character_filters * (settings.character_filters + 1),
         "other tags": other_tags,

@@ -11,8 +11,8 @@ from experiments.sweeps.identity import ROOT
 from experiments.sweeps.plans import Run
 from experiments.sweeps.records import Record
 from experiments.sweeps.training import RunError, train_apart
+from mek.cores import core_count
 from mek.errors import MekError, MekWarning
-from mek.runtime.network import core_count
 
 Outcomes = Iterator[tuple[Run, Record | Exception]]
 

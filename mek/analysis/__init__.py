@@ -1,7 +1,9 @@
-"""Why a combination of tables helps, and whether a gain is more than noise."""
+"""Which tables to combine, why that helps, and whether a gain is more than noise."""
 
 from mek.analysis.ablations import complement, matched, randomized
+from mek.analysis.measures import diversity
 from mek.analysis.overlap import coverage, neighbor_overlap
+from mek.analysis.selection import select_embeddings
 from mek.analysis.statistics import Difference, Summary, compare_scores
 
 __all__ = [
@@ -10,7 +12,9 @@ __all__ = [
     "compare_scores",
     "complement",
     "coverage",
+    "diversity",
     "matched",
     "neighbor_overlap",
     "randomized",
+    "select_embeddings",
 ]

@@ -6,6 +6,7 @@ one made from a subword table has only the words that the source, or the other t
 
 import itertools
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -56,6 +57,11 @@ def matched(table: Table, other: Table, *, case: str = "exact") -> Table:
     if table.covers_every_word:
         words = list(dict.fromkeys([*words, *other.words()]))
     return _select("matched", table, list(itertools.compress(words, _has(other, words, case))))
+
+
+def source_name(table: Table) -> str:
+    """Returns the name of the table that an ablated one was made from, or else its own."""
+    return re.sub("^((random|complement|matched):)+", "", table.name)
 
 
 def _has(table: Table, words: Sequence[str], case: str) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Usage: mek check FILE [--task=tagger|classifier] [--json] [flags]
+"""Usage: mek check FILE [--task=tagger|classifier|joint] [--json] [flags]
 
 Reads a labelled file as `mek train` would, and shows its counts, labels and problems.
 """
@@ -32,6 +32,7 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     tokens = sum(len(e.tokens or tokenizer.split(e.text or "")) for e in corpus.examples)
     unknown = sum(len(example.unknown) for example in corpus.examples)
     labels = count_labels(corpus)
+    classes = {"classes": count_labels(corpus.classes_only())} if corpus.task == "joint" else {}
     warnings = corpus.warnings + data_problems(corpus)
     if flags["json"].value:
         print_json(
@@ -43,6 +44,7 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
                 "tokens": tokens,
                 "unknown_tags": unknown,
                 "labels": labels,
+                **classes,
                 "warnings": warnings,
             }
         )
@@ -53,11 +55,18 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     print(f"examples: {len(corpus.examples):,}  tokens: {tokens:,}  labels: {len(labels):,}\n")
     if unknown:
         print(f"tokens whose tag is unknown: {unknown:,}\n")
+    _print_counts("label", labels)
+    if classes:
+        print()
+        _print_counts("class", classes["classes"])
+    for warning in warnings:
+        show_warning(warning)
+
+
+def _print_counts(title: str, labels: dict[str, int]) -> None:
     total = sum(labels.values())
     rows = [(label, f"{count:,}", f"{count / total:.1%}") for label, count in labels.items()]
     if rows:
-        print_table(("label", "count", "share"), rows[:_MOST_LABELS_SHOWN])
+        print_table((title, "count", "share"), rows[:_MOST_LABELS_SHOWN])
     if len(rows) > _MOST_LABELS_SHOWN:
         print(f"and {len(rows) - _MOST_LABELS_SHOWN:,} more, which --json lists")
-    for warning in warnings:
-        show_warning(warning)

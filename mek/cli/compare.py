@@ -1,15 +1,20 @@
-"""`mek vectors compare`: how much of a text some tables cover, and how alike they are."""
+"""Usage: mek vectors compare A B ... --data=FILE [--json] [flags]
+
+Shows how much of a text each table covers, and how far each pair agrees on the neighbours of its
+words.
+"""
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 from absl import flags as absl_flags
 
 from mek import vectors
 from mek.analysis import overlap
 from mek.cli.console import ConsoleReporter, print_json, print_table
-from mek.cli.flags import define_settings, given_settings, required
-from mek.errors import file_error
+from mek.cli.flags import define_settings, define_table_flags, given_settings, required
+from mek.errors import MekError, file_error
 from mek.runtime.evaluation import pass_on_warnings
 from mek.text.corpus import ReadOptions, read_corpus, read_texts
 from mek.text.tokenizer import Tokenizer
@@ -29,10 +34,13 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_boolean(
         "lowercase", True, "Lower-case the text, as the paper does.", flag_values=flags
     )
+    define_table_flags(flags)
     define_settings(ReadOptions, flags)
 
 
 def run(sources: Sequence[str], flags: absl_flags.FlagValues) -> None:
+    if not sources:
+        raise MekError("name the tables, as in `mek vectors compare A B --data=FILE`.")
     tokens, reporter = _read_tokens(flags), ConsoleReporter()
     probes = overlap.common_words(overlap.count_words(tokens, flags.lowercase), flags.words)
     tables = [
@@ -72,6 +80,7 @@ def run(sources: Sequence[str], flags: absl_flags.FlagValues) -> None:
 
 def _read_tokens(flags: absl_flags.FlagValues) -> list[str]:
     path, options = required(flags, "data"), ReadOptions(**given_settings(ReadOptions, flags))
+    texts: list[Any]
     if flags.unlabelled:
         texts = [text for text, _ in read_texts(path, options)]
     else:

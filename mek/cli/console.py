@@ -20,7 +20,7 @@ from rich.text import Text
 from mek.reporting import Reporter
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_NUMBER = re.compile(r"[\d,.]*%?")
+_NUMBER = re.compile(r"-?[\d,.]*%?")
 _UNLIMITED_WIDTH = 10_000
 
 _messages = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)

@@ -37,7 +37,15 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     if flags["json"].value:
         print_json(scores)
         return
-    overall = [name for name in ("accuracy", *_MEASURES) if scores[name] is not None]
+    _print_scores(scores)
+    if "classes" in scores:
+        print("\nThe classes:")
+        _print_scores(scores["classes"])
+
+
+def _print_scores(scores: dict[str, Any]) -> None:
+    names = ("accuracy", *_MEASURES, "micro_f1", "exact_match")
+    overall = [name for name in names if scores.get(name) is not None]
     shown = "  ".join(f"{name}: {_percent(scores[name])}" for name in overall)
     print(f"examples: {scores['examples']:,}  {shown}\n")
     print_table(
@@ -47,8 +55,9 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
             for label, row in scores["per_label"].items()
         ],
     )
-    print()
-    _print_confusion(scores["confusion"])
+    if scores["confusion"]:
+        print()
+        _print_confusion(scores["confusion"])
 
 
 def _print_confusion(confusion: dict[str, dict[str, int]]) -> None:

@@ -37,6 +37,17 @@ def define_settings(settings: type, flags: absl_flags.FlagValues) -> None:
         absl_flags.DEFINE(parser, field.name, None, description, flag_values=flags)
 
 
+def define_table_flags(flags: absl_flags.FlagValues) -> None:
+    """Defines the flags of every command that opens tables."""
+    absl_flags.DEFINE_boolean("json", False, "Print the result as JSON.", flag_values=flags)
+    absl_flags.DEFINE_boolean(
+        "allow_pickle",
+        False,
+        "Unpickle an unusual gensim file. This runs any code in it.",
+        flag_values=flags,
+    )
+
+
 def given_settings(settings: type, flags: absl_flags.FlagValues) -> dict[str, Any]:
     """Returns the dataclass's fields that the user gave as flags."""
     names = [field.name for field in dataclasses.fields(settings) if field.name in flags]

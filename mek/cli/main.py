@@ -15,10 +15,15 @@ from mek.errors import MekError
 COMMANDS = {
     "demo": "train and run a small tagger, to see mek work",
     "check": "show a labelled file's counts, labels and problems",
-    "train": "train a tagger or a classifier",
+    "train": "train a tagger, a classifier, or both in one",
     "evaluate": "score a model on a labelled file",
     "predict": "run a model on text",
-    "vectors": "list, describe or compare sets of word vectors",
+    "vectors": "list, describe, compare, choose or train word vectors",
+}
+_SUBCOMMANDS = {
+    "vectors compare": "compare",
+    "vectors select": "select",
+    "vectors train": "train_vectors",
 }
 
 
@@ -41,5 +46,8 @@ def _dispatch(argv: list[str]) -> None:
     if name not in COMMANDS:
         raise MekError(f"there is no command {name!r}. Choose from: {', '.join(COMMANDS)}.")
 
-    command = importlib.import_module(f"mek.cli.{name}")
-    run_command(f"mek {name}", str(command.__doc__), command.define_flags, command.run, argv[1:])
+    if (longer := " ".join(argv[:2])) in _SUBCOMMANDS:
+        name = longer
+    command = importlib.import_module(f"mek.cli.{_SUBCOMMANDS.get(name, name)}")
+    rest = argv[len(name.split()) :]
+    run_command(f"mek {name}", str(command.__doc__), command.define_flags, command.run, rest)

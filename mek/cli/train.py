@@ -1,32 +1,40 @@
-"""Usage: mek train tagger|classifier --train=FILE --out=DIR [flags]
+"""Usage: mek train tagger|classifier|joint --train=FILE --out=DIR [flags]
 
-Trains a model and saves its best epoch. The recipe chooses each setting that has no flag.
+Trains a model and saves its best epoch. The recipe chooses each setting that has no flag. A joint
+model both tags a text and classifies it, as for slots and intents.
 """
 
 from typing import Any
 
 from absl import flags as absl_flags
 
+from mek.analysis.selection import Budget
 from mek.cli.console import ConsoleReporter, print_json
-from mek.cli.flags import define_settings, given_settings, required
+from mek.cli.flags import define_settings, define_table_flags, given_settings, required
 from mek.errors import MekError
 from mek.text.corpus import TASKS, ReadOptions
 from mek.training.devices import STRATEGIES
 from mek.training.epochs import describe_score
-from mek.training.pipeline import DEFAULT_EMBEDDINGS, train
+from mek.training.pipeline import train
 from mek.training.recipes import RECIPES
 from mek.training.settings import Settings
+from mek.training.tables import DEFAULT_EMBEDDINGS
 
-EMBEDDINGS_HELP = "Named sets, vector files or hf:MODEL, with commas between."
+EMBEDDINGS_HELP = (
+    "Named sets, vector files or hf:MODEL, with commas between. auto chooses among those after it, "
+    "or else among those in the cache."
+)
 
-_PASSED_ON = ("train", "out", "dev", "test", "embeddings", "recipe", "strategy", "allow_pickle")
 _PATHS = {
     "train": "The labelled file to learn from.",
     "dev": "A labelled file that picks the best epoch. Without it, training data is held out.",
     "test": "A labelled file to score the saved model on.",
     "out": "The model's folder: new, empty, or holding an earlier model to replace.",
     "embeddings": f"{EMBEDDINGS_HELP} Default: {','.join(DEFAULT_EMBEDDINGS)}.",
+    "start_from": "A saved model to train further. It brings its own tables.",
 }
+_PASSED_ON = (*_PATHS, "recipe", "strategy", "allow_pickle")
+_SETTINGS = (Settings, Budget, ReadOptions)
 
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
@@ -36,17 +44,16 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_enum(
         "strategy", "one_device", STRATEGIES, "How to use devices.", flag_values=flags
     )
-    absl_flags.DEFINE_boolean("json", False, "Print the scores as JSON.", flag_values=flags)
-    absl_flags.DEFINE_boolean(
-        "allow_pickle", False, "Let a gensim file that needs it run code.", flag_values=flags
-    )
-    define_settings(Settings, flags)
-    define_settings(ReadOptions, flags)
+    define_table_flags(flags)
+    for settings in _SETTINGS:
+        define_settings(settings, flags)
 
 
 def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     if len(arguments) != 1 or arguments[0] not in TASKS:
-        raise MekError("say what to train: `mek train tagger ...` or `mek train classifier ...`.")
+        raise MekError(
+            "say what to train: `mek train tagger ...`, `classifier ...` or `joint ...`."
+        )
     required(flags, "train")
     required(flags, "out")
     model = train(arguments[0], reporter=ConsoleReporter(), **given_choices(flags))
@@ -56,7 +63,9 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
 def given_choices(flags: absl_flags.FlagValues) -> dict[str, Any]:
     """Returns the flags that have a value, as keywords of `mek.train`."""
     chosen = {name: flags[name].value for name in _PASSED_ON if flags[name].value is not None}
-    return chosen | given_settings(Settings, flags) | given_settings(ReadOptions, flags)
+    for settings in _SETTINGS:
+        chosen |= given_settings(settings, flags)
+    return chosen
 
 
 def print_scores(splits: dict[str, Any], as_json: bool) -> None:
@@ -64,5 +73,8 @@ def print_scores(splits: dict[str, Any], as_json: bool) -> None:
         print_json(splits)
         return
     for split, scores in splits.items():
-        names = [name for name in ("f1", "accuracy") if scores[name] is not None]
-        print(f"{split}: {', '.join(describe_score(scores, name) for name in names)}")
+        names = ("f1", "micro_f1", "accuracy", "exact_match")
+        shown = [describe_score(scores, name) for name in names if scores.get(name) is not None]
+        if "classes" in scores:
+            shown.append(f"class {describe_score(scores['classes'], 'accuracy')}")
+        print(f"{split}: {', '.join(shown)}")

@@ -1,8 +1,9 @@
-"""Usage: mek vectors list | info SET | compare A B ... --data=FILE
+"""Usage: mek vectors list | info SET | compare | select | train
 
 `list` shows the sets that download by name. `info` describes a named set, a vector file or
-hf:MODEL; it downloads and converts the vectors if that has not been done. `compare` shows how
-much of a text each table covers, and how far each pair agrees on the neighbours of its words.
+hf:MODEL; it downloads and converts the vectors if that has not been done. `compare` measures
+tables against a text, `select` chooses among them for a labelled file, and `train` makes a new one.
+Each of those three has a --help of its own.
 """
 
 import itertools
@@ -12,8 +13,8 @@ from collections.abc import Sequence
 from absl import flags as absl_flags
 
 from mek import vectors
-from mek.cli import compare
 from mek.cli.console import ConsoleReporter, print_json, print_table, printable
+from mek.cli.flags import define_table_flags
 from mek.errors import MekError, MekWarning
 from mek.vectors.named import list_sets
 
@@ -21,14 +22,7 @@ _WORDS_SHOWN = 10
 
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
-    absl_flags.DEFINE_boolean("json", False, "Print JSON.", flag_values=flags)
-    absl_flags.DEFINE_boolean(
-        "allow_pickle",
-        False,
-        "Unpickle an unusual gensim file. This runs any code in it.",
-        flag_values=flags,
-    )
-    compare.define_flags(flags)
+    define_table_flags(flags)
 
 
 def run(arguments: Sequence[str], flags: absl_flags.FlagValues) -> None:
@@ -39,10 +33,8 @@ def run(arguments: Sequence[str], flags: absl_flags.FlagValues) -> None:
             _info(source, flags)
         case ["info", *_]:
             raise MekError("`mek vectors info` takes one set, file or hf:MODEL.")
-        case ["compare", *sources] if sources:
-            compare.run(sources, flags)
         case _:
-            raise MekError("write `mek vectors list`, `info SET` or `compare A B --data=FILE`.")
+            raise MekError("write `mek vectors list`, or `info`, `compare`, `select` or `train`.")
 
 
 def _list(flags: absl_flags.FlagValues) -> None:

@@ -1,13 +1,24 @@
 """Keras 3 layers. Importing this package lets `keras.saving.load_model` find all of mek's."""
 
 import mek.optimizers  # noqa: F401
-from mek.layers import pooling, word_convolution  # noqa: F401
+from mek.layers import pooling, trait_embedding, word_convolution  # noqa: F401
 from mek.layers._keras_masks import restore_recurrent_masks
 from mek.layers.bilstm import BiLSTM
 from mek.layers.character_cnn import CharacterCNN
 from mek.layers.concat_embedding import ConcatEmbedding
 from mek.layers.crf import CRF
+from mek.layers.gated_embedding import GatedEmbedding
+from mek.layers.sum_embedding import SumEmbedding
+from mek.layers.svd_embedding import SVDEmbedding
 
-__all__ = ["CRF", "BiLSTM", "CharacterCNN", "ConcatEmbedding"]
+__all__ = [
+    "CRF",
+    "BiLSTM",
+    "CharacterCNN",
+    "ConcatEmbedding",
+    "GatedEmbedding",
+    "SVDEmbedding",
+    "SumEmbedding",
+]
 
 restore_recurrent_masks()

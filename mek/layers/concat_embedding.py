@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import keras
 import numpy as np
@@ -13,6 +13,7 @@ from mek.layers._base import VersionedLayer
 from mek.layers.embedding_table import EmbeddingTable
 from mek.text.vocabulary import Vocabulary, reserved_ids
 from mek.vectors.alignment import Lookup, align, align_matrix, one_for_each
+from mek.vectors.filling import Filling
 
 
 @keras.saving.register_keras_serializable(package="mek")
@@ -41,6 +42,8 @@ class ConcatEmbedding(VersionedLayer):
         The input's shape, and then the sum of the tables' widths.
     """
 
+    learns_beside_tables: ClassVar[bool] = False
+
     def __init__(
         self, tables: Sequence[keras.layers.Layer], mask_zero: bool = True, **kwargs: Any
     ) -> None:
@@ -52,8 +55,8 @@ class ConcatEmbedding(VersionedLayer):
             )
         self.tables = list(tables)
         self.mask_zero = mask_zero
-        if not kwargs.get("trainable", True):
-            self.trainable = False  # the setter freezes the tables too
+        for table in self.tables if not self.trainable else ():
+            table.trainable = False
 
     @classmethod
     def from_vectors(
@@ -81,13 +84,14 @@ class ConcatEmbedding(VersionedLayer):
                 lower case, else capitalised), `"exact"`, `"lower"`, or `"web"` (as written, but
                 links, mentions, hashtags and smileys become placeholders).
             trainable: Whether to fine-tune, for all tables or for each.
-            missing: How the row of a word that a source lacks starts: `"random"` or `"zeros"`.
+            missing: How the row of a word that a source lacks starts: `"random"`, `"zeros"`, or
+                `"predicted"` from the other sources, by a linear map.
             std: Scales each table to this standard deviation, so that none drowns the others.
             word_dropout: In training, each table's chance of taking a word for unknown.
             mask_zero: Whether id 0 is padding. By default it is if the vocabulary's first entry is
                 empty, `[PAD]` or `<pad>`, or is a lookup layer's mask token.
             seed: Seeds the random rows and the word dropout.
-            **kwargs: For the base layer, such as `name` and `dtype`.
+            **kwargs: For the constructor, such as `name` and `dtype`.
         """
         if isinstance(sources, (str, os.PathLike)) or not isinstance(sources, Sequence):
             raise ValueError(
@@ -100,13 +104,22 @@ class ConcatEmbedding(VersionedLayer):
         trainables = one_for_each("trainable", trainable, len(sources))
         random = np.random.default_rng(np.random.randint(2**31) if seed is None else seed)
 
+        lookups = {
+            index: Lookup.scaled(_load(source), cases[index], std)
+            for index, source in enumerate(sources)
+            if not isinstance(source, np.ndarray)
+        }
+        is_filled = missing == "predicted" and lookups
+        if is_filled and (filling := Filling.fit(list(lookups.values()), words[reserved:])):
+            lookups = dict(zip(lookups, filling.lookups(), strict=True))
+
         tables = []
         for index, source in enumerate(sources):
             if isinstance(source, np.ndarray):
                 alignment = align_matrix(source, len(words), mask_zero, std)
             else:
                 alignment = align(
-                    Lookup.scaled(_load(source), cases[index], std),
+                    lookups[index],
                     words,
                     padded=mask_zero,
                     reserved=reserved,
@@ -122,7 +135,12 @@ class ConcatEmbedding(VersionedLayer):
                     dtype=kwargs.get("dtype"),
                 )
             )
-        return cls(tables, mask_zero, trainable=any(trainables), **kwargs)
+        learns = any(trainables) or cls.learns_beside_tables
+        return cls(tables, mask_zero, trainable=learns, **kwargs)
+
+    @property
+    def table_widths(self) -> list[int]:
+        return [table.compute_output_shape((None, None))[-1] for table in self.tables]
 
     def build(self, input_shape: tuple) -> None:
         for table in self.tables:
@@ -130,15 +148,21 @@ class ConcatEmbedding(VersionedLayer):
                 table.build(input_shape)
 
     def call(self, inputs: Any, training: bool = False) -> Any:
-        vectors = [ops.cast(table(inputs), self.compute_dtype) for table in self.tables]
+        return self.combine(self.side_by_side(inputs))
+
+    def side_by_side(self, ids: Any) -> Any:
+        vectors = [ops.cast(table(ids), self.compute_dtype) for table in self.tables]
         return ops.concatenate(vectors, axis=-1)
+
+    def combine(self, rows: Any) -> Any:
+        """Turns the tables' rows, side by side, into the output. Other embeddings override it."""
+        return rows
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         return ops.not_equal(inputs, 0) if self.mask_zero else mask
 
     def compute_output_shape(self, input_shape: tuple) -> tuple:
-        widths = [table.compute_output_shape(input_shape)[-1] for table in self.tables]
-        return (*input_shape, sum(widths))
+        return (*input_shape, sum(self.table_widths))
 
     def get_config(self) -> dict[str, Any]:
         return {

@@ -2,6 +2,7 @@
 
 from mek.models.classifiers import conv_classifier, lstm_classifier
 from mek.models.front_end import FrontEnd
+from mek.models.joint import joint_tagger
 from mek.models.tagger import bilstm_crf_tagger
 
-__all__ = ["FrontEnd", "bilstm_crf_tagger", "conv_classifier", "lstm_classifier"]
+__all__ = ["FrontEnd", "bilstm_crf_tagger", "conv_classifier", "joint_tagger", "lstm_classifier"]

@@ -33,13 +33,9 @@ def lstm_classifier(
         dense_units: Width of a ReLU layer before the output; 0 for none.
         output_dropout: Dropout before the output.
     """
-    inputs, parts = front_end.connect()
-    recurrent = BiLSTM if bidirectional else FusedLSTM
-    states = recurrent(units)(parts)
-    for _ in range(layers - 1):
-        states = recurrent(units)(drop(states, front_end.dropout))
+    inputs, states = front_end.encode(units, layers, BiLSTM if bidirectional else FusedLSTM)
     pooled = Pooling("max" if bidirectional else "last")(states)
-    logits = _classify(pooled, classes, dense_units, output_dropout)
+    logits = class_logits(pooled, classes, dense_units, output_dropout)
     return keras.Model(inputs, logits, name="lstm_classifier")
 
 
@@ -65,11 +61,11 @@ def conv_classifier(
     inputs, parts = front_end.connect()
     vectors = keras.layers.Concatenate()(parts) if len(parts) > 1 else parts[0]
     pooled = Pooling("max")(WordConvolution(widths, filters)(vectors))
-    logits = _classify(pooled, classes, dense_units, output_dropout)
+    logits = class_logits(pooled, classes, dense_units, output_dropout)
     return keras.Model(inputs, logits, name="conv_classifier")
 
 
-def _classify(pooled: Any, classes: int, dense_units: int, dropout: float) -> Any:
+def class_logits(pooled: Any, classes: int, dense_units: int, dropout: float) -> Any:
     if dense_units:
         pooled = keras.layers.Dense(dense_units, "relu")(pooled)
     return keras.layers.Dense(classes, dtype="float32", name="logits")(drop(pooled, dropout))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import keras
 
-from mek.layers import CRF, BiLSTM
+from mek.layers import CRF
 from mek.models.front_end import FrontEnd, drop
 
 
@@ -27,9 +27,6 @@ def bilstm_crf_tagger(
         layers: Number of BiLSTMs.
         output_dropout: Dropout after the last BiLSTM.
     """
-    inputs, parts = front_end.connect()
-    states = BiLSTM(units)(parts)
-    for _ in range(layers - 1):
-        states = BiLSTM(units)(drop(states, front_end.dropout))
+    inputs, states = front_end.encode(units, layers)
     scores = CRF(tags, scheme, name="crf")(drop(states, output_dropout))
     return keras.Model(inputs, scores, name="bilstm_crf_tagger")

@@ -1,52 +1,81 @@
 """A trained classifier."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from mek.runtime.evaluation import gold_labels
+from mek.errors import file_error
+from mek.runtime.evaluation import gold_label_sets, gold_labels
 from mek.runtime.model import Model
 from mek.runtime.results import Result
 from mek.runtime.splitting import SplitText
 from mek.text.corpus import Corpus
-from mek.text.scoring import score_labels
+from mek.text.scoring import score_label_sets, score_labels
+
+LABEL_THRESHOLD = 0.5
 
 
 class Classifier(Model):
-    """Gives a text one label, and every label a probability."""
+    """Gives a text its likeliest label, and every label a probability.
+
+    If it was trained with `multi_label`, a result also lists the `labels` that are likelier than
+    not, the likeliest first.
+    """
 
     task = "classifier"
 
     def _predict(self, texts: list[SplitText], n_best: int | None) -> list[Result]:
         words = [self._splitter.words_to_classify(text.text, text.tokens) for text in texts]
         probabilities = np.empty((len(texts), len(self.labels)))
-        for indices, scores in self._network.run(words, lambda _, scores, __: scores):
+        for indices, scores in self._network.run(words, lambda _, outputs, __: outputs[0]):
             probabilities[indices] = scores
-        return [
-            Result(
-                text=text.text,
-                label=self.labels[best],
-                confidence=row[best],
-                scores=dict(zip(self.labels, row, strict=True)),
-            )
-            for text, row, best in zip(
-                texts, probabilities.tolist(), probabilities.argmax(axis=1).tolist(), strict=True
+        results = [
+            Result(text=text.text, **classes)
+            for text, classes in zip(
+                texts, describe_classes(self.labels, probabilities), strict=True
             )
         ]
+        for result in results if self._read_options.multi_label else ():
+            likely = (label for label in self.labels if result.scores[label] > LABEL_THRESHOLD)
+            result["labels"] = sorted(likely, key=result.scores.get, reverse=True)
+        return results
 
     def _evaluate(self, corpus: Corpus) -> tuple[dict[str, Any], Iterable[dict[str, Any]]]:
-        gold = gold_labels(corpus, self.labels)
+        is_multi_label = bool(self._read_options.multi_label)
+        if not is_multi_label and corpus.examples[0].label is None:
+            raise file_error(
+                corpus.path, "the model gives each text one class", "Leave --multi_label out"
+            )
+        gold: list[Any] = (gold_label_sets if is_multi_label else gold_labels)(corpus, self.labels)
         results = self.predict([example.text or "" for example in corpus.examples])
+        predicted: list[Any] = [
+            sorted(one.labels) if is_multi_label else one.label for one in results
+        ]
         mistakes = (
             {
                 "line": example.line,
                 "text": result.text,
-                "gold": label,
-                "predicted": result.label,
+                "gold": wanted,
+                "predicted": found,
                 "confidence": result.confidence,
             }
-            for example, label, result in zip(corpus.examples, gold, results, strict=True)
-            if label != result.label
+            for example, wanted, found, result in zip(
+                corpus.examples, gold, predicted, results, strict=True
+            )
+            if wanted != found
         )
-        return score_labels(gold, [result.label for result in results]), mistakes
+        return (score_label_sets if is_multi_label else score_labels)(gold, predicted), mistakes
+
+
+def describe_classes(labels: Sequence[str], probabilities: np.ndarray) -> list[dict[str, Any]]:
+    """Returns the `label`, `confidence` and `scores` of each row."""
+    rows = zip(probabilities.tolist(), probabilities.argmax(axis=1).tolist(), strict=True)
+    return [
+        {
+            "label": labels[best],
+            "confidence": row[best],
+            "scores": dict(zip(labels, row, strict=True)),
+        }
+        for row, best in rows
+    ]

@@ -1,10 +1,11 @@
 """Lines a labelled file up with a model's labels, and records the model's mistakes."""
 
 import json
+import operator
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from mek.errors import MekWarning, file_error
 from mek.runtime.tag_set import TagSet
@@ -12,9 +13,11 @@ from mek.text.audit import count_labels
 from mek.text.corpus import Corpus, Example
 from mek.text.formats.source import listing
 from mek.text.schemes import OUTSIDE, convert_tags, spans_from_tags
-from mek.text.scoring import score_tags
+from mek.text.scoring import score_labels, score_tags
 
 _MISTAKE_KEYS = {"line", "gold", "predicted"}
+
+TagsAndClasses = tuple[Sequence[Any], Sequence[str]]
 
 
 def pass_on_warnings(corpus: Corpus) -> None:
@@ -44,6 +47,8 @@ def score_known_tags(
     gold: Sequence[Sequence[str | None]], predicted: Sequence[Sequence[str]], scheme: str
 ) -> dict[str, Any]:
     """Scores tags. An unknown one is left out of accuracy, and is `O` on both sides for spans."""
+    if not any(None in tags for tags in gold):
+        return score_tags(cast(Sequence[Sequence[str]], gold), predicted, scheme)
     pairs = list(zip(gold, predicted, strict=True))
     wanted = [[tag for tag in tags if tag is not None] for tags in gold]
     found = [[b for a, b in zip(*pair, strict=True) if a is not None] for pair in pairs]
@@ -53,6 +58,18 @@ def score_known_tags(
     blanked = [_blank_unknown(*pair) for pair in pairs]
     by_span = score_tags([pair[0] for pair in blanked], [pair[1] for pair in blanked], scheme)
     return by_span | {"accuracy": by_token["accuracy"]}
+
+
+def score_joint(gold: TagsAndClasses, predicted: TagsAndClasses, scheme: str) -> dict[str, Any]:
+    """Returns a tagger's scores, with a classifier's under `classes`, and `exact_match`."""
+    right = [
+        operator.eq(*_blank_unknown(wanted_tags, found_tags)) and wanted == found
+        for wanted_tags, wanted, found_tags, found in zip(*gold, *predicted, strict=True)
+    ]
+    return score_known_tags(gold[0], predicted[0], scheme) | {
+        "exact_match": sum(right) / len(right),
+        "classes": score_labels(gold[1], predicted[1]),
+    }
 
 
 def _blank_unknown(
@@ -65,6 +82,11 @@ def _blank_unknown(
 def gold_labels(corpus: Corpus, labels: Collection[str]) -> list[str]:
     _check_labels(corpus, labels)
     return [example.label or "" for example in corpus.examples]
+
+
+def gold_label_sets(corpus: Corpus, labels: Collection[str]) -> list[list[str]]:
+    _check_labels(corpus, labels)
+    return [sorted(example.classes) for example in corpus.examples]
 
 
 def _check_labels(corpus: Corpus, known: Collection[str]) -> None:
@@ -107,6 +129,18 @@ def tag_mistakes(
                     if span not in others
                 ]
         yield mistake
+
+
+def joint_mistakes(
+    examples: Sequence[Example], gold: TagsAndClasses, predicted: TagsAndClasses, scheme: str
+) -> Iterator[dict[str, Any]]:
+    """Describes each sentence that is tagged or classified wrongly."""
+    for example, tags, label, found_tags, found in zip(examples, *gold, *predicted, strict=True):
+        mistake = next(tag_mistakes([example], [tags], [found_tags], scheme), {})
+        if mistake or label != found:
+            both = {"line": example.line, "tokens": example.tokens, "gold": tags}
+            labels = {"gold_label": label, "predicted_label": found}
+            yield both | {"predicted": found_tags} | mistake | labels
 
 
 def check_errors_file(path: Path) -> None:

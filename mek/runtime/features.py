@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,8 +10,10 @@ import numpy as np
 
 import mek.vectors
 from mek.runtime import folder as files
+from mek.runtime.traits import Token, Traits, word_of
 from mek.text.vocabulary import Vocabulary
 from mek.vectors.alignment import RESERVED_ROWS, UNKNOWN_ROW, Lookup
+from mek.vectors.filling import Filling
 
 _LOOKUP = ("case", "scale", "equal_rows")
 
@@ -74,10 +76,22 @@ class Features:
     alphabet: Vocabulary
     max_word_length: int
     embeddings: list[Embedding]
+    traits: Traits = field(default_factory=Traits)
+    filling: Filling | None = None
 
     @property
     def dim(self) -> int:
         return sum(embedding.rows.shape[1] for embedding in self.embeddings)
+
+    def word_inputs(self, tokens: Sequence[Token], spelt: bool) -> dict[str, np.ndarray]:
+        """Returns what the word network takes, with a row for each token."""
+        words = list(map(word_of, tokens))
+        inputs = {"vectors": self.vectors(words)}
+        if spelt:
+            inputs["characters"] = self.spell(words)
+        if self.traits.count:
+            inputs["traits"] = self.traits.ids(tokens)
+        return inputs
 
     def spell(self, words: Sequence[str]) -> np.ndarray:
         """Returns `(words, longest)` character ids."""
@@ -100,10 +114,18 @@ class Features:
 
     def save(self, folder: Path, keep_words: int | None) -> dict[str, Any]:
         """Writes into a model folder, and returns the settings for its manifest."""
-        stored = {"words": self.vocabulary.words, "characters": self.alphabet.words}
+        stored = {
+            "words": self.vocabulary.words,
+            "characters": self.alphabet.words,
+            "traits": self.traits.values.words,
+        }
         files.write_json(folder / files.VOCABULARY, stored, indent=None)
+        if self.filling:
+            np.save(folder / files.FILLING, self.filling.moments)
         return {
             "max_word_length": self.max_word_length,
+            "traits": {"shapes": self.traits.shapes, "columns": self.traits.columns},
+            "filled": self.filling is not None,
             "tables": [
                 embedding.save(folder / files.TABLES / str(index), keep_words)
                 for index, embedding in enumerate(self.embeddings)
@@ -113,12 +135,21 @@ class Features:
     @classmethod
     def open(cls, folder: Path, settings: dict[str, Any]) -> Self:
         stored = files.read_json(folder / files.VOCABULARY)
+        embeddings = [
+            Embedding.open(folder / files.TABLES / str(index), table)
+            for index, table in enumerate(settings["tables"])
+        ]
+        filling = None
+        if settings.get("filled"):
+            moments = files.map_array(folder / files.FILLING)
+            filling = Filling([embedding.lookup for embedding in embeddings], moments)
+            for embedding, lookup in zip(embeddings, filling.lookups(), strict=True):
+                embedding.lookup = lookup
         return cls(
             Vocabulary(stored["words"]),
             Vocabulary(stored["characters"]),
             settings["max_word_length"],
-            [
-                Embedding.open(folder / files.TABLES / str(index), table)
-                for index, table in enumerate(settings["tables"])
-            ],
+            embeddings,
+            Traits(**settings.get("traits", {}), values=Vocabulary(stored.get("traits", []))),
+            filling,
         )

@@ -18,6 +18,7 @@ TABLES = "tables"
 KERAS_MODEL = "model.keras"
 WORD_NETWORK = "words.onnx"
 TEXT_NETWORK = "texts.onnx"
+FILLING = "filling.npy"
 CHAIN = "chain.npy"
 
 

@@ -7,10 +7,11 @@ from mek.errors import MekError
 from mek.runtime import folder as files
 from mek.runtime.classifier import Classifier
 from mek.runtime.inventory import check_inventory
+from mek.runtime.joint import JointModel
 from mek.runtime.model import Model
 from mek.runtime.tagger import Tagger
 
-_MODELS: dict[str, type[Model]] = {Tagger.task: Tagger, Classifier.task: Classifier}
+_MODELS: dict[str, type[Model]] = {kind.task: kind for kind in (Tagger, Classifier, JointModel)}
 
 
 def load(folder: str | os.PathLike[str]) -> Model:

@@ -24,7 +24,7 @@ class Model(abc.ABC):
     """A trained model, from `mek.load` or `mek.train`.
 
     Attributes:
-        task: "tagger" or "classifier".
+        task: "tagger", "classifier" or "joint".
         folder: Where it is stored.
         labels: Its entity types, plain tags or classes.
     """
@@ -50,13 +50,14 @@ class Model(abc.ABC):
         """Returns one result for each text, in order.
 
         Args:
-            texts: Strings, or lists of tokens.
+            texts: Strings, or lists of tokens. If the model was trained with feature columns, each
+                token is `(word, *features)`.
             tokenized: Whether to split strings on spaces only.
             n_best: For a tagger, also list this many of the likeliest taggings, under `"n_best"`.
         """
         if isinstance(texts, str):
             raise MekError("`texts` must be a list. Received one string: call `predict([text])`.")
-        if n_best is not None and self.task != "tagger":
+        if n_best is not None and self.task == "classifier":
             raise MekError("n_best is for taggers. A classifier's `scores` rank all its labels.")
         if n_best is not None and n_best < 1:
             raise MekError(f"`n_best` must be at least 1. Received: n_best={n_best!r}")

@@ -1,7 +1,6 @@
 """Runs a model's ONNX graphs on tokenised texts."""
 
 import itertools
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 import onnxruntime
 
+from mek.cores import core_count
 from mek.runtime import folder as files
 from mek.runtime.batching import prediction_batches
 from mek.runtime.features import Features
@@ -28,18 +28,20 @@ class Network:
         self._features = features
         self._word_network = _open(folder / files.WORD_NETWORK)
         self._text_network = _open(folder / files.TEXT_NETWORK)
-        self._reads_characters = len(self._word_network.get_inputs()) > 1
+        self._reads_characters = "characters" in (
+            port.name for port in self._word_network.get_inputs()
+        )
         self._width = self._word_network.get_outputs()[0].shape[-1]
 
     def run(
         self,
-        texts: Sequence[Sequence[str]],
-        finish: Callable[[np.ndarray, np.ndarray, np.ndarray], Result],
+        texts: Sequence[Sequence[Any]],
+        finish: Callable[[np.ndarray, list[np.ndarray], np.ndarray], Result],
     ) -> list[tuple[np.ndarray, Result]]:
-        """Returns each batch's indices into `texts`, with `finish(indices, scores, lengths)`.
+        """Returns each batch's indices into `texts`, with `finish(indices, outputs, lengths)`.
 
-        A batch has its longest text first. A tagger's scores are `(time, batch, tags)`, and a
-        classifier's `(batch, classes)`.
+        A text is a list of `Token`s, and a batch has its longest first. The outputs are the
+        `(time, batch, tags)` scores, the `(batch, classes)` probabilities, or both.
         """
         # In order of length, a group of words is spelt with little padding.
         distinct = Vocabulary(sorted(dict.fromkeys(itertools.chain(*texts)), key=len))
@@ -49,8 +51,7 @@ class Network:
         def run_batch(indices: np.ndarray) -> tuple[np.ndarray, Result]:
             ids = distinct.encode([texts[index] for index in indices])
             inputs = {"words": words, "ids": ids.T, "lengths": lengths[indices]}
-            scores = self._text_network.run(None, inputs)[0]
-            return indices, finish(indices, scores, lengths[indices])
+            return indices, finish(indices, self._text_network.run(None, inputs), lengths[indices])
 
         return _on_all_cores(run_batch, prediction_batches(lengths))
 
@@ -61,9 +62,7 @@ class Network:
 
         def encode_group(start: int) -> None:
             group = words[start : start + _WORDS_AT_ONCE]
-            inputs = {"vectors": self._features.vectors(group)}
-            if self._reads_characters:
-                inputs["characters"] = self._features.spell(group)
+            inputs = self._features.word_inputs(group, self._reads_characters)
             rows[start : start + len(group)] = self._word_network.run(None, inputs)[0]
 
         _on_all_cores(encode_group, range(0, len(words), _WORDS_AT_ONCE))
@@ -90,7 +89,3 @@ def _open(path: Path) -> onnxruntime.InferenceSession:
         raise
     except Exception as error:  # ONNX Runtime's errors share no narrower class
         raise files.damaged(path) from error
-
-
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,7 +1,7 @@
 """How a model splits the texts it is given."""
 
 import itertools
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -9,39 +9,52 @@ from mek.errors import MekError
 from mek.text.cleaning import clean_tokens
 from mek.text.tokenizer import Tokenizer, split_on_spaces
 
-Text = str | Sequence[str]
+Text = str | Sequence[str] | Sequence[Sequence[str]]
 
 
 class SplitText(NamedTuple):
     text: str
     tokens: list[str]
     offsets: list[tuple[int, int]]
+    with_features: list[tuple[str, ...]] | None = None  # each token as `(word, *features)`
 
 
 @dataclass(frozen=True)
 class Splitter:
-    """Attributes `clean` and `max_tokens` (0 for no limit) bear on classifiers only."""
+    """`clean` and `max_tokens` (0 for no limit) bear on classifiers, `features` on taggers."""
 
     tokenizer: Tokenizer
     clean: bool = False
     max_tokens: int = 0
+    features: Sequence[str] = ()  # the names of the columns that come with each word
 
     def split(self, text: Text, tokenized: bool = False) -> SplitText:
         """Splits a string. A list of tokens stays as it is, and its text is joined by spaces."""
+        if self.features:
+            rows = self._rows(text)
+            return _joined([row[0] for row in rows])._replace(with_features=rows)
         if isinstance(text, str):
             offsets = split_on_spaces(text) if tokenized else self.tokenizer.spans(text)
             return SplitText(text, [text[start:end] for start, end in offsets], offsets)
         try:
             if isinstance(text, Mapping | Set):  # whose keys would pass for tokens
                 raise TypeError
-            tokens = list(text)
-            joined = " ".join(tokens)
+            return _joined(list(text))
         except TypeError:
             raise MekError(
                 f"Each of `texts` must be a string or a list of strings. Received: {text!r:.80}"
             ) from None
-        stops = [0, *itertools.accumulate(len(token) + 1 for token in tokens)]
-        return SplitText(joined, tokens, [(at, to - 1) for at, to in itertools.pairwise(stops)])
+
+    def _rows(self, text: Any) -> list[tuple[str, ...]]:
+        rows = list(text) if isinstance(text, Iterable) else [text]
+        for row in rows:
+            fits = isinstance(row, list | tuple) and len(row) == 1 + len(self.features)
+            if not (fits and all(isinstance(value, str) for value in row)):
+                raise MekError(
+                    "This model reads feature columns, so each of `texts` must be a list of "
+                    f"(word, {', '.join(self.features)}), all strings. Received: {text!r:.80}"
+                )
+        return list(map(tuple, rows))
 
     def words_to_classify(self, text: str, tokens: list[str]) -> list[str]:
         words = clean_tokens(text) if self.clean else tokens
@@ -53,3 +66,9 @@ class Splitter:
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         return cls(**{**config, "tokenizer": Tokenizer.from_config(config["tokenizer"])})
+
+
+def _joined(tokens: list[Any]) -> SplitText:
+    text = " ".join(tokens)
+    stops = [0, *itertools.accumulate(len(token) + 1 for token in tokens)]
+    return SplitText(text, tokens, [(at, to - 1) for at, to in itertools.pairwise(stops)])

@@ -34,24 +34,32 @@ class Tagger(Model):
         self._chain = Chain.open(folder / files.CHAIN)
 
     def _predict(self, texts: list[SplitText], n_best: int | None) -> list[Result]:
-        results = [Result(text=text.text, tokens=[], entities=[]) for text in texts]
+        filled = [text for text in texts if text.tokens]
+
+        def finish(indices: np.ndarray, outputs: list[np.ndarray], lengths: np.ndarray) -> Any:
+            return self._read_outputs([filled[at] for at in indices], outputs, lengths, n_best)
+
+        found: dict[int, Result] = {}
+        tokens = [text.with_features or text.tokens for text in filled]
+        for indices, batch in self._network.run(tokens, finish):
+            found.update(zip(indices.tolist(), batch, strict=True))
+        in_order = (found[index] for index in range(len(filled)))
+        return [next(in_order) if t.tokens else self._empty_result(t, n_best) for t in texts]
+
+    def _empty_result(self, text: SplitText, n_best: int | None) -> Result:
+        result = Result(text=text.text, tokens=[], entities=[])
         if n_best:
-            for result in results:
-                result["n_best"] = [Result(tags=[], entities=[], probability=1.0)]
-        filled = [index for index, text in enumerate(texts) if text.tokens]
+            result["n_best"] = [Result(tags=[], entities=[], probability=1.0)]
+        return result
 
-        def finish(indices: np.ndarray, emissions: np.ndarray, lengths: np.ndarray) -> list[Result]:
-            batch = [texts[filled[index]] for index in indices]
-            return self._read_scores(batch, emissions, lengths, n_best)
-
-        for indices, batch in self._network.run([texts[at].tokens for at in filled], finish):
-            for index, result in zip(indices, batch, strict=True):
-                results[filled[index]] = result
-        return results
-
-    def _read_scores(
-        self, texts: list[SplitText], emissions: np.ndarray, lengths: np.ndarray, n_best: int | None
+    def _read_outputs(
+        self,
+        texts: list[SplitText],
+        outputs: list[np.ndarray],
+        lengths: np.ndarray,
+        n_best: int | None,
     ) -> list[Result]:
+        emissions = outputs[0]
         paths = self._chain.best_paths(emissions, lengths)
         posterior = Posterior(self._chain, emissions, lengths)
         confidences = self._tags.confidences(posterior, paths).clip(0, 1).T.tolist()
@@ -92,13 +100,17 @@ class Tagger(Model):
     def _evaluate(self, corpus: Corpus) -> tuple[dict[str, Any], Iterable[dict[str, Any]]]:
         scheme = self._tags.scheme
         gold = gold_tags(corpus, self._tags)
-        results = self.predict(map(whole_tokens, corpus.examples))
-        predicted = [
-            spread_tags(example, [token["tag"] for token in result["tokens"]], scheme)
-            for example, result in zip(corpus.examples, results, strict=True)
-        ]
+        _, predicted = self._tag_corpus(corpus)
         mistakes = tag_mistakes(corpus.examples, gold, predicted, scheme)
         return score_known_tags(gold, predicted, scheme), mistakes
+
+    def _tag_corpus(self, corpus: Corpus) -> tuple[list[Result], list[list[str]]]:
+        """Returns the results, and the tags that they give to the corpus's own tokens."""
+        results = self.predict(one.with_features(whole_tokens(one)) for one in corpus.examples)
+        return results, [
+            spread_tags(example, [token["tag"] for token in result["tokens"]], self._tags.scheme)
+            for example, result in zip(corpus.examples, results, strict=True)
+        ]
 
 
 def _entities(

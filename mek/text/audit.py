@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 
 from mek.text.examples import Corpus, Example
+from mek.text.formats.classes import SEPARATORS
 from mek.text.formats.source import listing, locate_all, quote
 from mek.text.schemes import OUTSIDE, may_follow, spans_from_tags
 from mek.text.unknown_tags import known_tags
@@ -26,7 +27,12 @@ def count_labels(corpus: Corpus) -> dict[str, int]:
 def label_problems(corpus: Corpus) -> list[str]:
     """Finds signs that the labels are not what the user meant. Reading a corpus reports them."""
     counts = count_labels(corpus)
-    return [*_invalid_sequences(corpus), *_lookalikes(corpus, counts), *_odd_labels(corpus, counts)]
+    return [
+        *_invalid_sequences(corpus),
+        *_lookalikes(corpus, counts),
+        *_lists_of_classes(corpus, counts),
+        *_odd_labels(corpus, counts),
+    ]
 
 
 def data_problems(corpus: Corpus) -> list[str]:
@@ -42,7 +48,7 @@ def data_problems(corpus: Corpus) -> list[str]:
     for example in corpus.examples:
         key = tuple(example.tokens or (example.text or "").split())
         first = first_seen.setdefault(key, example)
-        if (first.tags, first.label) != (example.tags, example.label):
+        if (first.tags, {*first.classes}) != (example.tags, {*example.classes}):
             conflicts.append((example.line, first.line))
     if conflicts:
         problems.append(
@@ -59,7 +65,7 @@ def line_of_token(corpus: Corpus, example: Example, position: int) -> int:
 
 def _labels(corpus: Corpus, example: Example) -> list[str]:
     if example.tags is None:
-        return [example.label or ""]
+        return list(example.classes)
     if corpus.scheme in (None, "plain"):
         return known_tags(example)
     return [span.label for span in spans_from_tags(example.tags, str(corpus.scheme))]
@@ -103,10 +109,24 @@ def _lookalikes(corpus: Corpus, counts: dict[str, int]) -> Iterator[str]:
         )
 
 
+def _lists_of_classes(corpus: Corpus, counts: dict[str, int]) -> Iterator[str]:
+    if corpus.task != "classifier" or corpus.examples[0].label is None:
+        return
+    parts = {label: [part.strip(" []'\"") for part in SEPARATORS.split(label)] for label in counts}
+    alone = {found[0] for found in parts.values() if len(found) == 1}
+    if lists := [label for label, found in parts.items() if found[1:] and alone.issuperset(found)]:
+        yield (
+            f"{locate_all(corpus.path, [e.line for e in corpus.examples if e.label in lists])}: "
+            f"{quote(lists[0])} is read as one class. If it is several, set --multi_label."
+        )
+
+
 def _odd_labels(corpus: Corpus, counts: dict[str, int]) -> Iterator[str]:
     path, size = corpus.path, len(corpus.examples)
-    flag = "--tag_column" if corpus.task == "tagger" else "--label_column"
-    if not counts:
+    flag = "--label_column" if corpus.task == "classifier" else "--tag_column"
+    if not counts and corpus.task == "classifier":
+        yield f"{path}: no text has a label. If they are in another column, set {flag}."
+    elif not counts:
         yield f"{path}: every tag is O. If the entities are in another column, set {flag}."
     elif len(counts) == 1 and corpus.scheme in (None, "plain") and sum(counts.values()) > 1:
         yield f"{path}: the only label is {listing(counts)}. Add others, or set {flag}."

@@ -11,7 +11,17 @@ from typing import NamedTuple
 from mek.errors import MekError
 from mek.text import audit
 from mek.text.examples import TASKS, Corpus, Example, ReadOptions
-from mek.text.formats import aligned, conll, conll2012, conllu, jsonl, labelled_lines, table
+from mek.text.formats import (
+    aligned,
+    conll,
+    conll2012,
+    conllu,
+    joint,
+    jsonl,
+    labelled_lines,
+    table,
+)
+from mek.text.formats.classes import split_labels
 from mek.text.formats.source import Source, quote
 from mek.text.inputs import read_texts
 from mek.text.schemes import OUTSIDE, detect_scheme, fits_scheme, is_span_tag
@@ -29,8 +39,8 @@ class _Format(NamedTuple):
 
 # Tried in order, from the most distinctive to the least.
 _FORMATS = {
-    "aligned": _Format(TASKS, aligned.recognise, aligned.read),
-    "jsonl": _Format(TASKS, jsonl.recognise, jsonl.read),
+    "aligned": _Format(("tagger", "classifier"), aligned.recognise, aligned.read),
+    "jsonl": _Format(("tagger", "classifier"), jsonl.recognise, jsonl.read),
     "fasttext": _Format(
         ("classifier",), labelled_lines.recognise_fasttext, labelled_lines.read_fasttext
     ),
@@ -53,7 +63,7 @@ def read_corpus(
 
     Args:
         path: A file, plain or compressed, or a folder that holds `seq.in`.
-        task: "tagger" or "classifier". None tells it from the file.
+        task: "tagger", "classifier" or "joint". None tells which of the first two from the file.
         options: Settings for whatever should not be guessed.
         tokenizer: Splits texts whose entities are given as character offsets.
     """
@@ -62,19 +72,39 @@ def read_corpus(
     source = Source(Path(path).expanduser(), options or ReadOptions(), tokenizer or Tokenizer())
     examples = []
     if source.path.is_dir() or source.sample:
-        name, task = _choose_format(source, task)
-        examples = _without_empty(source, _FORMATS[name].read(source, task))
+        name, read_as = _choose_format(source, "tagger" if task == "joint" else task)
+        task = task or read_as
+        _check_options(source.options, task)
+        examples = _FORMATS[name].read(source, read_as)
+        if task == "joint" and examples:
+            examples = joint.add_classes(source, name, examples)
+        examples = _without_empty(source, examples)
     if not examples or task is None:
         raise source.error("there are no examples in it", "Give a file with labelled text")
 
+    if source.options.feature_columns and examples[0].features is None:
+        raise source.error(
+            "its tokens have no further columns",
+            "For --feature_columns, give CoNLL, CoNLL-U, or JSON with a list for each column",
+        )
+
     corpus = Corpus(source.path, task, name, examples, warnings=source.warnings)
-    if task == "tagger":
-        corpus.examples = mark_unknown(examples, source.options)
+    if task != "tagger":
+        corpus.examples = [_tidy(source, example) for example in corpus.examples]
+    if task != "classifier":
+        corpus.examples = mark_unknown(corpus.examples, source.options)
         corpus.scheme = _settle_scheme(source, corpus)
-    else:
-        corpus.examples = [_tidy(source, example) for example in examples]
     corpus.warnings += audit.label_problems(corpus)
+    if task == "joint":
+        corpus.warnings += audit.label_problems(corpus.classes_only())
     return corpus
+
+
+def _check_options(options: ReadOptions, task: str) -> None:
+    if options.multi_label and task != "classifier":
+        raise MekError("--multi_label is for classifiers. A tagger gives each token one tag.")
+    if options.feature_columns and task == "classifier":
+        raise MekError("--feature_columns is for taggers. To join texts, set --text_column.")
 
 
 def _choose_format(source: Source, task: str | None) -> tuple[str, str]:
@@ -86,9 +116,10 @@ def _choose_format(source: Source, task: str | None) -> tuple[str, str]:
         guess = _FORMATS[name].recognise(source) if task is None and len(tasks) > 1 else None
         return name, task or guess or tasks[0]
 
-    if task is None and (options.tag_column or options.word_column or options.scheme):
+    for_taggers = (options.tag_column, options.word_column, options.feature_columns, options.scheme)
+    if task is None and any(for_taggers):
         task = "tagger"
-    elif task is None and options.label_column:
+    elif task is None and (options.label_column or options.multi_label):
         task = "classifier"
     for name, candidate in _FORMATS.items():
         if not (guess := candidate.recognise(source)):
@@ -113,7 +144,7 @@ def _choose_format(source: Source, task: str | None) -> tuple[str, str]:
 def _without_empty(source: Source, examples: list[Example]) -> list[Example]:
     kept, skipped = [], []
     for example in examples:
-        if example.tokens if example.label is None else (example.text or "").strip():
+        if example.tokens if example.tags is not None else (example.text or "").strip():
             kept.append(example)
         else:
             skipped.append(example.line)
@@ -124,12 +155,19 @@ def _without_empty(source: Source, examples: list[Example]) -> list[Example]:
 
 
 def _tidy(source: Source, example: Example) -> Example:
-    label = unicodedata.normalize("NFC", " ".join((example.label or "").split()))
-    if source.options.coarse_labels:
-        label = label.partition(":")[0]
-    if not label:
+    text = (example.text or "").strip() if example.tags is None else example.text
+    if source.options.multi_label:
+        listed = example.labels or split_labels(source, example.label or "")
+        labels = dict.fromkeys(filter(None, (_tidy_label(source, one) for one in listed)))
+        return dataclasses.replace(example, text=text, label=None, labels=tuple(labels))
+    if not (label := _tidy_label(source, example.label or "")):
         raise source.error("the text has no class", "Give it one, or remove it", example.line)
-    return dataclasses.replace(example, text=(example.text or "").strip(), label=label)
+    return dataclasses.replace(example, text=text, label=label)
+
+
+def _tidy_label(source: Source, label: str) -> str:
+    label = unicodedata.normalize("NFC", " ".join(label.split()))
+    return label.partition(":")[0] if source.options.coarse_labels else label
 
 
 def _settle_scheme(source: Source, corpus: Corpus) -> str:

@@ -1,14 +1,16 @@
 """What the readers take and give: options, examples and a corpus."""
 
 import codecs
+import dataclasses
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from mek.errors import MekError
 from mek.settings import setting
 from mek.text.schemes import SCHEMES, canonical_scheme
 
-TASKS = ("tagger", "classifier")
+TASKS = ("tagger", "classifier", "joint")
 FORMAT_NAMES = (
     "conll", "conllu", "conll2012", "aligned", "jsonl", "csv", "tsv", "lines", "fasttext",
 )  # fmt: skip
@@ -21,10 +23,11 @@ class Example:
     """One labelled sentence or text, which starts at `line` of its file.
 
     For tagging it has `tokens` and `tags`, and where the file has raw text, `text` and the
-    tokens' `offsets` in it. For classifying it has `text` and `label`. Tokens whose tag is not
-    known are listed by position in `unknown`, and hold `O` in `tags`. `cuts` is None unless the
-    entities came as character spans; then it lists the tokens that an entity's edge cut off the one
-    before.
+    tokens' `offsets` in it. For classifying it has `text`, and `label` or else any number of
+    `labels`. For a joint model it has tags and a `label`. Tokens whose tag is not known are listed
+    by position in `unknown`, and hold `O` in `tags`. `cuts` is None unless the entities came as
+    character spans; then it lists the tokens that an entity's edge cut off the one before.
+    `features` holds each token's values in the feature columns, if any were asked for.
     """
 
     line: int
@@ -35,6 +38,19 @@ class Example:
     offsets: list[tuple[int, int]] | None = None
     unknown: frozenset[int] = frozenset()
     cuts: frozenset[int] | None = None
+    labels: tuple[str, ...] | None = None
+    features: list[tuple[str, ...]] | None = None
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The text's one class, or its labels."""
+        return self.labels or (() if self.label is None else (self.label,))
+
+    def with_features(self, words: list[str]) -> list[Any]:
+        """Returns its words as a model takes them: alone, or each as `(word, *features)`."""
+        if self.features is None:
+            return words
+        return [(word, *values) for word, values in zip(words, self.features, strict=True)]
 
 
 @dataclass
@@ -47,6 +63,14 @@ class Corpus:
     examples: list[Example] = field(repr=False)
     scheme: str | None = None
     warnings: list[str] = field(default_factory=list)
+
+    def classes_only(self) -> "Corpus":
+        """Returns a joint corpus as a classifier would have read it."""
+        examples = [
+            Example(one.line, text=one.text or " ".join(one.tokens or ()), label=one.label)
+            for one in self.examples
+        ]
+        return dataclasses.replace(self, task="classifier", examples=examples, scheme=None)
 
 
 @dataclass(frozen=True)
@@ -64,10 +88,17 @@ class ReadOptions:
     tag_column: str | None = setting(
         None, "The tags' column, by name or number. Default: the last; upos in CoNLL-U."
     )
+    feature_columns: tuple[str, ...] | None = setting(
+        None, "Further columns that a tagger reads beside each word, by name or number."
+    )
     text_column: tuple[str, ...] | None = setting(
         None, "The text's column, by name or number. Several, as in title,body, are joined."
     )
     label_column: str | None = setting(None, "The class's column, by name or number.")
+    multi_label: bool | None = setting(None, "Let a text have any number of classes.")
+    label_separator: str | None = setting(
+        None, "What separates a text's classes: a character or space. Default: any of ; | and ,"
+    )
     coarse_labels: bool | None = setting(None, "Cut each class at its colon: LOC:city is LOC.")
     scheme: str | None = setting(None, f"The tag scheme. One of: {', '.join(SCHEMES)}.")
     unknown_tag: str | None = setting(
@@ -86,14 +117,18 @@ class ReadOptions:
             _check_encoding(self.encoding)
         if self.scheme is not None:
             object.__setattr__(self, "scheme", canonical_scheme(self.scheme))
-        if self.delimiter is not None:
-            object.__setattr__(self, "delimiter", _delimiter(self.delimiter))
+        for name in ("delimiter", "label_separator"):
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, _one_character(name, getattr(self, name)))
+        if self.label_separator and not self.multi_label:
+            raise MekError("--label_separator does nothing without --multi_label.")
         for name in ("word_column", "tag_column", "label_column"):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, str(getattr(self, name)))
-        if (columns := self.text_column) is not None:
-            several = columns if isinstance(columns, list | tuple) else [columns]
-            object.__setattr__(self, "text_column", tuple(map(str, several)))
+        for name in ("text_column", "feature_columns"):
+            if (columns := getattr(self, name)) is not None:
+                several = columns if isinstance(columns, list | tuple) else [columns]
+                object.__setattr__(self, name, tuple(map(str, several)))
 
 
 def _check_encoding(name: str) -> None:
@@ -106,11 +141,11 @@ def _check_encoding(name: str) -> None:
         ) from None
 
 
-def _delimiter(given: str) -> str:
+def _one_character(name: str, given: str) -> str:
     delimiter = _DELIMITER_NAMES.get(given.lower(), given)
     if len(delimiter) != 1 or delimiter in '"\r\n':
         raise MekError(
-            "`delimiter` must be tab, space or one character other than a quote. "
-            f"Received: delimiter={given!r}."
+            f"`{name}` must be tab, space or one character other than a quote. "
+            f"Received: {name}={given!r}."
         )
     return delimiter

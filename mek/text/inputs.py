@@ -1,5 +1,7 @@
 """Streams unlabelled texts, for prediction."""
 
+import dataclasses
+import itertools
 import os
 import warnings
 from collections.abc import Iterator, Sequence
@@ -9,10 +11,10 @@ from typing import Any
 from mek.errors import MekWarning
 from mek.text.decoding import STANDARD_INPUT, read_lines
 from mek.text.examples import ReadOptions
-from mek.text.formats import fields, jsonl, table
+from mek.text.formats import conll, conllu, fields, jsonl, table
 from mek.text.formats.source import Source, extension, listing, quote
 
-Input = tuple[str | list[str], dict[str, Any]]
+Input = tuple[str | list[str] | list[tuple[str, ...]], dict[str, Any]]
 
 _EXTENSIONS = {
     ".csv": "csv",
@@ -34,7 +36,8 @@ def read_texts(
     CSV, TSV or JSONL. Whatever had to be guessed is raised as a `MekWarning`.
 
     Args:
-        trained: How the model's training data was read. Its text columns are the default.
+        trained: How the model's training data was read. Its text columns are the default. If it had
+            feature columns, the input is columns or JSONL, and each token is `(word, *features)`.
     """
     options, trained = options or ReadOptions(), trained or ReadOptions()
     file = None if path is None or os.fspath(path) == "-" else Path(path).expanduser()
@@ -43,6 +46,8 @@ def read_texts(
     usual = trained.text_column or tuple(filter(None, [trained.word_column]))
     lines = read_lines(file, options.encoding, source.warnings.append, keep_returns=format == "csv")
     match format:
+        case _ if options.feature_columns or trained.feature_columns:
+            inputs = _with_features(source, lines, format == "jsonl", trained)
         case "csv" | "tsv":
             inputs = _from_table(source, lines, usual)
         case "jsonl":
@@ -84,6 +89,43 @@ def _as_in_training(source: Source, names: list[str], usual: Sequence[str]) -> l
     if len(names) > 1 and not any(message in warning for warning in source.warnings):
         source.warn(message)
     return []
+
+
+def _with_features(
+    source: Source, lines: Iterator[str], is_json: bool, trained: ReadOptions
+) -> Iterator[Input]:
+    if not trained.feature_columns:
+        raise source.error("the model was trained on words alone", "Leave --feature_columns out")
+    source.options = dataclasses.replace(
+        source.options,
+        word_column=source.options.word_column or trained.word_column,
+        feature_columns=source.options.feature_columns or trained.feature_columns,
+    )
+    start = list(itertools.islice(lines, 1))
+    lines = itertools.chain(start, lines)
+    if is_json or "".join(start).startswith('{"'):
+        for line, value in jsonl.parse_values(source, lines):
+            yield _from_json_with_features(source, line, value)
+        return
+    source.lines = list(lines)
+    for example in (conllu if conllu.recognise(source) else conll).read(source, None):
+        yield example.with_features(example.tokens or []), {}
+
+
+def _from_json_with_features(source: Source, line: int, value: Any) -> Input:
+    record = value if isinstance(value, dict) else {}
+    names = [*filter(None, [source.options.word_column]), *fields.WORD_NAMES]
+    key = next((name for name in names if isinstance(jsonl.get(record, name), list)), None)
+    if key is None or not all(isinstance(word, str) for word in jsonl.get(record, key)):
+        raise source.error(
+            f"the model reads feature columns, so it needs tokens, but found {quote(value)}",
+            'Give a list of "tokens", and a list for each column',
+            line,
+        )
+    words = jsonl.get(record, key)
+    features = jsonl.token_features(source, line, record, len(words)) or []
+    others = {name: one for name, one in record.items() if one is not words}
+    return [(word, *values) for word, values in zip(words, features, strict=True)], others
 
 
 def _from_table(source: Source, lines: Iterator[str], usual: Sequence[str]) -> Iterator[Input]:

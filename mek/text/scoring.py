@@ -1,7 +1,7 @@
 """Accuracy, precision, recall and F1. Span scores equal seqeval's in its default mode."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from mek.errors import MekError
@@ -37,12 +37,7 @@ def score_tags(
     scores = {"examples": len(gold), "accuracy": _accuracy(tag_pairs)}
     if scheme == "plain":
         return scores | dict.fromkeys(_MEASURES) | _breakdown(tag_pairs)
-    overall = _measures(
-        right=sum(count for (a, b), count in span_pairs.items() if a == b),
-        found=sum(count for (_, b), count in span_pairs.items() if b is not None),
-        wanted=sum(count for (a, _), count in span_pairs.items() if a is not None),
-    )
-    return scores | overall | _breakdown(span_pairs)
+    return scores | _pooled(span_pairs) | _breakdown(span_pairs)
 
 
 def score_labels(gold: Sequence[str], predicted: Sequence[str]) -> dict[str, Any]:
@@ -52,10 +47,39 @@ def score_labels(gold: Sequence[str], predicted: Sequence[str]) -> dict[str, Any
     """
     _check_lengths(gold, predicted, "hold the same number of labels")
     pairs = Counter(zip(gold, predicted, strict=True))
-    breakdown = _breakdown(pairs)
+    return {"examples": len(gold), "accuracy": _accuracy(pairs)} | _with_means(_breakdown(pairs))
+
+
+def score_label_sets(
+    gold: Sequence[Collection[str]], predicted: Sequence[Collection[str]]
+) -> dict[str, Any]:
+    """Scores texts that have any number of labels, with the keys of `score_labels` and `micro_f1`.
+
+    A text counts toward `accuracy` if it has exactly the right labels. `confusion` is empty.
+    """
+    _check_lengths(gold, predicted, "hold the same number of texts")
+    pairs: Counter[tuple[str | None, str | None]] = Counter()
+    exact = 0
+    for wanted, found in zip(map(set, gold), map(set, predicted), strict=True):
+        exact += wanted == found
+        for label in wanted | found:
+            pairs[label if label in wanted else None, label if label in found else None] += 1
+    overall = {"accuracy": _share(exact, len(gold)), "micro_f1": _pooled(pairs)["f1"]}
+    return {"examples": len(gold)} | overall | _with_means(_breakdown(pairs)) | {"confusion": {}}
+
+
+def _with_means(breakdown: dict[str, Any]) -> dict[str, Any]:
     rows = breakdown["per_label"].values()
     means = {name: _share(sum(row[name] for row in rows), len(rows)) for name in _MEASURES}
-    return {"examples": len(gold), "accuracy": _accuracy(pairs)} | means | breakdown
+    return means | breakdown
+
+
+def _pooled(pairs: Counter[tuple[str | None, str | None]]) -> dict[str, float]:
+    return _measures(
+        right=sum(count for (a, b), count in pairs.items() if a == b),
+        found=sum(count for (_, b), count in pairs.items() if b is not None),
+        wanted=sum(count for (a, _), count in pairs.items() if a is not None),
+    )
 
 
 def _check_lengths(gold: Sequence[object], predicted: Sequence[object], rule: str) -> None:

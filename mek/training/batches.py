@@ -1,11 +1,13 @@
 """Examples as ids, and padded batches of them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from mek.runtime.batching import cut_batches
 from mek.runtime.features import Features
+from mek.runtime.traits import Token, Traits, word_of
 from mek.text.vocabulary import Vocabulary
 from mek.training.settings import Settings
 
@@ -24,12 +26,14 @@ class Examples:
 
     def __init__(
         self,
-        texts: Sequence[Sequence[str]],
+        texts: Sequence[Sequence[Token]],
         vocabulary: Vocabulary,
         spellings: np.ndarray | None,
-        targets: Sequence[np.ndarray] = (),
+        traits: Traits | None = None,
+        targets: Sequence[Any] = (),
     ) -> None:
-        self._ids = [vocabulary.ids(text) for text in texts]
+        self._ids = [vocabulary.ids(map(word_of, text)) for text in texts]
+        self._traits = [traits.ids(text) for text in texts] if traits and traits.count else None
         self._spellings = spellings
         self._word_lengths = None if spellings is None else np.count_nonzero(spellings, axis=1)
         self._targets = targets
@@ -37,13 +41,20 @@ class Examples:
 
     def inputs(self, indices: np.ndarray) -> dict[str, np.ndarray]:
         words = _stack([self._ids[index] for index in indices])
-        if self._spellings is None or self._word_lengths is None:
-            return {"words": words}
-        longest = self._word_lengths[words].max(initial=1)
-        return {"words": words, "characters": self._spellings[words, :longest]}
+        inputs = {"words": words}
+        if self._spellings is not None and self._word_lengths is not None:
+            longest = self._word_lengths[words].max(initial=1)
+            inputs["characters"] = self._spellings[words, :longest]
+        if self._traits is not None:
+            inputs["traits"] = _stack([self._traits[index] for index in indices])
+        return inputs
 
-    def targets(self, indices: np.ndarray) -> np.ndarray:
-        return _stack([self._targets[index] for index in indices])
+    def targets(self, indices: np.ndarray) -> Any:
+        """Returns an array, or one for each of the model's outputs."""
+        rows = [self._targets[index] for index in indices]
+        if isinstance(rows[0], dict):
+            return {name: _stack([row[name] for row in rows]) for name in rows[0]}
+        return _stack(rows)
 
     def epoch(self, number: int, settings: Settings) -> list[np.ndarray]:
         """Returns batches of similar length, in an order that only the seed and epoch decide."""

@@ -5,53 +5,79 @@ from typing import Any
 import keras
 
 from mek import models
-from mek.layers import BiLSTM, CharacterCNN, ConcatEmbedding
+from mek.layers import (
+    BiLSTM,
+    CharacterCNN,
+    ConcatEmbedding,
+    GatedEmbedding,
+    SumEmbedding,
+    SVDEmbedding,
+)
 from mek.layers.embedding_table import EmbeddingTable
 from mek.layers.fused_lstm import FusedLSTM
-from mek.losses import CRFLoss
+from mek.layers.trait_embedding import TraitEmbedding
 from mek.optimizers import LazyAdadelta, LazyAdam, LazySGD
 from mek.runtime.tag_set import TagSet
+from mek.training.objectives import keras_loss
 from mek.training.preparation import Job
 from mek.training.settings import Settings
-from mek.training.tasks import Tagging
+from mek.training.tasks import Joint, MultiLabelling, Tagging
+from mek.training.transfer import take_weights
 from mek.vectors.alignment import one_for_each
 
 WORD_TABLES = "word_tables"
 
+_PROJECTED = {"sum": SumEmbedding, "gated": GatedEmbedding, "svd": SVDEmbedding}
+
 
 def build_model(job: Job) -> keras.Model:
-    settings = job.settings
-    finetune = one_for_each("finetune", settings.finetune, len(job.alignments))
+    settings, features, count = job.settings, job.features, len(job.alignments)
     tables = [
-        EmbeddingTable.from_alignment(
-            alignment, word_dropout=settings.word_dropout, trainable=trainable
+        EmbeddingTable.from_alignment(alignment, word_dropout=dropout, trainable=trainable)
+        for alignment, dropout, trainable in zip(
+            job.alignments,
+            one_for_each("word_dropout", settings.word_dropout, count),
+            one_for_each("finetune", settings.finetune, count),
+            strict=True,
         )
-        for alignment, trainable in zip(job.alignments, finetune, strict=True)
     ]
-    outputs = job.task.tags if isinstance(job.task, Tagging) else len(job.task.labels)
-    return assemble(settings, tables, len(job.features.alphabet), outputs)
+    tags, classes = None, []
+    for part in job.task.parts.values() if isinstance(job.task, Joint) else [job.task]:
+        if isinstance(part, Tagging):
+            tags = part.tags
+        else:
+            classes = part.labels
+    trait_values = len(features.traits.values) if features.traits.count else 0
+    front_end = build_front_end(settings, tables, len(features.alphabet), trait_values)
+    model = assemble(settings, front_end, tags, len(classes))
+    if job.earlier:
+        take_weights(model, classes, job.earlier)
+        return model
+    if isinstance(front_end.words, SVDEmbedding):
+        front_end.words.adapt(range(len(features.vocabulary)))
+    if isinstance(job.task, MultiLabelling):
+        model.get_layer("logits").bias.assign(job.task.log_odds)
+    return model
 
 
 def assemble(
-    settings: Settings, tables: list[EmbeddingTable], alphabet_size: int, outputs: TagSet | int
+    settings: Settings, front_end: models.FrontEnd, tags: TagSet | None = None, classes: int = 0
 ) -> keras.Model:
-    """Builds a tagger for a tag set, or a classifier for a number of classes."""
-    front_end = _front_end(settings, tables, alphabet_size)
+    """Builds a tagger for a tag set, a classifier for a number of classes, or both in one."""
     recurrent: dict[str, Any] = {"units": settings.units, "layers": settings.layers}
     head: dict[str, Any] = {"output_dropout": settings.output_dropout}
-    if isinstance(outputs, TagSet):
-        model = models.bilstm_crf_tagger(
-            front_end, outputs.names, scheme=outputs.learnt_scheme, **recurrent, **head
+    if classes:
+        head |= {"classes": classes, "dense_units": settings.dense_units}
+    if tags is not None:
+        build: Any = models.joint_tagger if classes else models.bilstm_crf_tagger
+        model = build(front_end, tags.names, scheme=tags.learnt_scheme, **recurrent, **head)
+    elif settings.encoder == "conv":
+        model = models.conv_classifier(
+            front_end, widths=settings.filter_widths, filters=settings.filters, **head
         )
     else:
-        head |= {"classes": outputs, "dense_units": settings.dense_units}
-        if settings.encoder == "conv":
-            model = models.conv_classifier(
-                front_end, widths=settings.filter_widths, filters=settings.filters, **head
-            )
-        else:
-            both_ways = settings.encoder == "bilstm"
-            model = models.lstm_classifier(front_end, bidirectional=both_ways, **recurrent, **head)
+        both_ways = settings.encoder == "bilstm"
+        model = models.lstm_classifier(front_end, bidirectional=both_ways, **recurrent, **head)
 
     for layer in model.layers if settings.lstm_range else ():
         for weight in layer.weights if isinstance(layer, (BiLSTM, FusedLSTM)) else ():
@@ -63,18 +89,16 @@ def assemble(
 def compile_model(model: keras.Model, job: Job, steps: int) -> None:
     """Gives the model its loss, and a new optimiser whose schedule lasts `steps`."""
     optimizer = _optimizer(job.settings, steps)
-    optimizer.exclude_from_weight_decay(model.get_layer(WORD_TABLES).trainable_weights)
-    loss = (
-        CRFLoss()
-        if isinstance(job.task, Tagging)
-        else keras.losses.SparseCategoricalCrossentropy(from_logits=True)
-    )
-    model.compile(optimizer, loss, jit_compile=False)
+    optimizer.exclude_from_weight_decay([one.rows for one in model.get_layer(WORD_TABLES).tables])
+    model.compile(optimizer, keras_loss(job.task), jit_compile=False)
 
 
-def _front_end(
-    settings: Settings, tables: list[EmbeddingTable], alphabet_size: int
+def build_front_end(
+    settings: Settings, tables: list[EmbeddingTable], alphabet_size: int, trait_values: int = 0
 ) -> models.FrontEnd:
+    words = ConcatEmbedding(tables, name=WORD_TABLES)
+    if projected := _PROJECTED.get(settings.combine):
+        words = projected(tables, units=settings.combined_dim, name=WORD_TABLES)
     characters = None
     if settings.character_filters:
         characters = CharacterCNN(
@@ -84,12 +108,13 @@ def _front_end(
             settings.character_dim,
         )
     return models.FrontEnd(
-        ConcatEmbedding(tables, name=WORD_TABLES),
+        words,
         characters,
         dropout=settings.dropout,
         locked_dropout=settings.locked_dropout,
         character_dropout=settings.character_dropout,
         character_skip=settings.character_skip,
+        traits=TraitEmbedding(trait_values, settings.trait_dim) if trait_values else None,
     )
 
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from mek.cores import core_count
 from mek.errors import MekError
-from mek.runtime.network import core_count
 
 STRATEGIES = ("one_device",)
 

@@ -54,7 +54,7 @@ def run_epochs(trainer: "Trainer", reporter: Reporter) -> Outcome:
 
 
 def describe_score(scores: dict[str, Any], metric: str) -> str:
-    return f"{'F1' if metric == 'f1' else metric} {100 * scores[metric]:.2f}"
+    return f"{metric.replace('f1', 'F1').replace('_', ' ')} {100 * scores[metric]:.2f}"
 
 
 def _report_divergence(epoch: int, best: Outcome | None) -> None:

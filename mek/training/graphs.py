@@ -5,6 +5,7 @@ takes in the first LSTM's input product, which is most of the arithmetic. The gr
 node by node because converters turn a masked LSTM into a slow general loop.
 """
 
+import itertools
 from pathlib import Path
 from typing import Any
 
@@ -13,28 +14,35 @@ import numpy as np
 import onnx
 from onnx import TensorProto
 
-from mek.layers import CRF, BiLSTM, CharacterCNN
+from mek.layers import CRF, BiLSTM, CharacterCNN, ConcatEmbedding, GatedEmbedding
+from mek.layers._projected import ProjectedEmbedding
 from mek.layers.fused_lstm import FusedLSTM
 from mek.layers.pooling import Pooling
+from mek.layers.trait_embedding import TraitEmbedding
 from mek.layers.word_convolution import WordConvolution
 from mek.models.front_end import CHARACTER_SKIP
 from mek.runtime import folder as files
 from mek.runtime.chain import Chain
+from mek.text.vocabulary import Vocabulary
 from mek.training.onnx_graph import Graph, Port
 
 _FORBIDDEN_BELOW = -1e9
 
 
-def write_graphs(model: keras.Model, word_dim: int, folder: Path) -> None:
+def write_graphs(model: keras.Model, folder: Path, multi_label: bool) -> None:
     """Writes all that follows the word tables: the networks and, for a tagger, the CRF's chain."""
     first_lstm = next((layer for layer in model.layers if _directions(layer)), None)
-    words, width = _word_graph(model, word_dim, first_lstm)
+    words, width = _word_graph(model, first_lstm)
     onnx.save(words, folder / files.WORD_NETWORK)
-    onnx.save(_text_graph(model, width, first_lstm), folder / files.TEXT_NETWORK)
-    if isinstance(crf := model.layers[-1], CRF):
+    onnx.save(_text_graph(model, width, first_lstm, multi_label), folder / files.TEXT_NETWORK)
+    if crf := _find(model, CRF):
         scores = [keras.ops.convert_to_numpy(part) for part in crf.chain_scores()]
         chain = Chain(*(np.where(part < _FORBIDDEN_BELOW, -np.inf, part) for part in scores))
         chain.save(folder / files.CHAIN)
+
+
+def _find(model: keras.Model, kind: type) -> Any:
+    return next((layer for layer in model.layers if isinstance(layer, kind)), None)
 
 
 def _directions(layer: Any) -> list[FusedLSTM]:
@@ -43,25 +51,46 @@ def _directions(layer: Any) -> list[FusedLSTM]:
     return [layer] if isinstance(layer, FusedLSTM) else []
 
 
-def _word_graph(model: keras.Model, word_dim: int, first_lstm: Any) -> tuple[onnx.ModelProto, int]:
+def _word_graph(model: keras.Model, first_lstm: Any) -> tuple[onnx.ModelProto, int]:
     """Returns the graph, and the width of its output."""
-    node, value, width = Graph(), "vectors", word_dim
-    inputs: list[Port] = [("vectors", TensorProto.FLOAT, ["words", word_dim])]
-    for layer in model.layers:
-        if isinstance(layer, CharacterCNN):
-            skip = next((other for other in model.layers if other.name == CHARACTER_SKIP), None)
-            value, width = (
-                node("Concat", value, _spell(node, layer, skip), axis=1),
-                width + layer.filters,
-            )
-            inputs.append(("characters", TensorProto.INT32, ["words", "characters"]))
+    node, tables = Graph(), _find(model, ConcatEmbedding)
+    inputs: list[Port] = [("vectors", TensorProto.FLOAT, ["words", sum(tables.table_widths)])]
+    parts, width = [_combine(node, tables)], tables.output.shape[-1]
+    if characters := _find(model, CharacterCNN):
+        skip = next((layer for layer in model.layers if layer.name == CHARACTER_SKIP), None)
+        inputs.append(("characters", TensorProto.INT32, ["words", "characters"]))
+        parts.append(_spell(node, characters, skip))
+        width += characters.filters
+    if traits := _find(model, TraitEmbedding):
+        (rows,) = traits.get_weights()
+        rows[: Vocabulary.RESERVED] = 0
+        inputs.append(("traits", TensorProto.INT32, ["words", "traits"]))
+        parts.append(node("ReduceSum", node("Gather", rows, "traits"), [1], keepdims=0))
+        width += traits.dim
+    value = node("Concat", *parts, axis=1)
     if weights := [direction.lstm.get_weights() for direction in _directions(first_lstm)]:
         kernels, _, biases = zip(*weights, strict=True)
         value, width = (
             node("Gemm", value, np.hstack(kernels), np.hstack(biases)),
             sum(map(len, biases)),
         )
-    return node.as_model(inputs, value, ("words", TensorProto.FLOAT, ["words", width])), width
+    return node.as_model(inputs, {value: ("words", TensorProto.FLOAT, ["words", width])}), width
+
+
+def _combine(node: Graph, layer: ConcatEmbedding) -> str:
+    if not isinstance(layer, ProjectedEmbedding):
+        return "vectors"
+    kernel = layer.kernel.numpy()
+    if not isinstance(layer, GatedEmbedding):
+        return node("MatMul", "vectors", kernel)
+    parts = [
+        node("MatMul", node("Slice", "vectors", [start], [end], [1]), kernel[start:end])
+        for start, end in itertools.pairwise([0, *itertools.accumulate(layer.table_widths)])
+    ]
+    projected = node("Concat", *(node("Unsqueeze", part, [1]) for part in parts), axis=1)
+    scores = node("Add", node("MatMul", projected, layer.gate.numpy()), layer.bias.numpy())
+    shares = node("Mul", node("Softmax", scores, axis=1), np.float32(len(parts)))
+    return node("ReduceSum", node("Mul", projected, shares), [1], keepdims=0)
 
 
 def _spell(node: Graph, layer: CharacterCNN, skip: keras.layers.Dense | None) -> str:
@@ -74,7 +103,9 @@ def _spell(node: Graph, layer: CharacterCNN, skip: keras.layers.Dense | None) ->
     return spelt if skip is None else node("Add", spelt, _dense(node, skip, spelt))
 
 
-def _text_graph(model: keras.Model, width: int, first_lstm: Any) -> onnx.ModelProto:
+def _text_graph(
+    model: keras.Model, width: int, first_lstm: Any, multi_label: bool
+) -> onnx.ModelProto:
     """Takes the word graph's rows, and `(time, batch)` ids of them. Row 0 is zeros, for padding."""
     node = Graph()
     value = (
@@ -87,23 +118,25 @@ def _text_graph(model: keras.Model, width: int, first_lstm: Any) -> onnx.ModelPr
             value = _recur(node, _directions(layer), value)
         elif isinstance(layer, WordConvolution):
             value = _convolve_words(node, layer, value)
-        elif isinstance(layer, Pooling):
-            value = _pool(node, layer.mode, value)
-        elif isinstance(layer, (keras.layers.Dense, CRF)) and layer.name != CHARACTER_SKIP:
-            value = _dense(node, layer, value)
 
-    last = model.layers[-1]
-    if isinstance(last, CRF):
-        output: Port = ("scores", TensorProto.FLOAT, ["time", "batch", last.tag_count])
-    else:
-        value = node("Softmax", value)
-        output = ("probabilities", TensorProto.FLOAT, ["batch", last.units])
+    outputs: dict[str, Port] = {}
+    if crf := _find(model, CRF):
+        scores = _dense(node, crf, value)
+        outputs[scores] = ("scores", TensorProto.FLOAT, ["time", "batch", crf.tag_count])
+    if pooling := _find(model, Pooling):
+        value = _pool(node, pooling.mode, value)
+        for layer in model.layers:
+            if isinstance(layer, keras.layers.Dense) and layer.name != CHARACTER_SKIP:
+                value = _dense(node, layer, value)
+        value = node("Sigmoid" if multi_label else "Softmax", value)
+        classes = model.get_layer("logits").units
+        outputs[value] = ("probabilities", TensorProto.FLOAT, ["batch", classes])
     inputs: list[Port] = [
         ("words", TensorProto.FLOAT, ["words", width]),
         ("ids", TensorProto.INT32, ["time", "batch"]),
         ("lengths", TensorProto.INT32, ["batch"]),
     ]
-    return node.as_model(inputs, value, output)
+    return node.as_model(inputs, outputs)
 
 
 def _recur_on_gates(node: Graph, directions: list[FusedLSTM]) -> str:

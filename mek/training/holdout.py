@@ -49,6 +49,5 @@ def hold_out(corpus: Corpus, share: float, seed: int) -> tuple[Corpus, Corpus]:
 
 
 def _labels(corpus: Corpus, example: Example) -> set[str]:
-    if example.tags is None:
-        return {example.label or ""}
-    return {tag if corpus.scheme == "plain" else tag[2:] for tag in known_tags(example)}
+    tags = {tag if corpus.scheme == "plain" else tag[2:] for tag in known_tags(example)}
+    return tags | {f"class {label}" for label in example.classes}

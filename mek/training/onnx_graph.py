@@ -1,7 +1,7 @@
 """Builds an ONNX graph one node at a time."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -44,10 +44,12 @@ class Graph:
         )
         return helper.make_graph(self._nodes, "mek", next(ports), next(ports), self._constants)
 
-    def as_model(self, inputs: Sequence[Port], result: str, output: Port) -> onnx.ModelProto:
-        self._nodes.append(helper.make_node("Identity", [result], [output[0]]))
+    def as_model(self, inputs: Sequence[Port], outputs: Mapping[str, Port]) -> onnx.ModelProto:
+        """Takes the port that each of some values goes out by."""
+        for value, (name, _, _) in outputs.items():
+            self._nodes.append(helper.make_node("Identity", [value], [name]))
         opsets = [helper.make_opsetid("", _OPSET)]
-        graph = self.as_body(inputs, [output])
+        graph = self.as_body(inputs, list(outputs.values()))
         return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
 
     def _constant(self, value: Any) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import mek.vectors
+from mek.analysis.selection import Budget
 from mek.errors import MekError
 from mek.files import replacing
 from mek.reporting import SILENT, Reporter
@@ -14,14 +14,14 @@ from mek.runtime import folder as files
 from mek.runtime.inventory import check_destination
 from mek.runtime.loading import load
 from mek.runtime.model import Model
-from mek.text.corpus import ReadOptions
+from mek.text.corpus import TASKS, ReadOptions
+from mek.training.data import PathLike, read_data
 from mek.training.devices import STRATEGIES, choose_strategy, start_tensorflow
-from mek.training.epochs import run_epochs
-from mek.training.preparation import Job, PathLike, prepare, read_data
+from mek.training.earlier import EarlierModel
+from mek.training.epochs import describe_score, run_epochs
+from mek.training.preparation import Job, prepare
 from mek.training.recipes import check_choices
-from mek.training.tasks import TASKS
-
-DEFAULT_EMBEDDINGS = ("hf:sentence-transformers/all-MiniLM-L6-v2", "hf:distilbert/distilgpt2")
+from mek.training.tables import load_tables
 
 
 def train(
@@ -32,6 +32,7 @@ def train(
     dev: PathLike | None = None,
     test: PathLike | None = None,
     embeddings: Sequence[Any] | None = None,
+    start_from: PathLike | None = None,
     recipe: str = "fast",
     strategy: str = "one_device",
     allow_pickle: bool = False,
@@ -41,12 +42,14 @@ def train(
     """Trains a model, saves it, and returns it as `mek.load` would. Its `scores` has the results.
 
     Args:
-        task: "tagger" or "classifier".
+        task: "tagger", "classifier", or "joint" for both at once.
         train: The labelled file to learn from.
         out: The model's folder. It must be new or empty, or hold an earlier model to replace.
         dev: A labelled file that picks the best epoch. Without it, training data is held out.
         test: A labelled file to score the saved model on. It has no part in training.
-        embeddings: Anything that `mek.vectors.load` takes, one for each table.
+        embeddings: Anything that `mek.vectors.load` takes, one for each table. After "auto", mek
+            chooses among the rest, or with no others among the tables in its cache.
+        start_from: A saved model to train further. It brings its own tables.
         recipe: "fast" or "paper".
         strategy: How to use devices: "one_device".
         allow_pickle: As for `mek.vectors.load`.
@@ -59,19 +62,23 @@ def train(
         raise MekError(
             f"--strategy must be one of: {', '.join(STRATEGIES)}. Received: {strategy!r}."
         )
-    reading = {field.name for field in dataclasses.fields(ReadOptions)}
-    options = ReadOptions(**{name: settings[name] for name in reading & set(settings)})
-    overrides = {k: v for k, v in settings.items() if k not in reading and v is not None}
+    overrides = {name: value for name, value in settings.items() if value is not None}
+    reading, budget = _take(ReadOptions, overrides), Budget(**_take(Budget, overrides))
     check_choices(recipe, task, overrides)
     out = Path(out).expanduser()
     check_destination(out)
 
-    data = read_data(task, train, dev, test, options)
-    tables = [
-        mek.vectors.load(source, reporter=reporter, allow_pickle=allow_pickle)
-        for source in _list_embeddings(embeddings, reporter)
-    ]
-    job = prepare(data, tables, recipe, overrides, reporter)
+    if start_from is None:
+        earlier, data = None, read_data(task, train, dev, test, ReadOptions(**reading))
+        tables = load_tables(embeddings, data.training, budget, reporter, allow_pickle)
+    elif embeddings is None and budget == Budget():
+        earlier = EarlierModel.open(Path(start_from).expanduser(), task)
+        options, tokenizer = earlier.read_options(reading), earlier.splitter.tokenizer
+        data = read_data(task, train, dev, test, options, tokenizer)
+        tables = [embedding.lookup.table for embedding in earlier.features.embeddings]
+    else:
+        raise MekError("--start_from brings its own tables. Leave --embeddings and its limits out.")
+    job = prepare(data, tables, recipe, overrides, reporter, earlier)
     _describe(job, reporter)
 
     start_tensorflow()
@@ -82,6 +89,9 @@ def train(
     distribution, device = choose_strategy()
     reporter.note(f"Training on {device}, with the {recipe} recipe.")
     trainer = Trainer(job, distribution)
+    if earlier:
+        before = describe_score(trainer.score_dev(), job.task.metric)
+        reporter.note(f"Starting from {earlier.folder}, with dev {before}.")
     outcome = run_epochs(trainer, reporter)
 
     record = {
@@ -102,17 +112,10 @@ def train(
     return load(out)
 
 
-def _list_embeddings(embeddings: Any, reporter: Reporter) -> list[Any]:
-    if embeddings is None:
-        reporter.note(f"No --embeddings: using {' and '.join(DEFAULT_EMBEDDINGS)}.")
-        return list(DEFAULT_EMBEDDINGS)
-    if isinstance(embeddings, str) and not Path(embeddings).exists():
-        embeddings = [name.strip() for name in embeddings.split(",") if name.strip()]
-    elif not isinstance(embeddings, (list, tuple)):
-        embeddings = [embeddings]
-    if not embeddings:
-        raise MekError("--embeddings is empty. Name a set or a file, or leave the flag out.")
-    return list(embeddings)
+def _take(kind: Any, settings: dict[str, Any]) -> dict[str, Any]:
+    """Removes and returns the settings that are fields of a dataclass."""
+    names = [field.name for field in dataclasses.fields(kind)]
+    return {name: settings.pop(name) for name in names if name in settings}
 
 
 def _describe(job: Job, reporter: Reporter) -> None:

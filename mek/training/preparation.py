@@ -1,43 +1,27 @@
-"""All that comes before TensorFlow: reads and checks the input, and turns it into arrays."""
+"""All that comes before TensorFlow: checks the input, and turns it into arrays."""
 
 import dataclasses
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 import mek.vectors
+from mek.analysis.ablations import source_name
 from mek.errors import MekError
 from mek.reporting import Reporter
-from mek.runtime.evaluation import pass_on_warnings
-from mek.runtime.features import Embedding, Features
+from mek.runtime.features import Features
 from mek.runtime.splitting import Splitter
 from mek.text.cleaning import clean_tokens
-from mek.text.corpus import Corpus, ReadOptions, read_corpus
-from mek.text.cut_tokens import fit_to_cuts
-from mek.text.tokenizer import Tokenizer
-from mek.text.vocabulary import Vocabulary
+from mek.text.corpus import Corpus
 from mek.training.batches import Examples, spell_vocabulary
+from mek.training.data import Data
+from mek.training.earlier import EarlierModel
+from mek.training.featuring import build_features, measure_coverage
 from mek.training.holdout import hold_out
 from mek.training.recipes import Workload, choose_settings
 from mek.training.settings import Settings
-from mek.training.tasks import TASKS, Task
-from mek.vectors.alignment import Alignment, Lookup, align, one_for_each
-
-PathLike = str | os.PathLike[str]
-
-
-@dataclass(frozen=True)
-class Data:
-    """A run's labelled files, read alike."""
-
-    training: Corpus
-    dev: Corpus | None
-    test: Corpus | None
-    tokenizer: Tokenizer
-    options: ReadOptions
+from mek.training.tasks import Task, make_task
+from mek.vectors.alignment import Alignment, one_for_each
 
 
 @dataclass(frozen=True)
@@ -51,25 +35,8 @@ class Job:
     coverage: list[dict[str, Any]]
     training: Examples
     dev: Examples
-    dev_gold: list[Any]
-
-
-def read_data(
-    task: str, train: PathLike, dev: PathLike | None, test: PathLike | None, options: ReadOptions
-) -> Data:
-    training = read_corpus(train, task, options)
-    tokenizer = Tokenizer()
-    if any(example.cuts for example in training.examples):
-        tokenizer = fit_to_cuts(training.examples)
-        training = read_corpus(train, task, options, tokenizer)
-    elif task == "tagger" and training.examples[0].cuts is None:
-        tokenizer = Tokenizer.fit(example.tokens or [] for example in training.examples)
-    if training.scheme == "plain":
-        options = dataclasses.replace(options, scheme="plain")
-    others = [None if p is None else read_corpus(p, task, options, tokenizer) for p in (dev, test)]
-    for corpus in filter(None, (training, *others)):
-        pass_on_warnings(corpus)
-    return Data(training, others[0], others[1], tokenizer, options)
+    dev_gold: Any
+    earlier: EarlierModel | None
 
 
 def prepare(
@@ -78,6 +45,7 @@ def prepare(
     recipe: str,
     overrides: Mapping[str, Any],
     reporter: Reporter,
+    earlier: EarlierModel | None = None,
 ) -> Job:
     """Chooses the settings, and builds the vocabulary and the tables. Test data adds nothing."""
     training, dev = data.training, data.dev
@@ -85,20 +53,27 @@ def prepare(
         chosen = Settings(**overrides)
         training, dev = hold_out(training, chosen.holdout, chosen.seed)
         reporter.note(f"No --dev: holding {len(dev.examples):,} training examples out for it.")
-    settings = choose_settings(recipe, _measure(training, tables, overrides), overrides)
-    one_for_each("finetune", settings.finetune, len(tables))
+    fixed = earlier.fixed_settings(overrides) if earlier else {}
+    work = _measure(training, tables, fixed or overrides)
+    settings = dataclasses.replace(choose_settings(recipe, work, overrides), **fixed)
+    _check_fit(settings, tables)
 
-    splitter = Splitter(data.tokenizer, settings.clean, settings.max_tokens)
-    task = TASKS[training.task](training, splitter)
+    columns = data.options.feature_columns or ()
+    splitter = Splitter(data.tokenizer, settings.clean, settings.max_tokens, columns)
+    if earlier:
+        earlier.check_tags(training)
+    task = make_task(training, splitter, settings, earlier.manifest if earlier else {})
     dev_gold = task.gold(dev)
     if data.test is not None:
         task.gold(data.test)  # a test file of the wrong kind should fail now, not after training
-    texts = [task.words(example) for example in training.examples]
-    dev_texts = [task.words_to_predict(example) for example in dev.examples]
+    texts = [one.with_features(task.words(one)) for one in training.examples]
+    dev_texts = [one.with_features(task.words_to_predict(one)) for one in dev.examples]
     if settings.clean:
         _check_cleaning(training)
 
-    features, alignments = _build_features(texts, dev_texts, tables, settings)
+    features, alignments = build_features(
+        texts, dev_texts, tables, settings, earlier.features if earlier else None
+    )
     spellings = spell_vocabulary(features) if settings.character_filters else None
     targets = [task.target(example) for example in training.examples]
     return Job(
@@ -106,11 +81,25 @@ def prepare(
         settings,
         features,
         alignments,
-        _coverage(texts, features, alignments),
-        Examples(texts, features.vocabulary, spellings, targets),
-        Examples(dev_texts, features.vocabulary, spellings),
+        measure_coverage(texts, features, alignments),
+        Examples(texts, features.vocabulary, spellings, features.traits, targets),
+        Examples(dev_texts, features.vocabulary, spellings, features.traits),
         dev_gold,
+        earlier,
     )
+
+
+def _check_fit(settings: Settings, tables: list[mek.vectors.Table]) -> None:
+    for name in ("finetune", "word_dropout"):
+        one_for_each(name, getattr(settings, name), len(tables))
+    width = sum(table.dim for table in tables)
+    if settings.combine == "svd" and settings.combined_dim > width:
+        raise MekError(
+            f"--combine=svd cannot widen the tables' {width} values to {settings.combined_dim}. "
+            "Lower --combined_dim."
+        )
+    if settings.combine == "gated" and len(tables) < 2:
+        raise MekError("--combine=gated weighs tables against each other. Give two or more.")
 
 
 def _check_cleaning(corpus: Corpus) -> None:
@@ -124,60 +113,13 @@ def _check_cleaning(corpus: Corpus) -> None:
 
 
 def _measure(
-    corpus: Corpus, tables: list[mek.vectors.Table], overrides: Mapping[str, Any]
+    corpus: Corpus, tables: list[mek.vectors.Table], chosen: Mapping[str, Any]
 ) -> Workload:
     return Workload(
         task=corpus.task,
         examples=len(corpus.examples),
         tokens=sum(len(e.tokens or (e.text or "").split()) for e in corpus.examples),
         plain_tags=corpus.scheme == "plain",
-        tables=[table.name for table in tables],
-        encoder=overrides.get("encoder"),
+        tables=list(map(source_name, tables)),
+        encoder=chosen.get("encoder"),
     )
-
-
-def _build_features(
-    texts: list[list[str]],
-    dev_texts: list[list[str]],
-    tables: list[mek.vectors.Table],
-    settings: Settings,
-) -> tuple[Features, list[Alignment]]:
-    """Dev words get ids too, and with them just the rows that prediction would give them."""
-    seen = Vocabulary(word for text in texts for word in text)
-    vocabulary = Vocabulary([*seen.words, *(word for text in dev_texts for word in text)])
-    random = np.random.default_rng(settings.seed)
-    embeddings, alignments = [], []
-    cases = one_for_each("case", settings.case, len(tables))
-    equalled = one_for_each("equal_rows", settings.equal_rows, len(tables))
-    for table, case, equal_rows in zip(tables, cases, equalled, strict=True):
-        lookup = Lookup.scaled(table, case, settings.table_std, equal_rows)
-        alignment = align(
-            lookup,
-            list(vocabulary),
-            padded=True,
-            reserved=Vocabulary.RESERVED,
-            missing=settings.missing,
-            random=random,
-            random_range=settings.random_range,
-            trained=len(seen),
-        )
-        alignments.append(alignment)
-        embeddings.append(Embedding(lookup, alignment.rows, alignment.row_ids, alignment.keys))
-    alphabet = Vocabulary(c for word in seen.words for c in word[: settings.max_word_length])
-    return Features(vocabulary, alphabet, settings.max_word_length, embeddings), alignments
-
-
-def _coverage(
-    texts: list[list[str]], features: Features, alignments: list[Alignment]
-) -> list[dict[str, Any]]:
-    """Returns, for each table, the shares of the training tokens and distinct words that it has."""
-    ids = features.vocabulary.ids(word for text in texts for word in text)
-    return [
-        {
-            "name": embedding.lookup.table.name,
-            "dim": embedding.lookup.table.dim,
-            "tokens": float(alignment.pretrained[ids].mean()),
-            "words": float(alignment.pretrained[np.unique(ids)].mean()),
-        }
-        for embedding, alignment in zip(features.embeddings, alignments, strict=True)
-    ]

@@ -10,12 +10,18 @@ from mek.errors import MekError, MekWarning
 from mek.training.settings import Settings
 from mek.vectors.hub import PREFIX as HUB_PREFIX
 
-_CLASSIFIER_ONLY = ("filter_widths", "filters", "dense_units", "clean", "max_tokens")
+_CLASSIFIER_ONLY = ("filter_widths", "filters", "clean", "max_tokens")
+_NOT_FOR = {
+    "tagger": (*_CLASSIFIER_ONLY, "dense_units", "class_weights"),
+    "joint": _CLASSIFIER_ONLY,
+    "classifier": (),
+}
 _NEEDS = {
     ("optimizer", ("sgd",)): ("momentum",),
     ("schedule", ("cosine",)): ("warmup",),
     ("missing", ("random",)): ("random_range",),
     ("encoder", ("bilstm", "lstm")): ("units", "layers", "lstm_range"),
+    ("combine", ("sum", "gated", "svd")): ("combined_dim",),
     ("encoder", ("conv",)): ("filters", "filter_widths"),
 }
 
@@ -37,13 +43,13 @@ def fast(work: Workload) -> Settings:
     shared = Settings(schedule="cosine", warmup=0.04, clip_norm=5.0)
     batch_size = max(8, work.examples // 60)
     passes = (200_000 / max(work.tokens, 1)) ** 0.3
-    if work.task == "tagger":
+    if work.task != "classifier":
         return dataclasses.replace(
             shared,
-            table_std=0.4,
+            table_std=(0.4,),
             # Tuned on vector files only: in some, rare words have far shorter rows.
             equal_rows=tuple(not name.startswith(HUB_PREFIX) for name in work.tables),
-            word_dropout=0.1,
+            word_dropout=(0.1,),
             character_filters=96,
             dropout=0.45,
             output_dropout=0.35,
@@ -55,7 +61,7 @@ def fast(work: Workload) -> Settings:
     is_large = work.examples > 30_000
     return dataclasses.replace(
         shared,
-        table_std=0.3,
+        table_std=(0.3,),
         dropout=0.25,
         locked_dropout=True,
         output_dropout=0.2,
@@ -99,7 +105,7 @@ def paper(work: Workload) -> Settings:
         )
     return dataclasses.replace(
         tagger,
-        word_dropout=0.1,
+        word_dropout=(0.1,),
         character_dropout=0.5,
         lstm_range=0.1,
         learning_rate=0.015,
@@ -119,9 +125,9 @@ def check_choices(recipe: str, task: str, overrides: Mapping[str, Any]) -> None:
     known = {field.name for field in dataclasses.fields(Settings)}
     if unknown := sorted(set(overrides) - known):
         raise MekError(f"there is no setting {unknown[0]!r}. `mek train --help` lists them.")
-    if Settings(**overrides).encoder != "bilstm" and task == "tagger":
+    if Settings(**overrides).encoder != "bilstm" and task != "classifier":
         raise MekError("a tagger's encoder is always bilstm. Leave --encoder out.")
-    for name in _CLASSIFIER_ONLY if task == "tagger" else ():
+    for name in _NOT_FOR[task]:
         if overrides.get(name):
             raise MekError(f"--{name} is for classifiers, and does nothing for a tagger.")
 

@@ -15,6 +15,7 @@ from mek.training.trainer import Trainer
 # Later files are read with these. The other options describe one file, not the data set.
 _LASTING_OPTIONS = (
     "word_column", "tag_column", "text_column", "label_column", "coarse_labels", "unknown_tag",
+    "feature_columns", "multi_label", "label_separator",
 )  # fmt: skip
 
 
@@ -26,7 +27,7 @@ def save_model(
     tables = model.get_layer(WORD_TABLES).tables
     for embedding, table in zip(job.features.embeddings, tables, strict=True):
         embedding.rows = table.rows.numpy()
-    write_graphs(model, job.features.dim, folder)
+    write_graphs(model, folder, bool(options.multi_label))
 
     # A new optimiser: the old one's moments are from the last epoch, and its schedule is spent.
     compile_model(model, job, trainer.steps_an_epoch * job.settings.epochs)

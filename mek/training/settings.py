@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,11 +14,11 @@ from mek.vectors.casing import CASES
 
 _AT_LEAST_ONE = (
     "units", "layers", "filters", "filter_widths", "character_dim", "character_width",
-    "max_word_length", "batch_size", "batch_tokens", "epochs",
+    "max_word_length", "batch_size", "batch_tokens", "epochs", "combined_dim", "trait_dim",
 )  # fmt: skip
 _BELOW_ONE = (
     "dropout", "output_dropout", "word_dropout", "character_dropout", "momentum", "warmup",
-    "holdout",
+    "holdout", "averaging",
 )  # fmt: skip
 
 
@@ -31,14 +32,24 @@ class Settings:
     finetune: tuple[bool, ...] = setting(
         (False,), "Whether to train the tables, as true or false; once, or for each table."
     )
-    missing: str = setting("zeros", "How the row of a word that a table lacks starts.", MISSING)
+    missing: str = setting("zeros", "The row of a word that a table lacks.", MISSING)
     random_range: float = setting(0.1, "Random rows start between minus and plus this.")
-    table_std: float = setting(0.0, "Scale each table to this standard deviation; 0 leaves it.")
+    table_std: tuple[float, ...] = setting(
+        (0.0,), "Scale to this standard deviation, or with 0 leave it; once, or for each table."
+    )
     equal_rows: tuple[bool, ...] = setting(
         (False,),
         "Whether a table's rows get one length, as true or false; once, or for each table.",
     )
-    word_dropout: float = setting(0.0, "Each table's chance of taking a word for unknown.")
+    word_dropout: tuple[float, ...] = setting(
+        (0.0,), "The chance of taking a word for unknown; once, or for each table."
+    )
+    combine: str = setting(
+        "concat", "How a word's rows become one vector.", ("concat", "sum", "gated", "svd")
+    )
+    combined_dim: int = setting(200, "Width of that vector, unless the rows are concatenated.")
+    word_shapes: bool = setting(False, "Also read a word's pattern of capitals, digits and marks.")
+    trait_dim: int = setting(32, "Width of the vector for a token's shape and feature columns.")
 
     character_filters: int = setting(0, "Filters of the character CNN; 0 for no characters.")
     character_dim: int = setting(30, "Width of a character's vector.")
@@ -61,6 +72,9 @@ class Settings:
     clean: bool = setting(False, "Classify lower-case English letters and digits only (Kim 2014).")
     max_tokens: int = setting(0, "Tokens of a text that a classifier reads; 0 for all.")
 
+    class_weights: tuple[str, ...] = setting(
+        (), "Make some classes count for more: balanced, or as in spam=5,ham=1."
+    )
     optimizer: str = setting("adam", "The optimiser.", ("adam", "sgd", "adadelta"))
     learning_rate: float = setting(0.001, "The learning rate; its peak, if it has a schedule.")
     schedule: str = setting("constant", "How the learning rate falls.", ("constant", "cosine"))
@@ -68,6 +82,9 @@ class Settings:
     momentum: float = setting(0.9, "SGD's momentum.")
     weight_decay: float = setting(0.0, "Decoupled weight decay, outside the word tables.")
     clip_norm: float = setting(0.0, "Limit on the gradient's norm; 0 for none.")
+    averaging: float = setting(
+        0.0, "Keep a running average of the weights over this share of the steps; 0 for none."
+    )
     batch_size: int = setting(32, "Most examples in a batch.")
     batch_tokens: int = setting(4096, "Most tokens in a batch, with padding.")
     rebatch: bool = setting(True, "Group the examples into new batches every epoch.")
@@ -83,6 +100,8 @@ class Settings:
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
+            if field.name == "class_weights" and isinstance(value, Mapping):
+                value = [f"{label}={weight}" for label, weight in value.items()]
             values = tuple(value) if isinstance(value, (list, tuple)) else (value,)
             values = tuple(one.item() if isinstance(one, np.generic) else one for one in values)
             if isinstance(field.default, tuple):
@@ -99,6 +118,8 @@ class Settings:
 
 
 def _broken_rule(field: dataclasses.Field, value: object) -> str | None:
+    if field.default == ():
+        return None if isinstance(value, str) else "text"
     example = field.default[0] if isinstance(field.default, tuple) else field.default
     if choices := field.metadata["choices"]:
         return None if value in choices else f"one of: {', '.join(choices)}"

@@ -1,19 +1,28 @@
-"""What differs between training a tagger and a classifier, short of the Keras model."""
+"""What differs between the tasks in training, short of the Keras model."""
 
 import abc
-from collections.abc import Sequence
+import itertools
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from mek.errors import file_error
-from mek.runtime.evaluation import gold_labels, gold_tags, score_known_tags
+from mek.runtime.evaluation import (
+    gold_label_sets,
+    gold_labels,
+    gold_tags,
+    score_joint,
+    score_known_tags,
+)
 from mek.runtime.splitting import Splitter
 from mek.runtime.tag_set import TagSet
 from mek.text.audit import count_labels, line_of_token
 from mek.text.corpus import Corpus, Example
 from mek.text.cut_tokens import spread_tags, whole_tokens
-from mek.text.scoring import score_labels
+from mek.text.scoring import score_label_sets, score_labels
+from mek.training.class_weights import weigh_classes
+from mek.training.settings import Settings
 
 
 class Task(abc.ABC):
@@ -23,7 +32,7 @@ class Task(abc.ABC):
     metric: str  # the dev score that picks the best epoch
     labels: list[str]
 
-    def __init__(self, training: Corpus, splitter: Splitter) -> None:
+    def __init__(self, splitter: Splitter) -> None:
         self.splitter = splitter
 
     @abc.abstractmethod
@@ -35,15 +44,15 @@ class Task(abc.ABC):
         return self.words(example)
 
     @abc.abstractmethod
-    def target(self, example: Example) -> np.ndarray:
-        """Returns what the loss compares a training example with; time, if any, is axis 0."""
+    def target(self, example: Example) -> Any:
+        """Returns an array for the loss, or one for each output. Time, if any, is axis 0."""
 
     @abc.abstractmethod
-    def gold(self, corpus: Corpus) -> list[Any]:
+    def gold(self, corpus: Corpus) -> Any:
         """Returns a corpus's labels for `score`, and refuses those of another kind."""
 
     @abc.abstractmethod
-    def score(self, gold: Sequence[Any], predicted_ids: Sequence[np.ndarray]) -> dict[str, Any]:
+    def score(self, gold: Any, predicted_ids: Sequence[Any]) -> dict[str, Any]:
         """Scores each example's predicted ids, which may run on into padding."""
 
     def check_targets(self, training: Corpus) -> None:  # noqa: B027
@@ -57,9 +66,9 @@ class Task(abc.ABC):
 class Tagging(Task):
     name = "tagger"
 
-    def __init__(self, training: Corpus, splitter: Splitter) -> None:
-        super().__init__(training, splitter)
-        self.tags = TagSet(count_labels(training), str(training.scheme))
+    def __init__(self, training: Corpus, splitter: Splitter, known: Sequence[str]) -> None:
+        super().__init__(splitter)
+        self.tags = TagSet([*known, *count_labels(training)], str(training.scheme))
         self._is_partial = any(example.unknown for example in training.examples)
         self.labels = self.tags.labels
         self.metric = "accuracy" if self.tags.scheme == "plain" else "f1"
@@ -84,12 +93,17 @@ class Tagging(Task):
     def gold(self, corpus: Corpus) -> list[Any]:
         return list(zip(corpus.examples, gold_tags(corpus, self.tags), strict=True))
 
-    def score(self, gold: Sequence[Any], predicted_ids: Sequence[np.ndarray]) -> dict[str, Any]:
-        scheme, predicted = self.tags.scheme, []
+    def score(self, gold: Any, predicted_ids: Sequence[Any]) -> dict[str, Any]:
+        predicted = self.read_ids(gold, predicted_ids)
+        return score_known_tags([tags for _, tags in gold], predicted, self.tags.scheme)
+
+    def read_ids(self, gold: Any, predicted_ids: Sequence[Any]) -> list[list[str]]:
+        """Returns the tags that the ids give to each example's own tokens."""
+        predicted = []
         for (example, _), ids in zip(gold, predicted_ids, strict=True):
             tags, _ = self.tags.decode(ids[: len(whole_tokens(example))].tolist())
-            predicted.append(spread_tags(example, tags, scheme))
-        return score_known_tags([tags for _, tags in gold], predicted, scheme)
+            predicted.append(spread_tags(example, tags, self.tags.scheme))
+        return predicted
 
     def check_targets(self, training: Corpus) -> None:
         from mek.crf.constraints import build_constraints
@@ -113,18 +127,30 @@ class Tagging(Task):
 
 class Classifying(Task):
     name = "classifier"
-    metric = "accuracy"
 
-    def __init__(self, training: Corpus, splitter: Splitter) -> None:
-        super().__init__(training, splitter)
-        self.labels = sorted({example.label or "" for example in training.examples})
+    def __init__(
+        self, training: Corpus, splitter: Splitter, known: Sequence[str], weights: Sequence[str]
+    ) -> None:
+        super().__init__(splitter)
+        counts = count_labels(training)
+        self.labels = sorted({*known, *counts})
         self._ids = {label: index for index, label in enumerate(self.labels)}
-        if len(self.labels) < 2:
+        self._counts = {label: counts.get(label, 0) for label in self.labels}
+        self._examples = len(training.examples)
+        if problem := self._nothing_to_learn():
             raise file_error(
                 training.path,
-                "every text has the same class, so there is nothing to learn",
+                f"{problem}, so there is nothing to learn",
                 "Add texts of another class, or set --label_column",
             )
+        self.weights = self._weigh(weights)
+        self.metric = "f1" if weights else "accuracy"  # accuracy would favour the common classes
+
+    def _nothing_to_learn(self) -> str | None:
+        return "every text has the same class" if len(self.labels) < 2 else None
+
+    def _weigh(self, given: Sequence[str]) -> np.ndarray | None:
+        return weigh_classes(given, self._counts)
 
     def words(self, example: Example) -> list[str]:
         text = example.text or ""
@@ -136,8 +162,91 @@ class Classifying(Task):
     def gold(self, corpus: Corpus) -> list[Any]:
         return gold_labels(corpus, self.labels)
 
-    def score(self, gold: Sequence[Any], predicted_ids: Sequence[np.ndarray]) -> dict[str, Any]:
+    def score(self, gold: Any, predicted_ids: Sequence[Any]) -> dict[str, Any]:
         return score_labels(gold, [self.labels[int(index)] for index in predicted_ids])
 
 
-TASKS: dict[str, type[Task]] = {Tagging.name: Tagging, Classifying.name: Classifying}
+class MultiLabelling(Classifying):
+    def __init__(
+        self, training: Corpus, splitter: Splitter, known: Sequence[str], weights: Sequence[str]
+    ) -> None:
+        super().__init__(training, splitter, known, weights)
+        self.metric = "f1"
+
+    @property
+    def log_odds(self) -> np.ndarray:
+        """How likely each label is before a text is read."""
+        counts = np.array(list(self._counts.values()))
+        weights = 1 if self.weights is None else self.weights
+        return np.log(weights * (counts + 1) / (self._examples - counts + 1))
+
+    def _nothing_to_learn(self) -> str | None:
+        return None if self.labels else "no text has a label"
+
+    def _weigh(self, given: Sequence[str]) -> np.ndarray | None:
+        return weigh_classes(given, self._counts, self._examples)
+
+    def target(self, example: Example) -> np.ndarray:
+        row = np.zeros(len(self.labels), np.float32)
+        row[[self._ids[label] for label in example.classes]] = 1
+        return row
+
+    def gold(self, corpus: Corpus) -> list[Any]:
+        return gold_label_sets(corpus, self.labels)
+
+    def score(self, gold: Any, predicted_ids: Sequence[Any]) -> dict[str, Any]:
+        predicted = [list(itertools.compress(self.labels, row)) for row in predicted_ids]
+        return score_label_sets(gold, predicted)
+
+
+class Joint(Task):
+    name = "joint"
+    metric = "exact_match"
+
+    def __init__(self, tagging: Tagging, classifying: Classifying) -> None:
+        super().__init__(tagging.splitter)
+        self.tagging, self.classifying = tagging, classifying
+        self.labels = tagging.labels
+        self.parts: dict[str, Task] = {"crf": tagging, "logits": classifying}  # by output
+
+    def words(self, example: Example) -> list[str]:
+        return self.tagging.words(example)
+
+    def words_to_predict(self, example: Example) -> list[str]:
+        return self.tagging.words_to_predict(example)
+
+    def target(self, example: Example) -> dict[str, np.ndarray]:
+        return {name: part.target(example) for name, part in self.parts.items()}
+
+    def gold(self, corpus: Corpus) -> tuple[list[Any], list[str]]:
+        return self.tagging.gold(corpus), self.classifying.gold(corpus.classes_only())
+
+    def score(self, gold: Any, predicted_ids: Sequence[Any]) -> dict[str, Any]:
+        sentences, classes = gold
+        predicted = (
+            self.tagging.read_ids(sentences, [ids["crf"] for ids in predicted_ids]),
+            [self.classifying.labels[int(ids["logits"])] for ids in predicted_ids],
+        )
+        wanted = [tags for _, tags in sentences], classes
+        return score_joint(wanted, predicted, self.tagging.tags.scheme)
+
+    def check_targets(self, training: Corpus) -> None:
+        self.tagging.check_targets(training)
+
+    def describe(self) -> dict[str, Any]:
+        return {**self.tagging.describe(), "task": self.name, "classes": self.classifying.labels}
+
+
+def make_task(
+    training: Corpus, splitter: Splitter, settings: Settings, earlier: Mapping[str, Any]
+) -> Task:
+    """Takes the manifest of the model that training starts from, if any, and keeps its labels."""
+    labels, weights = earlier.get("labels", ()), settings.class_weights
+    if training.task == "classifier":
+        kind = MultiLabelling if training.examples[0].label is None else Classifying
+        return kind(training, splitter, labels, weights)
+    tagging = Tagging(training, splitter, labels)
+    if training.task == "tagger":
+        return tagging
+    classes = earlier.get("classes", ())
+    return Joint(tagging, Classifying(training.classes_only(), splitter, classes, weights))

@@ -14,7 +14,7 @@ from mek.vectors.table import Table
 PADDING_ROW = 0
 UNKNOWN_ROW = 1
 RESERVED_ROWS = 2
-MISSING = ("random", "zeros")
+MISSING = ("random", "zeros", "predicted")
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,9 @@ class Lookup:
             rows = rows / np.where(sizes > 0, sizes, 1) * np.float32(self.table.std)
         return rows * np.float32(self.scale), self.table.contains(keys)
 
+    def has_rows(self, keys: Sequence[str]) -> np.ndarray:
+        return self.table.contains(keys)
+
 
 @dataclass(frozen=True)
 class Alignment:
@@ -77,7 +80,8 @@ def align(
         words: The entry at each id.
         padded: Whether id 0 is padding.
         reserved: How many leading ids are padding or stand for unknown words.
-        missing: How the rows of words that the table lacks start.
+        missing: How the rows of words that the table lacks start. Predicted rows come from a
+            lookup that `Filling` gave.
         random_range: Random rows are uniform between minus and plus this.
         trained: How many leading ids training will see. A later word that the table lacks counts
             as unknown, as it would in prediction.
@@ -95,7 +99,7 @@ def align(
             stacklevel=3,
         )
 
-    deserves_row = found.copy()
+    deserves_row = lookup.has_rows(word_keys)
     deserves_row[: None if trained is None else trained - reserved] = True
     keys = list(dict.fromkeys(k for k, own in zip(word_keys, deserves_row, strict=True) if own))
     row_of = {key: row for row, key in enumerate(keys, RESERVED_ROWS)}

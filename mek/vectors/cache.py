@@ -6,7 +6,7 @@ import json
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mek.errors import MekError, file_error
@@ -25,6 +25,13 @@ def entry_for(label: str, identity: str) -> Path:
     digest = hashlib.sha256(json.dumps([identity, storage.VERSION]).encode()).hexdigest()
     readable = re.sub(r"[^A-Za-z0-9]+", "-", label).strip("-")[-60:]
     return cache_folder() / "vectors" / f"{readable}_{digest[:16]}"
+
+
+def entries() -> Iterator[tuple[Path, Table]]:
+    """Yields each complete entry with its table."""
+    for entry in sorted((cache_folder() / "vectors").glob("[!.]*")):
+        with suppress(OSError, MekError):
+            yield entry, open_table(entry)
 
 
 def stamp_files(paths: Iterable[Path]) -> str:

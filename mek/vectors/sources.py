@@ -56,6 +56,16 @@ def load(
     return from_keyed_vectors(source)
 
 
+def sources_at_hand() -> list[str]:
+    """Lists the cache's tables as `load` takes them: by name if they have one, else by folder."""
+    sources = []
+    for entry, table in cache.entries():
+        named_set = named.find_set(table.name)
+        by_name = named_set.entry if named_set else cache.entry_for(table.name, table.name)
+        sources.append(table.name if entry == by_name else str(entry))
+    return sources
+
+
 def _load_path(given: Path, reporter: Reporter, allow_pickle: bool) -> Table:
     if storage.holds_table(given):
         return open_table(given)

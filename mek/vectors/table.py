@@ -45,6 +45,11 @@ class Table(abc.ABC):
         self._index = index
         self._rows = rows
 
+    @property
+    def megabytes(self) -> float:
+        """The room that its rows take in a model folder."""
+        return self._rows.size * np.dtype(np.float16).itemsize / 1e6
+
     @abc.abstractmethod
     def contains(self, words: Sequence[str]) -> np.ndarray:
         """Tells which words have a vector: booleans, `(len(words),)`."""

@@ -3,6 +3,7 @@ import pytest
 
 import mek
 from mek.analysis import complement, matched, randomized
+from mek.analysis.ablations import source_name
 from mek.vectors import from_arrays
 
 FIRST = from_arrays(["rome", "cat"], [[1], [2]], "first")
@@ -42,3 +43,8 @@ def test_ablated_tables_train_and_save_even_when_empty(toy, train_toy):
     with pytest.warns(mek.MekWarning, match="complement:lower.txt has a vector for none"):
         model = train_toy("tagger", embeddings=tables, epochs=1)
     assert [token.text for token in model.predict(["Ida hates Lyon"])[0].tokens][2] == "Lyon"
+
+
+def test_a_recipe_knows_an_ablated_table_by_its_source():
+    table = from_arrays(["a"], [[1.0]], "hf:org/model")
+    assert source_name(matched(randomized(table), table)) == "hf:org/model"

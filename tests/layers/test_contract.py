@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import mek.layers
 from mek.layers.fused_lstm import FusedLSTM
 from mek.layers.pooling import Pooling
+from mek.layers.trait_embedding import TraitEmbedding
 from mek.layers.word_convolution import WordConvolution
 
 RANDOM = np.random.default_rng(0)
@@ -27,6 +28,16 @@ def concat_embedding(**kwargs):
     return mek.layers.ConcatEmbedding.from_vectors(MATRICES, words, **{"trainable": True, **kwargs})
 
 
+def projected(kind):
+    def make(**kwargs):
+        layer = kind(concat_embedding(dtype=kwargs.get("dtype")).tables, units=4, **kwargs)
+        if kind is mek.layers.SVDEmbedding:
+            layer.adapt(IDS)
+        return layer
+
+    return make
+
+
 class Case(NamedTuple):
     make: Callable
     inputs: np.ndarray
@@ -37,6 +48,10 @@ class Case(NamedTuple):
 
 CASES = {
     "ConcatEmbedding": Case(concat_embedding, IDS, (2, 4, 5), 2),
+    "SumEmbedding": Case(projected(mek.layers.SumEmbedding), IDS, (2, 4, 4), 3),
+    "GatedEmbedding": Case(projected(mek.layers.GatedEmbedding), IDS, (2, 4, 4), 5),
+    "SVDEmbedding": Case(projected(mek.layers.SVDEmbedding), IDS, (2, 4, 4), 2),
+    "TraitEmbedding": Case(lambda **k: TraitEmbedding(6, 7, **k), CHARACTERS, (2, 4, 7), 1),
     "CharacterCNN": Case(lambda **k: mek.layers.CharacterCNN(6, 7, **k), CHARACTERS, (2, 4, 7), 3),
     "BiLSTM": Case(lambda **k: mek.layers.BiLSTM(3, **k), FEATURES, (2, 4, 6), 6),
     "CRF": Case(lambda **k: mek.layers.CRF(3, **k), FEATURES, (2, 8, 4), 5, False),

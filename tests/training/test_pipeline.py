@@ -8,27 +8,20 @@ from numpy.testing import assert_allclose
 import mek
 from mek import MekError
 from mek.runtime.features import Features
-
-TEXTS = [["Ana"], ["Omar", "Silva", "hates", "Zürich", ".", "Ken", "Oslo"], ["Rome", "."] * 100]
-
-
-def keras_outputs(model):
-    """Runs the folder's Keras model on `TEXTS`, as docs/model-folder.md says to."""
-    manifest = json.loads((model.folder / "mek.json").read_bytes())
-    features = Features.open(model.folder, manifest["features"])
-    inputs = {"words": features.vocabulary.encode(TEXTS)}
-    if manifest["training"]["settings"]["character_filters"]:
-        spellings = np.pad(features.spell(features.vocabulary.words), [(2, 0), (0, 0)])
-        inputs["characters"] = spellings[inputs["words"]]
-    network = keras.saving.load_model(model.folder / "model.keras")
-    return network, inputs, network(inputs).numpy()
+from tests.training.saved_keras import TEXTS, keras_outputs
 
 
 @pytest.mark.parametrize(
     "settings",
     [
-        {"recipe": "paper", "layers": 2, "character_width": 4},
-        {"character_filters": 0, "finetune": [True, False], "scheme": "plain"},
+        {"recipe": "paper", "layers": 2, "character_width": 4, "combine": "svd", "combined_dim": 7},
+        {
+            "character_filters": 0,
+            "finetune": [True, False],
+            "scheme": "plain",
+            "combine": "gated",
+            "word_shapes": True,
+        },
     ],
 )
 def test_a_saved_tagger_equals_its_keras_model(train_toy, settings):
@@ -47,9 +40,20 @@ def test_a_saved_tagger_equals_its_keras_model(train_toy, settings):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"character_filters": 3},
+        {
+            "character_filters": 3,
+            "combine": "sum",
+            "word_dropout": [0.0, 0.2],
+            "table_std": [0.1, 0.5],
+        },
         {"recipe": "paper", "clean": False, "dense_units": 5},
-        {"recipe": "paper", "encoder": "conv", "filters": 3, "character_filters": 2},
+        {
+            "recipe": "paper",
+            "encoder": "conv",
+            "filters": 3,
+            "character_filters": 2,
+            "word_shapes": True,
+        },
     ],
 )
 def test_a_saved_classifier_equals_its_keras_model(train_toy, settings):
@@ -100,6 +104,11 @@ def test_output_is_in_the_users_scheme_and_test_words_stay_out(train_toy, toy, t
         ({"case": ["lower"] * 3}, "`case` takes one value, or one for each of the 2 tables"),
         ({"encoder": "conv"}, "a tagger's encoder is always bilstm"),
         ({"max_tokens": 9}, "--max_tokens is for classifiers"),
+        ({"class_weights": "balanced"}, "--class_weights is for classifiers"),
+        ({"multi_label": True}, "--multi_label is for classifiers"),
+        ({"combine": "svd"}, "cannot widen the tables' 10 values to 200"),
+        ({"max_dim": 100}, "need --embeddings=auto"),
+        ({"start_from": "earlier"}, "brings its own tables"),
     ],
 )
 def test_bad_input_is_refused_and_writes_nothing(train_toy, tmp_path, settings, message):

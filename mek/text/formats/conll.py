@@ -62,7 +62,8 @@ def recognise(source: Source) -> str | None:
     return "tagger" if is_pairs and tags_are_varied else None
 
 
-def read(source: Source, task: str) -> list[Example]:
+def read(source: Source, task: str | None) -> list[Example]:
+    """With no task, the file need have no tags, and only tokens and features mean anything."""
     sentences = list(_sentences(source))
     names = _take_header(source, sentences) if sentences else []
     if not sentences:
@@ -71,6 +72,12 @@ def read(source: Source, task: str) -> list[Example]:
         sentences = [part for rows in sentences for part in _split_by_id(rows, column)]
     options = source.options
     width = _usual_width([cells for rows in sentences for _, cells in rows])
+    if width < 2 and not task:
+        raise source.error(
+            "the model reads feature columns, but the input has one column",
+            "Give a token and its features on each line, or JSONL",
+            sentences[0][0][0],
+        )
     if width < 2:
         raise source.error(
             "expected a word and its tag, but found one column",
@@ -78,8 +85,16 @@ def read(source: Source, task: str) -> list[Example]:
             sentences[0][0][0],
         )
     word = _column(source, "word_column", names, width, fields.WORD_NAMES, default=0)
-    tag = _column(source, "tag_column", names, width, fields.TAG_NAMES, default=width - 1)
-    if word == tag:
+    extra = [
+        fields.find_given(source, "feature_columns", given, names[:width], width)
+        for given in options.feature_columns or ()
+    ]
+    tag = word
+    if task:
+        tag = _column(source, "tag_column", names, width, fields.TAG_NAMES, default=width - 1)
+    if task and tag in extra:
+        raise fields.tags_as_features(source)
+    if task and word == tag:
         raise source.error(
             f"column {word + 1} cannot hold both the words and the tags",
             "Set both --word_column and --tag_column",
@@ -90,7 +105,7 @@ def read(source: Source, task: str) -> list[Example]:
     examples = []
     for rows in sentences:
         expected = width
-        if may_vary and len(rows[0][1]) > max(word, tag) and len(rows) > 1:
+        if may_vary and len(rows[0][1]) > max(word, tag, *extra) and len(rows) > 1:
             expected = _usual_width([cells for _, cells in rows])
         for number, cells in rows:
             if len(cells) != expected or not (cells[word] and cells[tag]):
@@ -102,10 +117,12 @@ def read(source: Source, task: str) -> list[Example]:
                     number,
                 )
         tokens, tags = ([cells[index] for _, cells in rows] for index in (word, tag))
-        examples.append(Example(rows[0][0], tokens, tags))
+        features = [tuple(cells[index] for index in extra) for _, cells in rows] if extra else None
+        examples.append(Example(rows[0][0], tokens, tags, features=features))
     sample = [cells for rows in sentences[:SAMPLE_SIZE] for _, cells in rows if len(cells) == width]
-    _question_columns(source, list(zip(*sample, strict=True)), word, tag)
-    _question_comments(source, examples)
+    if task:
+        _question_columns(source, list(zip(*sample, strict=True)), word, tag)
+        _question_comments(source, examples)
     return examples
 
 
@@ -185,7 +202,9 @@ def _take_header(source: Source, sentences: list[list[Row]]) -> list[str]:
     has_header = source.options.header
     if has_header is None:
         words = fields.find_named(cells, (*fields.WORD_NAMES, "text"))
-        tags = fields.find_named(cells, fields.TAG_NAMES)
+        features = [fields.fold(name) for name in source.options.feature_columns or ()]
+        named = [name for name in features if not name.lstrip("-").isdigit()]
+        tags = fields.find_named(cells, (*fields.TAG_NAMES, *named))
         # "Word POS" may be a token that is tagged POS.
         has_header = bool(words and tags) and not any(
             row[tags[0] : tags[0] + 1] == [cells[tags[0]]] and row != cells

@@ -23,13 +23,13 @@ def recognise(source: Source) -> str | None:
     return "tagger" if share(fitting) >= 0.5 else None
 
 
-def read(source: Source, task: str) -> list[Example]:
+def read(source: Source, task: str | None) -> list[Example]:
     blocks = itertools.groupby(enumerate(source.lines, 1), key=lambda item: bool(item[1].strip()))
-    sentences = (_sentence(source, list(block)) for filled, block in blocks if filled)
+    sentences = (_sentence(source, list(block), task) for filled, block in blocks if filled)
     return [sentence for sentence in sentences if sentence is not None]
 
 
-def _sentence(source: Source, lines: list[tuple[int, str]]) -> Example | None:
+def _sentence(source: Source, lines: list[tuple[int, str]], task: str | None) -> Example | None:
     text = None
     rows: list[tuple[int, list[str]]] = []
     surfaces: list[tuple[str, list[int]]] = []  # what the text has, and the rows it stands for
@@ -61,19 +61,25 @@ def _sentence(source: Source, lines: list[tuple[int, str]]) -> Example | None:
         return None
 
     options = source.options
-    tokens = _column(source, "word_column", options.word_column or "form", rows)
-    tags = _column(source, "tag_column", options.tag_column or "upos", rows)
+    word = _position(source, "word_column", options.word_column or "form", rows)
+    tag = _position(source, "tag_column", options.tag_column or "upos", rows)
+    extra = [_position(source, "feature_columns", n, rows) for n in options.feature_columns or ()]
+    if task and tag in extra:
+        raise fields.tags_as_features(source)
+    tokens, tags, *columns = (_column(source, index, rows) for index in (word, tag, *extra))
+    features = list(zip(*columns, strict=True)) or None
     parts = [(surface, [rows[row][1][1] for row in group]) for surface, group in surfaces]
     offsets = align(text, parts) if text else None
-    return Example(rows[0][0], tokens, tags, text=text if offsets else None, offsets=offsets)
+    text = text if offsets else None
+    return Example(rows[0][0], tokens, tags, text, offsets=offsets, features=features)
 
 
-def _column(source: Source, flag: str, given: str, rows: list[tuple[int, list[str]]]) -> list[str]:
-    if given in COLUMNS:
-        index = COLUMNS.index(given)
-    else:
-        width = min(len(cells) for _, cells in rows)
-        index = fields.find_given(source, flag, given, COLUMNS, width, rows[0][0])
+def _position(source: Source, flag: str, given: str, rows: list[tuple[int, list[str]]]) -> int:
+    width = min(len(cells) for _, cells in rows)
+    return fields.find_given(source, flag, given, COLUMNS, width, rows[0][0])
+
+
+def _column(source: Source, index: int, rows: list[tuple[int, list[str]]]) -> list[str]:
     for number, cells in rows:
         if not cells[index].strip(" "):
             raise source.error(f"column {index + 1} is empty", "Write _ for no value", number)

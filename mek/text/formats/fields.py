@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from mek.errors import MekError
 from mek.text.formats.source import Source, listing
 
 # Usual names, the likeliest first.
@@ -116,6 +117,13 @@ def find_text_and_label(
     if names and len(others) > 1:
         source.warn(f"took the class from {names[candidates[0]]!r}. To choose, set --label_column")
     return text, candidates[0]
+
+
+def tags_as_features(source: Source) -> MekError:
+    return source.error(
+        "--feature_columns names the tags, which the model would only copy",
+        "Leave that column out, or set --tag_column",
+    )
 
 
 def join_text(parts: Iterable[str]) -> str:

@@ -10,6 +10,7 @@ from mek.errors import MekError
 from mek.text.examples import Example
 from mek.text.formats import fields
 from mek.text.formats.character_spans import SpanTagger
+from mek.text.formats.classes import ClassColumns
 from mek.text.formats.conllu import align
 from mek.text.formats.source import SAMPLE_SIZE, Source, listing, quote, share
 from mek.text.schemes import OUTSIDE, is_span_tag
@@ -27,18 +28,17 @@ def recognise(source: Source) -> str | None:
     starts_well = _START.match("\n".join(source.sample[:3]))
     if not starts_well and share(map(_START.match, source.sample)) < 0.5:
         return None
-    if source.options.label_column:
+    if source.options.label_column or source.options.multi_label:
         return "classifier"
-    records = [record for _, record in itertools.islice(_records(source), SAMPLE_SIZE)]
-    is_tagged = source.options.tag_column or any(map(_has_tags, records))
+    sample = [record for _, record in itertools.islice(records(source), SAMPLE_SIZE)]
+    is_tagged = source.options.tag_column or any(map(_has_tags, sample))
     return "tagger" if is_tagged else "classifier"
 
 
 def read(source: Source, task: str) -> list[Example]:
-    records = list(_records(source))
-    if not records:
+    if not (found := list(records(source))):
         return []
-    return _read_tagged(source, records) if task == "tagger" else _read_classes(source, records)
+    return _read_tagged(source, found) if task == "tagger" else _read_classes(source, found)
 
 
 def parse_values(source: Source, lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
@@ -106,7 +106,7 @@ def _whole_characters(source: Source, value: Any, written: str, line: int) -> An
     return json.loads(mended)
 
 
-def _records(source: Source) -> Iterator[Record]:
+def records(source: Source) -> Iterator[Record]:
     for number, value in parse_values(source, source.lines):
         if not isinstance(value, dict):
             raise source.error(
@@ -214,7 +214,25 @@ def _tagged(
     raw = get(record, text)
     offsets = align(raw, [(token, [token]) for token in tokens]) if isinstance(raw, str) else None
     stripped = [str(name).strip() for name in names]
-    return Example(line, tokens, stripped, text=raw if offsets else None, offsets=offsets)
+    if fields.fold(tags) in map(fields.fold, source.options.feature_columns or ()):
+        raise fields.tags_as_features(source)
+    features = token_features(source, line, record, len(tokens))
+    text_of_tokens = raw if offsets else None
+    return Example(line, tokens, stripped, text_of_tokens, offsets=offsets, features=features)
+
+
+def token_features(
+    source: Source, line: int, record: dict[str, Any], tokens: int
+) -> list[tuple[str, ...]] | None:
+    """Returns each token's values under the keys of `feature_columns`."""
+    columns = []
+    for key in source.options.feature_columns or ():
+        values = _field(source, line, record, key, list, "feature_columns")
+        if len(values) != tokens:
+            problem = f"there are {len(values)} values under {key!r} for {tokens} tokens"
+            raise source.error(problem, "Give each token one", line)
+        columns.append([one if isinstance(one, str) else json.dumps(one) for one in values])
+    return list(zip(*columns, strict=True)) if columns else None
 
 
 def _field(
@@ -233,12 +251,12 @@ def _read_classes(source: Source, records: list[Record]) -> list[Example]:
     sample = records[:SAMPLE_SIZE]
     keys = _keys(sample)
     columns = [[str(record.get(key, "")) for _, record in sample] for key in keys]
-    text, label = fields.find_text_and_label(source, keys, columns)
+    found = ClassColumns.find(source, keys, columns)
     return [
-        Example(
+        found.example(
             number,
-            text=fields.join_text(_text(source, number, record, keys[index]) for index in text),
-            label=_label(source, number, get(record, keys[label])),
+            fields.join_text(_text(source, number, record, keys[at]) for at in found.text),
+            [get(record, key) for key in keys],
         )
         for number, record in records
     ]
@@ -251,16 +269,3 @@ def _text(source: Source, line: int, record: dict[str, Any], key: str) -> str:
     if isinstance(value, int | float) or (value is None and key in record):
         return "" if value is None else str(value)
     return _field(source, line, record, key, str, "text_column")
-
-
-def _label(source: Source, line: int, value: Any) -> str:
-    if isinstance(value, list) and len(value) < 2:
-        value = value[0] if value else None
-    if isinstance(value, list | dict):
-        problem = f"expected one class, but found {quote(value)}"
-        raise source.error(problem, "Give each text one class, or set --label_column", line)
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    if value is None or value != value:  # NaN is how pandas writes a missing value
-        return ""
-    return value if isinstance(value, str) else json.dumps(value)

@@ -19,12 +19,18 @@ def read_fasttext(source: Source, task: str) -> list[Example]:
         if not line.strip():
             continue
         labels = list(dict.fromkeys(_FASTTEXT_LABEL.findall(line)))
-        if len(labels) != 1:
+        text = _FASTTEXT_LABEL.sub("", line)
+        if source.options.multi_label:
+            examples.append(Example(number, text=text, labels=tuple(labels)))
+        elif len(labels) == 1:
+            examples.append(Example(number, text=text, label=labels[0]))
+        else:
             found = f"several: {listing(labels)}" if labels else "none"
             raise source.error(
-                f"expected one __label__, but found {found}", "Give each text one class", number
+                f"expected one __label__, but found {found}",
+                "Give each text one class, or set --multi_label",
+                number,
             )
-        examples.append(Example(number, text=_FASTTEXT_LABEL.sub("", line), label=labels[0]))
     return examples
 
 

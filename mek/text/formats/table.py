@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from mek.errors import MekError
 from mek.text.examples import Example
 from mek.text.formats import fields
+from mek.text.formats.classes import ClassColumns
 from mek.text.formats.rows import Row, all_rows, guess_delimiter, is_filled
 from mek.text.formats.source import SAMPLE_SIZE, Source, extension, listing, quote, share
 
@@ -42,9 +43,9 @@ def read(source: Source, task: str) -> list[Example]:
         raise source.error(
             "expected a text and a class, but found one column", "Add the class, or set --delimiter"
         )
-    text, label = fields.find_text_and_label(source, table.names, table.columns)
+    found = ClassColumns.find(source, table.names, table.columns)
     return [
-        Example(number, text=fields.join_text(cells[index] for index in text), label=cells[label])
+        found.example(number, fields.join_text(cells[index] for index in found.text), cells)
         for number, cells in table.rows
     ]
 
@@ -114,7 +115,7 @@ def _header_delimiter(source: Source, lines: list[str]) -> str | None:
 
 def _known_names(source: Source, cells: list[str]) -> list[int]:
     options = source.options
-    given = [*(options.text_column or ()), options.label_column or ""]
+    given = [*(options.text_column or ()), *(options.label_column or "").split(",")]
     names = [fields.fold(name) for name in given if name and not name.lstrip("-").isdigit()]
     return fields.find_named(cells, {*names, *fields.TEXT_NAMES, *fields.LABEL_NAMES})
 

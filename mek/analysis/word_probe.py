@@ -1,0 +1,77 @@
+"""Estimates what tables are worth for a task, by predicting each word's labels from its rows.
+
+The fit is scored on words that it has not seen. So a table gains nothing by merely telling words
+apart, as noise does.
+"""
+
+import functools
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+
+from mek.analysis.word_labels import WordLabels
+
+_FOLDS = 4
+_MOST_TRUSTED_COUNT = 50
+_PENALTIES = 10.0 ** np.arange(-3, 2.1, 0.5)
+_SPELLING_PENALTY = 3.0
+
+
+class WordProbe:
+    """Ridge regressions on any subset of some tables, all solved from one set of sums.
+
+    Args:
+        blocks: Each table's `(words, width)` rows for `labels.words`.
+    """
+
+    def __init__(self, labels: WordLabels, blocks: Sequence[np.ndarray]) -> None:
+        weights = np.sqrt(np.minimum(labels.counts, _MOST_TRUSTED_COUNT))
+        parts = [labels.spelling, *blocks]
+        self._block_of_column = np.repeat(range(-1, len(blocks)), [p.shape[1] for p in parts])
+        means = [np.average(part, 0, weights) if part.size else 0 for part in parts]
+        targets = labels.targets - np.average(labels.targets, 0, weights)
+        self._variance = max(float(weights @ np.square(targets).sum(axis=1)), 1e-30)
+
+        # `Rome` and `rome` may share a row, so they share a fold.
+        hashes = [zlib.crc32(word.lower().encode(errors="replace")) for word in labels.words]
+        self._folds = []
+        for fold in range(_FOLDS):
+            held = np.array(hashes) % _FOLDS == fold
+            scale = np.sqrt(weights[held, None])
+            inputs = scale * np.hstack([p[held] - m for p, m in zip(parts, means, strict=True)])
+            self._folds.append((inputs.T @ inputs, inputs.T @ (scale * targets[held])))
+        self._gram, self._moments = (
+            functools.reduce(np.add, sums) for sums in zip(*self._folds, strict=True)
+        )
+        self._penalty = np.full(len(self._gram), _SPELLING_PENALTY)
+        for block in range(len(blocks)):
+            self._penalty[self._block_of_column == block] = self._best_penalty(block)
+
+    def explained(self, chosen: Sequence[int]) -> float:
+        """Returns the share of the labels' variance that these tables predict, with spelling."""
+        columns = np.flatnonzero(np.isin(self._block_of_column, [-1, *chosen]))
+        # Tables share one prior between them, so a copy of a table changes nothing at all.
+        shares = np.where(self._block_of_column[columns] < 0, 1, len(chosen))
+        square = np.ix_(columns, columns)
+        total = self._gram[square] + np.diag(self._penalty[columns] * shares)
+        gained = 0.0
+        for gram, moments in self._folds:
+            held = gram[square]
+            fit = np.linalg.solve(total - held, self._moments[columns] - moments[columns])
+            gained += (fit * (2 * moments[columns] - held @ fit)).sum()
+        return float(gained / self._variance)
+
+    def _best_penalty(self, block: int) -> float:
+        """Returns the penalty with which the table alone does best."""
+        columns = np.flatnonzero(self._block_of_column == block)
+        square = np.ix_(columns, columns)
+        penalties = _PENALTIES * max(self._gram[square].diagonal().mean(), 1e-6)
+        gained = np.zeros(len(penalties))
+        for gram, moments in self._folds:
+            strengths, axes = np.linalg.eigh(self._gram[square] - gram[square])
+            turned = axes.T @ (self._moments[columns] - moments[columns])
+            for index, penalty in enumerate(penalties.astype(np.float32)):
+                fit = axes @ (turned / (np.maximum(strengths, 0) + penalty)[:, None])
+                gained[index] += (fit * (2 * moments[columns] - gram[square] @ fit)).sum()
+        return float(penalties[gained.argmax()])

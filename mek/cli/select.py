@@ -1,0 +1,85 @@
+"""Usage: mek vectors select [A B ...] --train=FILE [--json] [flags]
+
+Chooses which tables to concatenate for a labelled file, without training a model. With no tables
+named, it chooses among those in mek's cache.
+"""
+
+import shlex
+from typing import Any
+
+from absl import flags as absl_flags
+
+from mek import vectors
+from mek.analysis.selection import Budget, select_embeddings
+from mek.cli.console import ConsoleReporter, print_json, print_table, printable
+from mek.cli.flags import define_settings, define_table_flags, given_settings, required
+from mek.errors import MekError
+from mek.runtime.evaluation import pass_on_warnings
+from mek.text.corpus import TASKS, ReadOptions, read_corpus
+from mek.vectors.sources import sources_at_hand
+
+_COMBINATIONS_SHOWN = 8
+
+
+def define_flags(flags: absl_flags.FlagValues) -> None:
+    absl_flags.DEFINE_string("train", None, "The labelled file to choose for.", flag_values=flags)
+    absl_flags.DEFINE_enum(
+        "task", None, TASKS, "What the file is for, if the guess is wrong.", flag_values=flags
+    )
+    define_table_flags(flags)
+    define_settings(Budget, flags)
+    define_settings(ReadOptions, flags)
+
+
+def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
+    options = ReadOptions(**given_settings(ReadOptions, flags))
+    corpus = read_corpus(required(flags, "train"), flags["task"].value, options)
+    pass_on_warnings(corpus)
+    if not (sources := arguments or sources_at_hand()):
+        raise MekError("the cache holds no tables. Name some: see `mek vectors list`.")
+    reporter = ConsoleReporter()
+    source_of = {
+        vectors.load(source, reporter=reporter, allow_pickle=flags.allow_pickle): source
+        for source in sources
+    }
+    selection = select_embeddings(
+        list(source_of), corpus, reporter=reporter, **given_settings(Budget, flags)
+    )
+    selection["embeddings"] = [source_of[table] for table in selection["embeddings"]]
+    (print_json if flags.json else _explain)(selection)
+
+
+def _explain(selection: dict[str, Any]) -> None:
+    print_table(
+        ("table", "width", "MB", "words", "tokens", "diversity", "alone", "adds", "verdict"),
+        [
+            (
+                table["name"],
+                table["dim"],
+                f"{table['megabytes']:,.0f}",
+                *(_percent(table[name]) for name in ("words", "tokens", "diversity")),
+                *(f"{100 * table[name]:z.1f}" for name in ("alone", "adds")),
+                table["verdict"],
+            )
+            for table in selection["tables"]
+        ],
+    )
+    print(
+        "\nwords, tokens: how much of the text it covers."
+        "\ndiversity: how much of it the other chosen tables cannot predict."
+        "\nalone, adds: points of `explained` that it brings, by itself and beside them."
+        "\nexplained: how well the labels of unseen words can be predicted; "
+        f"{_percent(selection['without_tables'])} with no table.\n"
+    )
+    print_table(
+        ("combination", "width", "explained"),
+        [
+            (" + ".join(one["tables"]), one["dim"], _percent(one["explained"]))
+            for one in selection["combinations"][:_COMBINATIONS_SHOWN]
+        ],
+    )
+    print(printable(f"\n--embeddings={shlex.quote(','.join(selection['embeddings']))}"))
+
+
+def _percent(share: float | None) -> str:
+    return "" if share is None else f"{share:z.1%}"

@@ -1,0 +1,92 @@
+"""Builds a run's vocabularies, and fits the tables to them."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mek.runtime.features import Embedding, Features
+from mek.runtime.traits import Token, Traits, word_of
+from mek.text.vocabulary import Vocabulary
+from mek.training.settings import Settings
+from mek.vectors import Table
+from mek.vectors.alignment import RESERVED_ROWS, Alignment, Lookup, align, one_for_each
+from mek.vectors.filling import Filling
+
+
+def build_features(
+    texts: Sequence[Sequence[Token]],
+    dev_texts: Sequence[Sequence[Token]],
+    tables: list[Table],
+    settings: Settings,
+    earlier: Features | None = None,
+) -> tuple[Features, list[Alignment]]:
+    """Dev words get ids too, and with them just the rows that prediction would give them.
+
+    With `earlier` features, every id stays, and every word starts from the rows that it had.
+    """
+    tokens = list(dict.fromkeys(itertools.chain(*texts)))
+    words = list(map(word_of, tokens))
+    seen = Vocabulary([*(earlier.vocabulary.words if earlier else ()), *words])
+    vocabulary = Vocabulary([*seen.words, *map(word_of, itertools.chain(*dev_texts))])
+    characters = (c for word in words for c in word[: settings.max_word_length])
+    alphabet = Vocabulary([*(earlier.alphabet.words if earlier else ()), *characters])
+    if earlier:
+        lookups, filling = [one.lookup for one in earlier.embeddings], earlier.filling
+        traits = earlier.traits
+    else:
+        lookups, filling = _lookups(tables, seen.words, settings)
+        columns = 0 if not tokens or isinstance(tokens[0], str) else len(tokens[0]) - 1
+        traits = Traits(settings.word_shapes, columns)
+
+    random = np.random.default_rng(settings.seed)
+    embeddings, alignments = [], []
+    for index, lookup in enumerate(lookups):
+        alignment = align(
+            lookup,
+            list(vocabulary),
+            padded=True,
+            reserved=Vocabulary.RESERVED,
+            missing=settings.missing,
+            random=random,
+            random_range=settings.random_range,
+            trained=len(seen),
+        )
+        if earlier:
+            before = earlier.embeddings[index]
+            alignment.rows[:RESERVED_ROWS] = before.rows[:RESERVED_ROWS]
+            alignment.rows[RESERVED_ROWS:] = before.unseen_vectors(alignment.keys)
+        alignments.append(alignment)
+        embeddings.append(Embedding(lookup, alignment.rows, alignment.row_ids, alignment.keys))
+    traits = traits.extended(tokens)
+    features = Features(vocabulary, alphabet, settings.max_word_length, embeddings, traits, filling)
+    return features, alignments
+
+
+def measure_coverage(
+    texts: Sequence[Sequence[Token]], features: Features, alignments: list[Alignment]
+) -> list[dict[str, Any]]:
+    """Returns, for each table, the shares of the training tokens and distinct words that it has."""
+    ids = features.vocabulary.ids(map(word_of, itertools.chain(*texts)))
+    return [
+        {
+            "name": embedding.lookup.table.name,
+            "dim": embedding.lookup.table.dim,
+            "tokens": float(alignment.pretrained[ids].mean()),
+            "words": float(alignment.pretrained[np.unique(ids)].mean()),
+        }
+        for embedding, alignment in zip(features.embeddings, alignments, strict=True)
+    ]
+
+
+def _lookups(
+    tables: list[Table], words: list[str], settings: Settings
+) -> tuple[list[Lookup], Filling | None]:
+    choices = (
+        one_for_each(name, getattr(settings, name), len(tables))
+        for name in ("case", "table_std", "equal_rows")
+    )
+    lookups = list(map(Lookup.scaled, tables, *choices))
+    filling = Filling.fit(lookups, words) if settings.missing == "predicted" else None
+    return filling.lookups() if filling else lookups, filling

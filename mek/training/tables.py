@@ -1,0 +1,52 @@
+"""Turns `--embeddings` into tables."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import mek.vectors
+from mek.analysis.selection import Budget, select_embeddings
+from mek.errors import MekError
+from mek.reporting import Reporter
+from mek.text.corpus import Corpus
+from mek.vectors.sources import sources_at_hand
+
+DEFAULT_EMBEDDINGS = ("hf:sentence-transformers/all-MiniLM-L6-v2", "hf:distilbert/distilgpt2")
+AUTO = "auto"
+
+
+def load_tables(
+    embeddings: Any, training: Corpus, budget: Budget, reporter: Reporter, allow_pickle: bool
+) -> list[mek.vectors.Table]:
+    sources = _list_sources(embeddings, reporter)
+    if is_auto := isinstance(sources[0], str) and sources[0] == AUTO:
+        sources = sources[1:] or sources_at_hand()
+        if not sources:
+            reporter.note(
+                f"The cache holds no tables: fetching {' and '.join(DEFAULT_EMBEDDINGS)}."
+            )
+            sources = list(DEFAULT_EMBEDDINGS)
+    elif budget != Budget():
+        raise MekError("--max_tables, --max_dim and --max_megabytes need --embeddings=auto.")
+    tables = [
+        mek.vectors.load(one, reporter=reporter, allow_pickle=allow_pickle) for one in sources
+    ]
+    if not is_auto:
+        return tables
+    selection = select_embeddings(tables, training, reporter=reporter, **dataclasses.asdict(budget))
+    for table in selection["tables"]:
+        reporter.note(f"{table['name']}: {table['verdict']}.")
+    return selection["embeddings"]
+
+
+def _list_sources(embeddings: Any, reporter: Reporter) -> list[Any]:
+    if embeddings is None:
+        reporter.note(f"No --embeddings: using {' and '.join(DEFAULT_EMBEDDINGS)}.")
+        return list(DEFAULT_EMBEDDINGS)
+    if isinstance(embeddings, str) and not Path(embeddings).exists():
+        embeddings = [name.strip() for name in embeddings.split(",") if name.strip()]
+    elif not isinstance(embeddings, (list, tuple)):
+        embeddings = [embeddings]
+    if not embeddings:
+        raise MekError("--embeddings is empty. Name a set or a file, or leave the flag out.")
+    return list(embeddings)

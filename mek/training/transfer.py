@@ -1,0 +1,59 @@
+"""Copies a saved model's weights into a new one, which may have more words and labels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+
+from mek.layers import CRF, CharacterCNN, ConcatEmbedding
+from mek.layers.trait_embedding import TraitEmbedding
+from mek.runtime import folder as files
+from mek.text.vocabulary import Vocabulary
+from mek.training.earlier import EarlierModel
+
+_NEW_LABEL_BIAS = -3.0  # so that a new label starts out unlikely
+
+
+def take_weights(model: keras.Model, classes: Sequence[str], earlier: EarlierModel) -> None:
+    """Leaves the word tables alone: their rows came with the features."""
+    path = earlier.folder / files.KERAS_MODEL
+    try:
+        saved = keras.saving.load_model(path, compile=False)
+    except (OSError, ValueError) as error:
+        raise files.damaged(path) from error
+    old_classes = earlier.manifest.get("classes", earlier.manifest["labels"])
+    for new, old in zip(_weighted_layers(model), _weighted_layers(saved), strict=True):
+        if isinstance(new, ConcatEmbedding):
+            for weight, value in zip(_own_weights(new), _own_weights(old), strict=True):
+                weight.assign(value)
+        elif isinstance(new, CharacterCNN | TraitEmbedding):
+            rows, *others = old.get_weights()
+            # What was unknown starts from what unknown values got.
+            unknown = rows[Vocabulary.UNKNOWN] * isinstance(new, CharacterCNN)
+            added = np.tile(unknown, (new.embeddings.shape[0] - len(rows), 1))
+            new.set_weights([np.vstack([rows, added]), *others])
+        elif isinstance(new, CRF):
+            _take_by_label(new, old, new.tags, old.tags)
+        elif new.name == "logits":
+            _take_by_label(new, old, classes, old_classes)
+        else:
+            new.set_weights(old.get_weights())
+
+
+def _weighted_layers(model: keras.Model) -> list[Any]:
+    # Dropout may come and go, which moves the layers of different kinds past each other.
+    layers = [layer for layer in model.layers if layer.weights]
+    return sorted(layers, key=lambda layer: type(layer).__name__)
+
+
+def _own_weights(layer: ConcatEmbedding) -> list[keras.Variable]:
+    return [getattr(layer, name) for name in ("kernel", "gate", "bias") if hasattr(layer, name)]
+
+
+def _take_by_label(new: Any, old: Any, labels: Any, old_labels: Any) -> None:
+    places = [list(labels).index(label) for label in old_labels]
+    for weight, saved in zip(new.weights, old.get_weights(), strict=True):
+        values = np.full(weight.shape, _NEW_LABEL_BIAS if weight.name == "bias" else 0, np.float32)
+        values[np.ix_(places, places) if weight.name == "transitions" else (..., places)] = saved
+        weight.assign(values)
