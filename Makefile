@@ -13,7 +13,7 @@ demo: $(VENV)/.mek
 	@echo "To put mek on your path: source $(BIN)/activate"
 
 test: $(VENV)/.dev
-	KERAS_BACKEND=tensorflow $(BIN)/pytest
+	KERAS_BACKEND=tensorflow $(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 test-backends: $(VENV)/.backends
 	KERAS_BACKEND=jax $(BIN)/pytest -p no:cacheprovider $(LAYER_TESTS)

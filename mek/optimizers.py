@@ -9,6 +9,8 @@ from typing import Any
 
 import keras
 
+from mek.crf.backend import under_xla
+
 __all__ = ["LazyAdam", "LazySGD"]
 
 if keras.backend.backend() == "tensorflow":
@@ -60,7 +62,7 @@ def _sum_repeated_rows(gradient: Any) -> Any:
     """Gives a sparse gradient one entry for each row, so that its norm and square are right."""
     if not isinstance(gradient, tf.IndexedSlices):
         return gradient
-    if not tf.executing_eagerly() and tf.__internal__.get_enclosing_xla_context() is not None:
+    if under_xla():
         rows, positions = _unique_of_fixed_size(gradient.indices, gradient.dense_shape[0])
     else:
         rows, positions = tf.unique(gradient.indices)

@@ -5,6 +5,7 @@ named, it chooses among those in mek's cache.
 """
 
 import shlex
+from pathlib import Path
 from typing import Any
 
 from absl import flags as absl_flags
@@ -35,7 +36,8 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     options = ReadOptions(**given_settings(ReadOptions, flags))
     corpus = read_corpus(required(flags, "train"), flags["task"].value, options)
     pass_on_warnings(corpus)
-    if not (sources := arguments or sources_at_hand()):
+    listed = ([one] if Path(one).exists() else one.split(",") for one in arguments)
+    if not (sources := [name for names in listed for name in names if name] or sources_at_hand()):
         raise MekError("the cache holds no tables. Name some: see `mek vectors list`.")
     reporter = ConsoleReporter()
     source_of = {

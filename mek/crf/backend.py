@@ -19,6 +19,11 @@ elif BACKEND == "jax":
     import jax
 
 
+def under_xla() -> bool:
+    """Tells whether TensorFlow is tracing for XLA, which needs fixed shapes."""
+    return not tf.executing_eagerly() and tf.__internal__.get_enclosing_xla_context() is not None
+
+
 def scan(
     step: Callable[..., tuple[Any, tuple[Tensor, ...]]], state: Any, *sequences: Tensor
 ) -> tuple[Any, tuple[Tensor, ...]]:

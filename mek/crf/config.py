@@ -1,4 +1,4 @@
-"""The format version in the stored config of the CRF's layers, losses and metrics."""
+"""The format version in the stored config of mek's layers, losses and metrics."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ def unversioned(config: dict[str, Any]) -> dict[str, Any]:
     version = arguments.pop("format_version", FORMAT_VERSION)
     if version > FORMAT_VERSION:
         raise MekError(
-            f"this mek reads CRF configs up to format version {FORMAT_VERSION}. "
+            f"this mek reads Keras configs up to format version {FORMAT_VERSION}. "
             f"Received: format_version={version}. Upgrade mek to load this model."
         )
     return arguments

@@ -2,6 +2,8 @@
 
 import keras
 
+from mek.crf.backend import under_xla
+
 
 def on_tensorflow() -> bool:
     return keras.backend.backend() == "tensorflow"
@@ -16,6 +18,4 @@ def on_plain_tensorflow_cpu() -> bool:
         return False
     import tensorflow as tf
 
-    return not tf.config.get_visible_devices("GPU") and (
-        tf.executing_eagerly() or tf.__internal__.get_enclosing_xla_context() is None
-    )
+    return not tf.config.get_visible_devices("GPU") and not under_xla()

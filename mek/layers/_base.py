@@ -5,25 +5,18 @@ from typing import Any, Self
 
 import keras
 
-CONFIG_VERSION = 1
+from mek.crf.config import unversioned, versioned
 
 
 class VersionedLayer(keras.layers.Layer):
     """A layer whose stored config says which format it has, so later versions can read it."""
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "format_version": CONFIG_VERSION}
+        return versioned(super().get_config())
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        config = dict(config)
-        version = config.pop("format_version", CONFIG_VERSION)
-        if version > CONFIG_VERSION:
-            raise ValueError(
-                f"This {cls.__name__} was saved in format {version}, and this mek reads formats up "
-                f"to {CONFIG_VERSION}. Upgrade mek."
-            )
-        return cls(**config)
+        return cls(**unversioned(config))
 
 
 def check_positive(**arguments: Any) -> None:

@@ -45,6 +45,7 @@ class Network:
         """
         # In order of length, a group of words is spelt with little padding.
         distinct = Vocabulary(sorted(dict.fromkeys(itertools.chain(*texts)), key=len))
+        self._features.traits.question(distinct.words)
         words = self._encode_words(distinct.words)
         lengths = np.array([len(text) for text in texts], np.int32)
 

@@ -1,14 +1,18 @@
 """What a model knows of a token besides its word: its shape, and its feature columns."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from mek.errors import MekWarning
 from mek.text.shapes import word_shape
 from mek.text.vocabulary import Vocabulary
 
 Token = str | tuple[str, ...]  # a word, or a word and its features
+
+_MOSTLY = 0.8
 
 
 def word_of(token: Token) -> str:
@@ -36,6 +40,19 @@ class Traits:
         """Returns `(tokens, count)` ids."""
         names = (name for token in tokens for name in self._names(token))
         return self.values.ids(names).reshape(len(tokens), self.count)
+
+    def question(self, tokens: Sequence[Token]) -> None:
+        """Speaks up if a column's values are hardly ever those of training."""
+        if not (self.columns and tokens):
+            return
+        unknown = (self.ids(tokens)[:, self.shapes :] == Vocabulary.UNKNOWN).mean(axis=0)
+        for column in np.flatnonzero(unknown > _MOSTLY):
+            warnings.warn(
+                f"training saw hardly any of the values of feature {column + 1}. Check that the "
+                "input has a token and its features on each line, in the columns of training.",
+                MekWarning,
+                stacklevel=2,
+            )
 
     def _names(self, token: Token) -> list[str]:
         names = [f"shape={word_shape(word_of(token))}"] if self.shapes else []

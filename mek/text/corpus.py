@@ -88,6 +88,8 @@ def read_corpus(
             "For --feature_columns, give CoNLL, CoNLL-U, or JSON with a list for each column",
         )
 
+    if source.options.multi_label:
+        examples = split_labels(source, examples)
     corpus = Corpus(source.path, task, name, examples, warnings=source.warnings)
     if task != "tagger":
         corpus.examples = [_tidy(source, example) for example in corpus.examples]
@@ -157,9 +159,8 @@ def _without_empty(source: Source, examples: list[Example]) -> list[Example]:
 def _tidy(source: Source, example: Example) -> Example:
     text = (example.text or "").strip() if example.tags is None else example.text
     if source.options.multi_label:
-        listed = example.labels or split_labels(source, example.label or "")
-        labels = dict.fromkeys(filter(None, (_tidy_label(source, one) for one in listed)))
-        return dataclasses.replace(example, text=text, label=None, labels=tuple(labels))
+        labels = dict.fromkeys(filter(None, (_tidy_label(source, one) for one in example.classes)))
+        return dataclasses.replace(example, text=text, labels=tuple(labels))
     if not (label := _tidy_label(source, example.label or "")):
         raise source.error("the text has no class", "Give it one, or remove it", example.line)
     return dataclasses.replace(example, text=text, label=label)

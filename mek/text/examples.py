@@ -97,7 +97,8 @@ class ReadOptions:
     label_column: str | None = setting(None, "The class's column, by name or number.")
     multi_label: bool | None = setting(None, "Let a text have any number of classes.")
     label_separator: str | None = setting(
-        None, "What separates a text's classes: a character or space. Default: any of ; | and ,"
+        None,
+        "What separates a text's classes: a character or space. Default: ; or |, else a comma.",
     )
     coarse_labels: bool | None = setting(None, "Cut each class at its colon: LOC:city is LOC.")
     scheme: str | None = setting(None, f"The tag scheme. One of: {', '.join(SCHEMES)}.")
@@ -129,6 +130,11 @@ class ReadOptions:
             if (columns := getattr(self, name)) is not None:
                 several = columns if isinstance(columns, list | tuple) else [columns]
                 object.__setattr__(self, name, tuple(map(str, several)))
+        if any(name.startswith("-") for name in self.feature_columns or ()):
+            raise MekError(
+                "--feature_columns must count from the left, since text to tag has no tags. "
+                f"Received: {','.join(self.feature_columns or ())}."
+            )
 
 
 def _check_encoding(name: str) -> None:

@@ -1,12 +1,13 @@
 """A saved model that training starts from: what it fixes, and what may change."""
 
 import dataclasses
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from mek.errors import MekError, file_error
+from mek.errors import MekError, MekWarning, file_error
 from mek.runtime import folder as files
 from mek.runtime.features import Features
 from mek.runtime.loading import load
@@ -72,6 +73,11 @@ class EarlierModel:
                 f"its tags {now}, but those of {self.folder} {was}",
                 "Check the file, or set --tag_column or --scheme",
             )
+        if (scheme := self.manifest.get("scheme")) != training.scheme:
+            message = (
+                f"the new model will tag in {training.scheme}, as its data does, not {scheme}."
+            )
+            warnings.warn(message, MekWarning, stacklevel=2)
 
     def _mismatch(self, fact: str, flag: str) -> MekError:
         return file_error(self.folder, f"{fact}, which cannot change", f"Leave {flag} out")

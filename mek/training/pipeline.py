@@ -21,7 +21,8 @@ from mek.training.earlier import EarlierModel
 from mek.training.epochs import describe_score, run_epochs
 from mek.training.preparation import Job, prepare
 from mek.training.recipes import check_choices
-from mek.training.tables import load_tables
+from mek.training.settings import Settings
+from mek.training.tables import check_auto, load_tables
 
 
 def train(
@@ -65,6 +66,7 @@ def train(
     overrides = {name: value for name, value in settings.items() if value is not None}
     reading, budget = _take(ReadOptions, overrides), Budget(**_take(Budget, overrides))
     check_choices(recipe, task, overrides)
+    check_auto(embeddings, Settings(**overrides))
     out = Path(out).expanduser()
     check_destination(out)
 

@@ -1,13 +1,14 @@
 """All that comes before TensorFlow: checks the input, and turns it into arrays."""
 
 import dataclasses
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import mek.vectors
 from mek.analysis.ablations import source_name
-from mek.errors import MekError
+from mek.errors import MekError, MekWarning
 from mek.reporting import Reporter
 from mek.runtime.features import Features
 from mek.runtime.splitting import Splitter
@@ -99,7 +100,7 @@ def _check_fit(settings: Settings, tables: list[mek.vectors.Table]) -> None:
             "Lower --combined_dim."
         )
     if settings.combine == "gated" and len(tables) < 2:
-        raise MekError("--combine=gated weighs tables against each other. Give two or more.")
+        warnings.warn("with one table, --combine=gated is only a projection.", MekWarning, 2)
 
 
 def _check_cleaning(corpus: Corpus) -> None:

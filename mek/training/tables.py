@@ -7,8 +7,9 @@ from typing import Any
 import mek.vectors
 from mek.analysis.selection import Budget, select_embeddings
 from mek.errors import MekError
-from mek.reporting import Reporter
+from mek.reporting import SILENT, Reporter
 from mek.text.corpus import Corpus
+from mek.training.settings import Settings
 from mek.vectors.sources import sources_at_hand
 
 DEFAULT_EMBEDDINGS = ("hf:sentence-transformers/all-MiniLM-L6-v2", "hf:distilbert/distilgpt2")
@@ -19,7 +20,7 @@ def load_tables(
     embeddings: Any, training: Corpus, budget: Budget, reporter: Reporter, allow_pickle: bool
 ) -> list[mek.vectors.Table]:
     sources = _list_sources(embeddings, reporter)
-    if is_auto := isinstance(sources[0], str) and sources[0] == AUTO:
+    if is_auto := _is_auto(sources):
         sources = sources[1:] or sources_at_hand()
         if not sources:
             reporter.note(
@@ -37,6 +38,22 @@ def load_tables(
     for table in selection["tables"]:
         reporter.note(f"{table['name']}: {table['verdict']}.")
     return selection["embeddings"]
+
+
+def check_auto(embeddings: Any, settings: Settings) -> None:
+    """Refuses values for each table when mek is yet to choose the tables."""
+    if embeddings is None or not _is_auto(_list_sources(embeddings, SILENT)):
+        return
+    for name in ("case", "finetune", "table_std", "equal_rows", "word_dropout"):
+        if len(getattr(settings, name)) > 1:
+            raise MekError(
+                f"with --embeddings=auto, --{name} takes one value. To give one for each table, "
+                "choose them first with `mek vectors select`."
+            )
+
+
+def _is_auto(sources: list[Any]) -> bool:
+    return isinstance(sources[0], str) and sources[0] == AUTO
 
 
 def _list_sources(embeddings: Any, reporter: Reporter) -> list[Any]:

@@ -100,5 +100,9 @@ class _FilledLookup(Lookup):
 
 def _side_by_side(lookups: Sequence[Lookup], words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """Returns `(words, width)` rows, and `(words, tables)` whether each table has each word."""
-    rows, found = zip(*(one.rows(one.keys(words)) for one in lookups), strict=True)
+    # The word may come in another table's spelling, such as lower case.
+    lenient = (
+        dataclasses.replace(one, case="auto") if one.case == "exact" else one for one in lookups
+    )
+    rows, found = zip(*(one.rows(one.keys(words)) for one in lenient), strict=True)
     return np.hstack(rows), np.stack(found, axis=1)

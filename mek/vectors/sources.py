@@ -5,6 +5,7 @@ import glob
 import os
 import warnings
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,8 @@ from mek.vectors.table import Table
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
+
+_SOURCE = "source.txt"  # in a file's cache entry
 
 
 def load(
@@ -57,12 +60,17 @@ def load(
 
 
 def sources_at_hand() -> list[str]:
-    """Lists the cache's tables as `load` takes them: by name if they have one, else by folder."""
+    """Lists the sources of the cache's tables, less any files that have since gone."""
     sources = []
     for entry, table in cache.entries():
         named_set = named.find_set(table.name)
-        by_name = named_set.entry if named_set else cache.entry_for(table.name, table.name)
-        sources.append(table.name if entry == by_name else str(entry))
+        if entry == (named_set.entry if named_set else cache.entry_for(table.name, table.name)):
+            sources.append(table.name)
+        else:
+            with suppress(OSError, MekError):
+                source = os.fsdecode((entry / _SOURCE).read_bytes())
+                _locate(Path(source))
+                sources.append(source)
     return sources
 
 
@@ -73,6 +81,7 @@ def _load_path(given: Path, reporter: Reporter, allow_pickle: bool) -> Table:
 
     def write(folder: Path) -> None:
         convert_file(path, member, folder, given.name, reporter, allow_pickle=allow_pickle)
+        (folder / _SOURCE).write_bytes(os.fsencode(given.absolute()))
 
     entry = cache.entry_for(given.name, f"{path.resolve()}\n{member}\n{given.name}")
     arrays_beside = sorted(path.parent.glob(f"{glob.escape(path.name)}.*.np[yz]"))  # gensim's

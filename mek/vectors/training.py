@@ -1,5 +1,6 @@
 """Trains word2vec or fastText vectors on a user's own text, through gensim."""
 
+import itertools
 import os
 import tempfile
 import warnings
@@ -14,6 +15,9 @@ from mek.errors import MekError, MekWarning, file_error
 from mek.reporting import SILENT, Reporter
 from mek.settings import setting
 from mek.text.corpus import ReadOptions, read_corpus, read_texts
+from mek.text.decoding import read_lines
+from mek.text.formats import conll, conllu, labelled_lines
+from mek.text.formats.source import SAMPLE_SIZE, Source, extension
 from mek.text.tokenizer import Tokenizer, words_between_spaces
 
 _LONGEST_SENTENCE = 10_000  # gensim ignores what comes after
@@ -30,7 +34,6 @@ class VectorSettings:
     subwords: bool = setting(True, "Train fastText, which covers any word, or else word2vec.")
     min_count: int = setting(3, "Times that a word must occur to get its own row. Default: 3.")
     epochs: int = setting(10, "Passes over the text. Default: 10.")
-    lowercase: bool = setting(False, "Lower-case the text.")
     tokenized: bool = setting(False, "Split the text on spaces only.")
     labelled: bool = setting(False, "Read the files as `mek train` does, and ignore their labels.")
     threads: int | None = setting(None, "Default: all cores. Only 1 gives the same result twice.")
@@ -89,11 +92,26 @@ def _sentences(
         texts: Iterator[Any] = (text for text, _ in read_texts(path, options))
         if settings.labelled:
             texts = (one.tokens or one.text for one in read_corpus(path, options=options).examples)
+        elif Path(path).is_file():
+            _refuse_labels(Source(Path(path), options or ReadOptions()))
         for text in texts:
             joined = " ".join(split(text) if isinstance(text, str) else text)
-            tokens = (joined.lower() if settings.lowercase else joined).replace("\0", " ").split()
+            tokens = joined.replace("\0", " ").split()
             for start in range(0, len(tokens), _LONGEST_SENTENCE):
                 yield tokens[start : start + _LONGEST_SENTENCE]
+
+
+def _refuse_labels(source: Source) -> None:
+    """Tags taken for words would make a table that gives the answers away."""
+    lines = read_lines(source.path, source.options.encoding, source.warnings.append)
+    source.lines = list(itertools.islice(lines, SAMPLE_SIZE))
+    tests = (conllu.recognise, conll.recognise, labelled_lines.recognise_fasttext)
+    is_plain = source.options.format or extension(source.path) in (".csv", ".json", ".jsonl")
+    if not is_plain and any(recognise(source) for recognise in tests):
+        raise source.error(
+            "it seems to hold labels, which would be learnt as words",
+            "Set --labelled to read only its text, or --format=lines if it is all text",
+        )
 
 
 def _write_tokens(sentences: Iterator[list[str]], path: Path) -> Counter[str]:

@@ -76,9 +76,10 @@ def test_the_command_and_auto_choose_from_the_cache(world, tmp_path, monkeypatch
     data = world.folder / "classifier"
     assert main(["vectors", "select", *paths, f"--train={data}", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["embeddings"] == paths[1:]
+    (tmp_path / "noise").unlink()
     assert main(["vectors", "select", f"--train={data}"]) == 0
-    chosen = capsys.readouterr().out.splitlines()[-1].removeprefix("--embeddings=")
-    assert mek.vectors.load(chosen).name == "left"
+    shown = capsys.readouterr().out
+    assert shown.endswith(f"--embeddings={paths[1]}\n") and "noise" not in shown
 
     model = mek.train("classifier", data, out=tmp_path / "m", embeddings="auto", epochs=1, units=2)
     tables = json.loads((model.folder / "mek.json").read_bytes())["features"]["tables"]

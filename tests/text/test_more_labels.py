@@ -28,6 +28,8 @@ def read(tmp_path):
         ("a.csv", "text,a,b,c\nOne two,1,1,1\nThree four,0,0,1\n", {"label_column": "a,b"}),
         ("a.jsonl", '{"text":"One two","label":["a","b"]}\n{"text":"Three four","label":[]}', {}),
         ("a.jsonl", '{"text":"One two","a":1,"b":true}\n{"text":"Three four","a":0}', {}),
+        ("a.csv", "text,tags,spam,old\nOne two,a|b,1,0\nThree four,,0,1\n", {}),
+        ("a.csv", "text,labels\nOne two,[ a b]\nThree four,[]\n", {}),
         ("a.txt", "__label__a __label__b One two\nThree four\n", {}),
     ],
 )
@@ -35,6 +37,24 @@ def test_each_way_of_writing_several_labels(read, name, content, options):
     corpus = read(name, content, multi_label=True, **options)
     found = [(one.text, one.labels) for one in corpus.examples]
     assert found == [("One two", ("a", "b")), ("Three four", ())]
+
+
+def test_a_rare_label_keeps_its_column_and_a_comma_its_label(read):
+    rows = "".join(f"Text {number},x,\n" for number in range(400))
+    corpus = read("a.csv", f"text,a,b\n{rows}The last,,x\n", multi_label=True)
+    assert corpus.examples[-1].labels == ("b",)
+    corpus = read("a.csv", 'text,labels\nOne,"Arts, film;Sport"\n', multi_label=True)
+    assert corpus.examples[0].labels == ("Arts, film", "Sport")
+
+
+def test_a_row_of_flags_without_names_is_refused(read):
+    with pytest.raises(MekError, match="line 1: the labels are a row of 0 and 1"):
+        read("a.jsonl", '{"text": "One", "labels": [0, 1, 0]}', multi_label=True)
+
+
+def test_a_slip_in_a_column_of_flags_is_named(read):
+    with pytest.raises(MekError, match="line 3: expected 0 or 1 under 'a', but found 'n/a'"):
+        read("a.csv", "text,a,b\nOne,1,0\nTwo,n/a,1\nSix,0,1\n", multi_label=True)
 
 
 def test_several_labels_without_the_flag_are_pointed_out(read):
@@ -61,6 +81,7 @@ def test_each_way_of_writing_tags_with_a_class(read, tmp_path):
     for name, content in {
         "label": "Play\n",
         "a.jsonl": '{"text": "play Abba", "label": [[5, 9, "artist"]], "intent": "Play"}',
+        "a.csv": "sentence_id,word,tag,intent\n1,play,O,Play\n1,Abba,B-artist,Play\n",
         "a.conll": "# id = 1\n# intent = Play\nplay\tO\nAbba\tB-artist\n",
     }.items():
         (example,) = read(name, content, "joint").examples

@@ -108,6 +108,7 @@ def test_output_is_in_the_users_scheme_and_test_words_stay_out(train_toy, toy, t
         ({"multi_label": True}, "--multi_label is for classifiers"),
         ({"combine": "svd"}, "cannot widen the tables' 10 values to 200"),
         ({"max_dim": 100}, "need --embeddings=auto"),
+        ({"embeddings": "auto", "finetune": [True, False]}, "--finetune takes one value"),
         ({"start_from": "earlier"}, "brings its own tables"),
     ],
 )

@@ -112,6 +112,8 @@ def test_a_feature_column_decides_what_words_cannot(train_toy, tmp_path, capsys)
     assert (result.text, [t.tag for t in result.tokens[:2]]) == ("Ana Ana Ana", ["B-LOC", "B-PER"])
     with pytest.raises(MekError, match=r"list of \(word, 2\)"):
         model.predict(["Ana left"])
+    with pytest.warns(mek.MekWarning, match="hardly any of the values of feature 1"):
+        model.predict([[("Ana", "left")]])
 
     untagged = tmp_path / "untagged.txt"
     untagged.write_text("Ana who\nAna -\n\nAna where\n", encoding="ascii")

@@ -27,6 +27,13 @@ def test_a_missing_row_comes_from_whichever_tables_have_the_word():
     assert found.tolist() == [True, True, True, False]
 
 
+def test_a_lower_case_key_finds_the_name_in_a_cased_table():
+    rows = RANDOM.normal(size=(3000, 2))
+    lower, cased = from_arrays(WORDS[1:], rows[1:]), from_arrays(["Rome", *WORDS[1:]], rows)
+    lookup = Filling.fit([Lookup(lower, "lower"), Lookup(cased, "exact")], []).lookups()[0]
+    assert_allclose(lookup.rows(lookup.keys(["Rome"]))[0], rows[:1], rtol=0.05)
+
+
 @pytest.mark.parametrize("starts", [[0], [0, 100]])
 def test_tables_with_nothing_to_learn_from_say_so(starts):
     tables = [from_arrays(WORDS[at : at + 100], RANDOM.normal(size=(100, 2))) for at in starts]

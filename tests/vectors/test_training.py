@@ -30,8 +30,10 @@ def test_words_in_like_company_get_like_vectors(tmp_path, capsys, subwords):
     assert "exists already" in capsys.readouterr().err
 
 
-def test_too_little_text_writes_nothing(toy, tmp_path, capsys):
+def test_too_little_text_or_unheeded_labels_write_nothing(toy, tmp_path, capsys):
     flags = [f"--out={tmp_path / 'mine.bin'}", "--labelled", "--min_count=999"]
     assert main(["vectors", "train", str(toy.train_tags), *flags]) == 1
     assert "lower --min_count" in capsys.readouterr().err
+    assert main(["vectors", "train", str(toy.train_tags), flags[0]]) == 1
+    assert "Set --labelled" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())

@@ -1,6 +1,6 @@
 """Finds and reads a text's class, or its several labels, in a row of a table or a JSON object."""
 
-import ast
+import dataclasses
 import json
 import re
 from collections.abc import Sequence
@@ -9,13 +9,14 @@ from typing import Any, Self
 
 from mek.text.examples import Example
 from mek.text.formats import fields
-from mek.text.formats.source import Source, quote
+from mek.text.formats.source import Source, listing, quote, share
 
 SEPARATORS = re.compile(r"[;|,]")
 
 _FLAGS = dict.fromkeys(("1", "1.0", "true", "yes", "x"), True) | dict.fromkeys(
     ("0", "0.0", "false", "no", "", "none"), False
 )
+_LIST_NAMES = (*fields.LABEL_NAMES, "tags", "classes", "categories", "topics", "genres")
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
 
@@ -31,11 +32,28 @@ class ClassColumns:
 
     @classmethod
     def find(cls, source: Source, names: Sequence[str], columns: Sequence[Sequence[str]]) -> Self:
-        """Takes the columns' names, if they have any, and their first values."""
-        if flags := _flag_columns(source, names, columns):
-            others = [() if index in flags else values for index, values in enumerate(columns)]
-            return cls(source, names, fields.find_text(source, names, others, flags[0]), 0, flags)
-        return cls(source, names, *fields.find_text_and_label(source, names, columns))
+        """Takes the columns' names, if any, and their values: all of them for `multi_label`."""
+        is_named = source.options.multi_label and names
+        flags = [at for at, values in enumerate(columns) if is_named and _are_flags(values)]
+        if is_named and (given := source.options.label_column):
+            listed = [given] if given in names else given.split(",")
+            found = [
+                fields.find_given(source, "label_column", n, names, len(names)) for n in listed
+            ]
+            flags = found if found[1:] or found[0] in flags else []
+        elif is_named:
+            for at in fields.find_named(names, _LIST_NAMES):
+                if at not in flags:
+                    return cls(source, names, fields.find_text(source, names, columns, at), at)
+        if not flags:
+            return cls(source, names, *fields.find_text_and_label(source, names, columns))
+
+        others = [() if at in flags else values for at, values in enumerate(columns)]
+        text = fields.find_text(source, names, others, flags[0])
+        if not source.options.label_column and len(text) + len(flags) < len(names):
+            taken = listing((names[at] for at in flags), 20)
+            source.warn(f"took {taken} for the labels. To choose, set --label_column")
+        return cls(source, names, text, flags=flags)
 
     def example(self, line: int, text: str, cells: Sequence[Any]) -> Example:
         if self.flags:
@@ -74,31 +92,37 @@ def class_name(source: Source, line: int, value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def split_labels(source: Source, cell: str) -> list[str]:
-    """Splits `a;b`, or `['a', 'b']` as pandas and NumPy write a list."""
-    cell = cell.strip()
-    if separator := source.options.label_separator:
-        return cell.split(separator)
-    if cell[:1] + cell[-1:] not in ("[]", "()", "{}"):
-        return SEPARATORS.split(cell)
-    try:
-        return list(map(ast.literal_eval, _QUOTED.findall(cell))) or SEPARATORS.split(cell[1:-1])
-    except (SyntaxError, ValueError):
-        return SEPARATORS.split(cell[1:-1])
-
-
-def _flag_columns(
-    source: Source, names: Sequence[str], columns: Sequence[Sequence[str]]
-) -> list[int]:
-    if not (source.options.multi_label and names):
-        return []
-    if given := source.options.label_column:
-        listed = given.split(",") if "," in given and given not in names else []
-        return [fields.find_given(source, "label_column", one, names, len(names)) for one in listed]
-    flags = [
-        index
-        for index, values in enumerate(columns)
-        if any(values) and all(value.lower() in _FLAGS for value in values)
+def split_labels(source: Source, examples: list[Example]) -> list[Example]:
+    """Gives every example `labels`, from cells such as `a;b` or `['a', 'b']`."""
+    cells = "".join(example.label or "" for example in examples)
+    marks = source.options.label_separator or (";|" if ";" in cells or "|" in cells else ",")
+    separator = re.compile(f"[{re.escape(marks)}]")
+    split = [
+        dataclasses.replace(one, label=None, labels=one.labels or _split(one.label, separator))
+        for one in examples
     ]
-    has_list = any(index not in flags for index in fields.find_named(names, fields.LABEL_NAMES))
-    return flags if len(flags) > 1 and not has_list else []
+    if all({*one.classes} <= {"0", "1", "0.0", "1.0", "0.", "1."} for one in split):
+        for example in split:
+            if len(example.classes) > len({*example.classes}):
+                raise source.error(
+                    "the labels are a row of 0 and 1, which has no names",
+                    "List the names of each text's labels, or give each label a column",
+                    example.line,
+                )
+    return split
+
+
+def _split(cell: str | None, separator: re.Pattern[str]) -> tuple[str, ...]:
+    cell = (cell or "").strip()
+    if cell[:1] + cell[-1:] not in ("[]", "()", "{}"):
+        parts = separator.split(cell)
+    elif quoted := _QUOTED.findall(cell):  # as pandas writes a list
+        parts = [re.sub(r"\\(.)", r"\1", part[1:-1]) for part in quoted]
+    else:
+        parts = SEPARATORS.split(cell[1:-1]) if SEPARATORS.search(cell) else cell[1:-1].split()
+    return tuple(filter(None, map(str.strip, parts)))
+
+
+def _are_flags(values: Sequence[str]) -> bool:
+    # A slip must give an error, and not cost the column its place among the labels.
+    return share(value.lower() in _FLAGS for value in values if value) > 0.6

@@ -23,7 +23,7 @@ _SENTENCE_NAMES = (
     "sentence",
 )
 _SPACED_ID = re.compile(r"^(Sentence:?) (?=[#\d]+[,;\t])")
-_METADATA = re.compile(r"# ?[A-Za-z][\w.]+(?: id)? = |# ?new(?:doc|par)$")
+_METADATA = re.compile(r"# ?[A-Za-z][\w.]+(?: id)? = |# ?new(?:doc|par)$|# intent: ")
 
 
 def is_possible(source: Source) -> bool:
@@ -203,7 +203,7 @@ def _take_header(source: Source, sentences: list[list[Row]]) -> list[str]:
     if has_header is None:
         words = fields.find_named(cells, (*fields.WORD_NAMES, "text"))
         features = [fields.fold(name) for name in source.options.feature_columns or ()]
-        named = [name for name in features if not name.lstrip("-").isdigit()]
+        named = [name for name in features if not name.isdigit()]
         tags = fields.find_named(cells, (*fields.TAG_NAMES, *named))
         # "Word POS" may be a token that is tagged POS.
         has_header = bool(words and tags) and not any(

@@ -248,7 +248,7 @@ def _field(
 
 
 def _read_classes(source: Source, records: list[Record]) -> list[Example]:
-    sample = records[:SAMPLE_SIZE]
+    sample = records if source.options.multi_label else records[:SAMPLE_SIZE]
     keys = _keys(sample)
     columns = [[str(record.get(key, "")) for _, record in sample] for key in keys]
     found = ClassColumns.find(source, keys, columns)

@@ -43,10 +43,13 @@ def read(source: Source, task: str) -> list[Example]:
         raise source.error(
             "expected a text and a class, but found one column", "Add the class, or set --delimiter"
         )
-    found = ClassColumns.find(source, table.names, table.columns)
+    rows, columns = list(table.rows), table.columns
+    if source.options.multi_label:  # a rare label's column may start out empty
+        columns = [[cells[at].strip() for _, cells in rows] for at in range(len(columns))]
+    found = ClassColumns.find(source, table.names, columns)
     return [
         found.example(number, fields.join_text(cells[index] for index in found.text), cells)
-        for number, cells in table.rows
+        for number, cells in rows
     ]
 
 
