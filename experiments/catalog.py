@@ -1,4 +1,4 @@
-"""Every data set that has a launcher, in the order of the paper's Table 1."""
+"""Every data set that has a launcher, the paper's first and in the order of its Table 1."""
 
 import importlib
 
@@ -13,6 +13,7 @@ TITLES = {
     "sst2": "SST-2",
     "agnews": "AG News",
     "snips_intent": "Snips intents",
+    "sst2_sentences": "SST-2 sentences",
 }
 DATA_SETS: dict[str, DataSet] = {
     name: importlib.import_module(f"experiments.{name}").DATA_SET for name in TITLES

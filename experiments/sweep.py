@@ -45,6 +45,9 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
     )
     absl_flags.DEFINE_enum("recipe", "paper", list(RECIPES), "The recipe.", flag_values=flags)
     absl_flags.DEFINE_integer("seeds", 10, "Run seeds 1 to this.", lower_bound=1, flag_values=flags)
+    absl_flags.DEFINE_boolean(
+        "dev_only", False, "Never read the test data: for tuning.", flag_values=flags
+    )
     define_data_dir(flags)
     absl_flags.DEFINE_string(
         "results", str(records.RESULTS), "Holds the records.", flag_values=flags
@@ -98,8 +101,9 @@ def sweep(arguments: list[str], flags: absl_flags.FlagValues) -> None:
         for message in outcome.pop("warnings", ()):
             warnings.warn(message, MekWarning, stacklevel=1)
         records.write_record({**outcome, "commit": commit}, results)
-        score = describe_score(outcome["scores"]["test"], outcome["metric"])
-        print(f"{run}: test {score}, {outcome['seconds']:.0f} s", flush=True)
+        split = "dev" if run.dev_only else "test"
+        score = describe_score(outcome["scores"][split], outcome["metric"])
+        print(f"{run}: {split} {score}, {outcome['seconds']:.0f} s", flush=True)
     counts = {"failed": failed, "lack their data or vectors": unavailable}
     if problems := [f"{n} of {len(planned)} runs {what}" for what, n in counts.items() if n]:
         raise MekError(f"{', and '.join(problems)}. The same command tries them again.")
@@ -127,7 +131,7 @@ def _plan(flags: absl_flags.FlagValues) -> list[Run]:
     overrides = given_settings(Settings, flags)
     for data, _ in cells:
         check_choices(flags.recipe, DATA_SETS[data].task, overrides)
-    return plan(cells, flags.recipe, flags.seeds, overrides)
+    return plan(cells, flags.recipe, flags.seeds, overrides, flags.dev_only)
 
 
 def _check_names(flag: str, given: Sequence[str], known: Sequence[str]) -> None:

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import mek.vectors
-from experiments.catalog import DATA_SETS
 from experiments.sweeps.embeddings import short_name, split_name
 from experiments.sweeps.plans import Run
 from mek.reporting import Reporter
@@ -21,7 +20,7 @@ _WORDS_AT_ONCE = 20_000
 
 def identify(run: Run, data_dir: Path, reporter: Reporter) -> dict[str, Any]:
     """Returns the start of a run's record. It downloads the data and vectors that are missing."""
-    files = DATA_SETS[run.data].files(data_dir, reporter)
+    files = run.files(data_dir, reporter)
     data = {split: hash_data(path) for split, path in files.items()}
     sources = list(map(split_name, run.embeddings))
     tables = [(kind, hash_table(source, reporter)) for kind, source in sources]

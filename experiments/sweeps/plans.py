@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from experiments import published
 from experiments.catalog import DATA_SETS
 from experiments.stand_ins import CRAWL, EXPLOSION, GLOVE, GOOGLE_NEWS
 from experiments.sweeps.embeddings import ABLATIONS, short_name
+from mek.reporting import SILENT, Reporter
 
 TABLES = ("1", "4", "5")
 
@@ -21,6 +23,12 @@ class Run:
     recipe: str
     seed: int
     overrides: Mapping[str, Any] = field(default_factory=dict)
+    dev_only: bool = False
+
+    def files(self, data_dir: Path, reporter: Reporter = SILENT) -> dict[str, Path]:
+        data_set = DATA_SETS[self.data]
+        splits = [split for split in data_set.splits if split != "test" or not self.dev_only]
+        return {split: data_set.file(split, data_dir, reporter) for split in splits}
 
     def __str__(self) -> str:
         tables = " + ".join(map(short_name, self.embeddings))
@@ -48,16 +56,24 @@ def _stand_in_cells(table: str) -> list[Cell]:
     first, second = str(GLOVE), str(EXPLOSION)
     if table == "1":
         sets = [(first, second), (first,), (second,)]
-        return [(data, one) for data in DATA_SETS if data != "ontonotes" for one in sets]
+        return [(data, one) for data in published.TABLE_1 if data != "ontonotes" for one in sets]
     if table == "4":
         sets = [(first,), *((first, f"{kind}:{second}") for kind in ABLATIONS), (first, second)]
         return [(data, one) for data in published.TABLE_4 for one in sets]
     return [("conll2003", (first, str(other))) for other in (EXPLOSION, CRAWL, GOOGLE_NEWS)]
 
 
-def plan(cells: Iterable[Cell], recipe: str, seeds: int, overrides: Mapping[str, Any]) -> list[Run]:
+def plan(
+    cells: Iterable[Cell],
+    recipe: str,
+    seeds: int,
+    overrides: Mapping[str, Any],
+    dev_only: bool = False,
+) -> list[Run]:
     """Orders the runs seed by seed, so that an unfinished sweep has something for every cell."""
     distinct = list(dict.fromkeys(cells))
     return [
-        Run(*cell, recipe, seed, overrides) for seed in range(1, seeds + 1) for cell in distinct
+        Run(*cell, recipe, seed, overrides, dev_only)
+        for seed in range(1, seeds + 1)
+        for cell in distinct
     ]

@@ -65,7 +65,7 @@ def train_apart(run: Run, data_dir: Path, cores: int) -> Record:
 
 def _train(run: Run, data_dir: Path, cores: int) -> Record:
     data_set, started = DATA_SETS[run.data], time.perf_counter()
-    choices = {**data_set.files(data_dir), **data_set.choices(run.recipe), **run.overrides}
+    choices = {**run.files(data_dir), **data_set.choices(run.recipe), **run.overrides}
     tables = load_tables(run.embeddings, data_set.task, run.recipe, run.seed, SILENT)
     with tempfile.TemporaryDirectory() as out, warnings.catch_warnings(record=True) as caught:
         model = mek.train(data_set.task, out=out, embeddings=tables, seed=run.seed, **choices)
