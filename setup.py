@@ -1,5 +1,18 @@
-"""Lets tools that expect a setup.py build mek; pyproject.toml holds the settings."""
+"""Builds prediction's C kernels where it can. pyproject.toml holds all the other settings."""
 
-from setuptools import setup
+import platform
 
-setup()
+from setuptools import Extension, setup
+
+FOLDER = "mek/runtime/kernels"
+KERNELS = Extension(
+    "mek.runtime._kernels",
+    [f"{FOLDER}/{name}.c" for name in ("module", "lstm", "chain")],
+    depends=[f"{FOLDER}/kernels.h"],
+    extra_compile_args=["-O3", "-fno-trapping-math", "-fno-math-errno", "-fopenmp-simd"],
+    define_macros=[("Py_LIMITED_API", "0x030B0000")],
+    py_limited_api=True,
+    optional=True,  # with no compiler, mek installs all the same, and predicts through NumPy
+)
+
+setup(ext_modules=[KERNELS] if platform.machine() == "x86_64" else [])

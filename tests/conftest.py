@@ -8,6 +8,8 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
+from mek.runtime import native
+
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 settings.register_profile("mek", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -21,6 +23,14 @@ ROOT = Path(__file__).parent.parent
 @pytest.fixture(autouse=True, scope="session")
 def private_cache(tmp_path_factory):
     os.environ["MEK_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(params=["compiled", "numpy"])
+def either_kernels(request, monkeypatch):
+    """Runs a test with the C kernels and without. It bears on what is loaded from then on."""
+    monkeypatch.setenv("MEK_KERNELS", request.param)
+    if request.param == "compiled" and not native.kernels():
+        pytest.skip("the C kernels need a compiler at install, and x86-64 with AVX2")
 
 
 @pytest.fixture(scope="session")

@@ -20,7 +20,7 @@ ROOMS = [
         "analysis",
     ),
     *("crf", "losses", "metrics", "optimizers", "layers", "addons", "models", "training"),
-    *("__init__", "demo", "cli", "__main__"),
+    *("export", "serving", "__init__", "demo", "cli", "__main__"),
 ]
 
 
@@ -67,12 +67,3 @@ def test_commands_that_need_no_tensorflow_never_import_it(command, toy, tagger, 
     )
     ran = run_python("-c", script, *arguments, stdin="Ana loves Rome\n")
     assert ran.stdout.splitlines()[-1] == f"{int(command == 'bad train')} []", ran.stderr
-
-
-def test_onnx_runtimes_telemetry_is_off_before_it_is_imported(run_python):
-    script = (
-        "import os, sys; os.environ.pop('ORT_DISABLE_TELEMETRY', None); "
-        "sys.addaudithook(lambda event, details: event == 'import' and details[0] == 'onnxruntime'"
-        " and print(os.environ.get('ORT_DISABLE_TELEMETRY'))); import mek; mek.load"
-    )
-    assert set(run_python("-c", script).stdout.split()) == {"1"}

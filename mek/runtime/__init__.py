@@ -1,6 +1,1 @@
-"""The model folder, and prediction on ONNX Runtime. Nothing here imports TensorFlow."""
-
-import os
-
-# ONNX Runtime reports its use to Microsoft unless this is set before it is first imported.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+"""The model folder, and prediction from it. Nothing here imports TensorFlow."""

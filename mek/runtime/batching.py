@@ -1,9 +1,18 @@
-"""Groups texts of similar length, so that little work is spent on padding."""
+"""Groups texts of similar length, and spreads the groups over the cores."""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
+from mek.cores import core_count
+
+Spread = Callable[[Callable[[Any], Any], Any], Iterable[Any]]  # `map`, or `on_all_cores`
+
 PREDICTION_BATCH_SIZE = 128
 PREDICTION_BATCH_TOKENS = 2048
+_MAX_THREADS = 8
 
 
 def cut_batches(
@@ -27,3 +36,20 @@ def prediction_batches(lengths: np.ndarray) -> list[np.ndarray]:
     """Returns batches of indices, with the longest text first in each."""
     order = np.argsort(-lengths, kind="stable")
     return cut_batches(order, lengths, PREDICTION_BATCH_SIZE, PREDICTION_BATCH_TOKENS)
+
+
+def tokens_by_step(edges: np.ndarray, backwards: bool = False) -> list[np.ndarray]:
+    """Returns the place of each text's first token, then of each second, the longest text first."""
+    lengths = np.diff(edges)
+    order = np.argsort(-lengths, kind="stable")
+    firsts, step = (edges[1:][order] - 1, -1) if backwards else (edges[:-1][order], 1)
+    counts = np.searchsorted(-lengths[order], -np.arange(lengths.max(initial=0)))
+    return [firsts[:count] + step * time for time, count in enumerate(counts.tolist())]
+
+
+def on_all_cores(work: Callable[[Any], Any], parts: Sequence[Any]) -> Iterable[Any]:
+    """A part a core beats a part split over cores, and overlaps the work done in Python."""
+    if len(parts) <= 1 or core_count() == 1:
+        return map(work, parts)
+    with ThreadPoolExecutor(min(core_count(), _MAX_THREADS)) as pool:
+        return list(pool.map(work, parts))

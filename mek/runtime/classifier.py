@@ -8,8 +8,10 @@ import numpy as np
 from mek.errors import file_error
 from mek.runtime.evaluation import gold_label_sets, gold_labels
 from mek.runtime.model import Model
+from mek.runtime.network import Scores
 from mek.runtime.results import Result
 from mek.runtime.splitting import SplitText
+from mek.runtime.word_network import softmax
 from mek.text.corpus import Corpus
 from mek.text.scoring import score_label_sets, score_labels
 
@@ -25,18 +27,17 @@ class Classifier(Model):
 
     task = "classifier"
 
-    def _predict(self, texts: list[SplitText], n_best: int | None) -> list[Result]:
+    def _predict(self, texts: list[SplitText], n_best: int | None, context: bool) -> list[Result]:
         words = [self._splitter.words_to_classify(text.text, text.tokens) for text in texts]
-        probabilities = np.empty((len(texts), len(self.labels)))
-        for indices, scores in self._network.run(words, lambda _, outputs, __: outputs[0]):
-            probabilities[indices] = scores
+        is_multi_label = bool(self._read_options.multi_label)
+        described = self._network.run(
+            words, lambda scores: describe_classes(self.labels, scores, is_multi_label)
+        )
         results = [
             Result(text=text.text, **classes)
-            for text, classes in zip(
-                texts, describe_classes(self.labels, probabilities), strict=True
-            )
+            for text, classes in zip(texts, described, strict=True)
         ]
-        for result in results if self._read_options.multi_label else ():
+        for result in results if is_multi_label else ():
             likely = (label for label in self.labels if result.scores[label] > LABEL_THRESHOLD)
             result["labels"] = sorted(likely, key=result.scores.get, reverse=True)
         return results
@@ -68,8 +69,12 @@ class Classifier(Model):
         return (score_label_sets if is_multi_label else score_labels)(gold, predicted), mistakes
 
 
-def describe_classes(labels: Sequence[str], probabilities: np.ndarray) -> list[dict[str, Any]]:
-    """Returns the `label`, `confidence` and `scores` of each row."""
+def describe_classes(
+    labels: Sequence[str], scores: Scores, multi_label: bool = False
+) -> list[dict[str, Any]]:
+    """Returns the `label`, `confidence` and `scores` of each text."""
+    logits = np.asarray(scores.logits, np.float64)
+    probabilities = np.exp(-np.logaddexp(0, -logits)) if multi_label else softmax(logits)
     rows = zip(probabilities.tolist(), probabilities.argmax(axis=1).tolist(), strict=True)
     return [
         {

@@ -10,7 +10,7 @@ import numpy as np
 
 import mek.vectors
 from mek.runtime import folder as files
-from mek.runtime.traits import Token, Traits, word_of
+from mek.runtime.traits import Traits
 from mek.text.vocabulary import Vocabulary
 from mek.vectors.alignment import RESERVED_ROWS, UNKNOWN_ROW, Lookup
 from mek.vectors.filling import Filling
@@ -80,18 +80,8 @@ class Features:
     filling: Filling | None = None
 
     @property
-    def dim(self) -> int:
-        return sum(embedding.rows.shape[1] for embedding in self.embeddings)
-
-    def word_inputs(self, tokens: Sequence[Token], spelt: bool) -> dict[str, np.ndarray]:
-        """Returns what the word network takes, with a row for each token."""
-        words = list(map(word_of, tokens))
-        inputs = {"vectors": self.vectors(words)}
-        if spelt:
-            inputs["characters"] = self.spell(words)
-        if self.traits.count:
-            inputs["traits"] = self.traits.ids(tokens)
-        return inputs
+    def widths(self) -> list[int]:
+        return [embedding.lookup.table.dim for embedding in self.embeddings]
 
     def spell(self, words: Sequence[str]) -> np.ndarray:
         """Returns `(words, longest)` character ids."""
@@ -99,7 +89,7 @@ class Features:
 
     def vectors(self, words: Sequence[str]) -> np.ndarray:
         """Returns `(words, dim)`: each word's rows, side by side."""
-        out = np.empty((len(words), self.dim), np.float32)
+        out = np.empty((len(words), sum(self.widths)), np.float32)
         ids = self.vocabulary.ids(words)
         unseen = np.flatnonzero(ids == Vocabulary.UNKNOWN).tolist()
         unseen_words = [words[index] for index in unseen]
@@ -140,7 +130,7 @@ class Features:
             for index, table in enumerate(settings["tables"])
         ]
         filling = None
-        if settings.get("filled"):
+        if settings["filled"]:
             moments = files.map_array(folder / files.FILLING)
             filling = Filling([embedding.lookup for embedding in embeddings], moments)
             for embedding, lookup in zip(embeddings, filling.lookups(), strict=True):
@@ -150,6 +140,6 @@ class Features:
             Vocabulary(stored["characters"]),
             settings["max_word_length"],
             embeddings,
-            Traits(**settings.get("traits", {}), values=Vocabulary(stored.get("traits", []))),
+            Traits(**settings["traits"], values=Vocabulary(stored["traits"])),
             filling,
         )

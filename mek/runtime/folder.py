@@ -16,10 +16,10 @@ HISTORY = "history.json"
 VOCABULARY = "vocabulary.json"
 TABLES = "tables"
 KERAS_MODEL = "model.keras"
-WORD_NETWORK = "words.onnx"
-TEXT_NETWORK = "texts.onnx"
+WEIGHTS = "weights.npz"
+GATES = "gates.npy"
+GATE_IDS = "gate_ids.npy"
 FILLING = "filling.npy"
-CHAIN = "chain.npy"
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

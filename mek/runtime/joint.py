@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from mek.runtime.classifier import describe_classes
 from mek.runtime.evaluation import gold_labels, gold_tags, joint_mistakes, score_joint
+from mek.runtime.network import Scores
 from mek.runtime.results import Result
 from mek.runtime.splitting import SplitText
 from mek.runtime.tagger import Tagger
+from mek.runtime.weights import Weights
 from mek.text.corpus import Corpus
 
 
@@ -23,24 +23,15 @@ class JointModel(Tagger):
 
     task = "joint"
 
-    def __init__(self, folder: Path, manifest: dict[str, Any]) -> None:
-        super().__init__(folder, manifest)
+    def __init__(self, folder: Path, manifest: dict[str, Any], weights: Weights) -> None:
+        super().__init__(folder, manifest, weights)
         self.classes: list[str] = manifest["classes"]
 
-    def _empty_result(self, text: SplitText, n_best: int | None) -> Result:
-        ((_, probabilities),) = self._network.run([[]], lambda _, outputs, __: outputs[1])
-        (classified,) = describe_classes(self.classes, probabilities)
-        return Result(super()._empty_result(text, n_best) | classified)
-
-    def _read_outputs(
-        self,
-        texts: list[SplitText],
-        outputs: list[np.ndarray],
-        lengths: np.ndarray,
-        n_best: int | None,
+    def _read_scores(
+        self, texts: list[SplitText], scores: Scores, n_best: int | None
     ) -> list[Result]:
-        results = super()._read_outputs(texts, outputs, lengths, n_best)
-        for result, more in zip(results, describe_classes(self.classes, outputs[1]), strict=True):
+        results = super()._read_scores(texts, scores, n_best)
+        for result, more in zip(results, describe_classes(self.classes, scores), strict=True):
             result.update(more)
         return results
 

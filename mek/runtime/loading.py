@@ -10,6 +10,7 @@ from mek.runtime.inventory import check_inventory
 from mek.runtime.joint import JointModel
 from mek.runtime.model import Model
 from mek.runtime.tagger import Tagger
+from mek.runtime.weights import read_weights
 
 _MODELS: dict[str, type[Model]] = {kind.task: kind for kind in (Tagger, Classifier, JointModel)}
 
@@ -20,8 +21,8 @@ def load(folder: str | os.PathLike[str]) -> Model:
     manifest = files.read_manifest(folder)
     try:
         check_inventory(folder, dict(manifest["files"]))
-        return _MODELS[manifest["task"]](folder, manifest)
+        return _MODELS[manifest["task"]](folder, manifest, read_weights(folder))
     except MekError:
         raise
-    except (KeyError, TypeError, ValueError) as error:
+    except (LookupError, TypeError, ValueError) as error:
         raise files.damaged(folder / files.MANIFEST) from error

@@ -14,6 +14,7 @@ from mek.runtime.features import Features
 from mek.runtime.network import Network
 from mek.runtime.results import Result
 from mek.runtime.splitting import Splitter, SplitText, Text
+from mek.runtime.weights import Weights
 from mek.text.corpus import Corpus, ReadOptions, read_corpus
 
 # Bounds the memory of a call, however many texts it is given.
@@ -31,13 +32,14 @@ class Model(abc.ABC):
 
     task: ClassVar[str]
 
-    def __init__(self, folder: Path, manifest: dict[str, Any]) -> None:
+    def __init__(self, folder: Path, manifest: dict[str, Any], weights: Weights) -> None:
         self.folder = folder
         self.labels: list[str] = manifest["labels"]
         self._splitter = Splitter.from_config(manifest["text"])
         self._read_options = ReadOptions(**manifest["reading"])
+        self._reads_context = bool(manifest["training"]["settings"]["context"])
         features = Features.open(folder, manifest["features"])
-        self._network = Network(folder, features)
+        self._network = Network(folder, features, weights)
 
     @property
     def scores(self) -> dict[str, Any]:
@@ -45,7 +47,12 @@ class Model(abc.ABC):
         return files.read_json(self.folder / files.SCORES)
 
     def predict(
-        self, texts: Iterable[Text], *, tokenized: bool = False, n_best: int | None = None
+        self,
+        texts: Iterable[Text],
+        *,
+        tokenized: bool = False,
+        n_best: int | None = None,
+        context: bool = False,
     ) -> list[Result]:
         """Returns one result for each text, in order.
 
@@ -54,6 +61,8 @@ class Model(abc.ABC):
                 token is `(word, *features)`.
             tokenized: Whether to split strings on spaces only.
             n_best: For a tagger, also list this many of the likeliest taggings, under `"n_best"`.
+            context: For a tagger trained with context, whether the texts are a document's
+                sentences, in order. An empty text ends a document.
         """
         if isinstance(texts, str):
             raise MekError("`texts` must be a list. Received one string: call `predict([text])`.")
@@ -61,14 +70,20 @@ class Model(abc.ABC):
             raise MekError("n_best is for taggers. A classifier's `scores` rank all its labels.")
         if n_best is not None and n_best < 1:
             raise MekError(f"`n_best` must be at least 1. Received: n_best={n_best!r}")
+        if context and not self._reads_context:
+            raise MekError("this model reads each text alone. For context, train with --context.")
         splits = (self._splitter.split(text, tokenized) for text in texts)
-        return [result for chunk in _chunks(splits) for result in self._predict(chunk, n_best)]
+        results: list[Result] = []
+        for chunk in _chunks(splits):
+            results += self._predict(chunk, n_best, context)
+        return results
 
     def evaluate(
         self,
         data: str | os.PathLike[str] | Corpus,
         *,
         errors: str | os.PathLike[str] | None = None,
+        context: bool = True,
         **read_options: Any,
     ) -> dict[str, Any]:
         """Scores the model on a labelled file, and returns what `mek evaluate --json` prints.
@@ -76,6 +91,7 @@ class Model(abc.ABC):
         Args:
             data: The file. It is read with the columns that training used.
             errors: A file to write the mistakes to, one JSON object for each example that has any.
+            context: Whether a tagger trained with context reads sentences with their neighbours.
             **read_options: The reading flags of `mek evaluate`, such as `tag_column`.
         """
         if unknown := set(read_options) - set(vars(self._read_options)):
@@ -86,13 +102,18 @@ class Model(abc.ABC):
             pass_on_warnings(data)
         if errors is not None:
             check_errors_file(Path(errors).expanduser())
+        if self._reads_context and not context:
+            alone = [dataclasses.replace(one, opens_document=True) for one in data.examples]
+            data = dataclasses.replace(data, examples=alone)
         scores, mistakes = self._evaluate(data)
         if errors is not None:
             write_errors(Path(errors).expanduser(), mistakes)
         return scores
 
     @abc.abstractmethod
-    def _predict(self, texts: list[SplitText], n_best: int | None) -> list[Result]: ...
+    def _predict(
+        self, texts: list[SplitText], n_best: int | None, context: bool
+    ) -> list[Result]: ...
 
     @abc.abstractmethod
     def _evaluate(self, corpus: Corpus) -> tuple[dict[str, Any], Iterable[dict[str, Any]]]:

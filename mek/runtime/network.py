@@ -1,92 +1,125 @@
-"""Runs a model's ONNX graphs on tokenised texts."""
+"""Computes a model's scores for tokenised texts.
+
+A batch is never padded. Its texts' tokens lie end to end, and text `i` runs from `edges[i]` up to
+`edges[i + 1]`.
+"""
 
 import itertools
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-import onnxruntime
 
-from mek.cores import core_count
 from mek.runtime import folder as files
-from mek.runtime.batching import prediction_batches
+from mek.runtime import native
+from mek.runtime.batching import Spread, on_all_cores, prediction_batches
+from mek.runtime.dense import Dense
 from mek.runtime.features import Features
-from mek.text.vocabulary import Vocabulary
+from mek.runtime.recurrence import Gates, Recurrence
+from mek.runtime.traits import Token
+from mek.runtime.weights import Weights, numbered
+from mek.runtime.word_network import WordNetwork
 
 Result = TypeVar("Result")
 
-_WORDS_AT_ONCE = 512
-_MAX_THREADS = 8
+
+class Scores(NamedTuple):
+    """What the network makes of a batch. A model that has no tags or no classes has None there."""
+
+    texts: list[int]  # their places in the call
+    edges: np.ndarray
+    emissions: np.ndarray | None  # (tokens, tags)
+    logits: np.ndarray | None  # (texts, classes)
 
 
 class Network:
-    """Computes tag or class scores. What depends on a word alone is computed once a call."""
+    """Keeps nothing from one call to the next, so threads may share it."""
 
-    def __init__(self, folder: Path, features: Features) -> None:
-        self._features = features
-        self._word_network = _open(folder / files.WORD_NETWORK)
-        self._text_network = _open(folder / files.TEXT_NETWORK)
-        self._reads_characters = "characters" in (
-            port.name for port in self._word_network.get_inputs()
+    def __init__(self, folder: Path, features: Features, weights: Weights) -> None:
+        self._vocabulary = features.vocabulary
+        self._words = WordNetwork(features, weights)
+        self._stored_gates = files.map_array(folder / files.GATES)
+        stored_ids = files.map_array(folder / files.GATE_IDS)
+        self._stored_row = np.full(len(features.vocabulary), -1, np.int32)
+        self._stored_row[stored_ids] = np.arange(len(stored_ids))
+
+        lstms = list(numbered(weights, "lstm"))
+        self._recurrences = [Recurrence(layer["recurrent"]) for layer in lstms]
+        self._later_products = [Dense(layer["kernel"], layer["bias"]) for layer in lstms[1:]]
+        self._convolutions = [
+            (len(one["kernel"]), one["bias"]) for one in numbered(weights, "conv")
+        ]
+        self._tags, self._hidden, self._classes = (
+            Dense(**weights[name]) if name in weights else None
+            for name in ("emissions", "dense", "logits")
         )
-        self._width = self._word_network.get_outputs()[0].shape[-1]
+        # NumPy's matrix products use all the cores by themselves.
+        self._spread: Spread = on_all_cores if native.kernels() else map
 
     def run(
-        self,
-        texts: Sequence[Sequence[Any]],
-        finish: Callable[[np.ndarray, list[np.ndarray], np.ndarray], Result],
-    ) -> list[tuple[np.ndarray, Result]]:
-        """Returns each batch's indices into `texts`, with `finish(indices, outputs, lengths)`.
+        self, texts: Sequence[Sequence[Token]], finish: Callable[[Scores], Sequence[Result]]
+    ) -> list[Result]:
+        """Returns, in the order of `texts`, what `finish` makes of each text of each batch."""
+        gates = self._look_up(list(itertools.chain.from_iterable(texts)))
+        if len(texts) == 1:
+            return list(finish(self._score([0], gates, np.array([0, len(texts[0])], np.int64))))
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        starts = np.cumsum(lengths) - lengths
 
-        A text is a list of `Token`s, and a batch has its longest first. The outputs are the
-        `(time, batch, tags)` scores, the `(batch, classes)` probabilities, or both.
-        """
-        # In order of length, a group of words is spelt with little padding.
-        distinct = Vocabulary(sorted(dict.fromkeys(itertools.chain(*texts)), key=len))
-        self._features.traits.question(distinct.words)
-        words = self._encode_words(distinct.words)
-        lengths = np.array([len(text) for text in texts], np.int32)
+        def run_batch(batch: np.ndarray) -> Sequence[Result]:
+            edges = np.concatenate([[0], np.cumsum(lengths[batch])])
+            tokens = np.repeat(starts[batch] - edges[:-1], lengths[batch]) + np.arange(edges[-1])
+            return finish(self._score(batch.tolist(), gates._replace(ids=gates.ids[tokens]), edges))
 
-        def run_batch(indices: np.ndarray) -> tuple[np.ndarray, Result]:
-            ids = distinct.encode([texts[index] for index in indices])
-            inputs = {"words": words, "ids": ids.T, "lengths": lengths[indices]}
-            return indices, finish(indices, self._text_network.run(None, inputs), lengths[indices])
+        batches = prediction_batches(lengths)
+        results = list(itertools.chain.from_iterable(self._spread(run_batch, batches)))
+        return [results[at] for at in np.argsort(np.concatenate(batches)).tolist()]
 
-        return _on_all_cores(run_batch, prediction_batches(lengths))
+    def _look_up(self, tokens: list[Token]) -> Gates:
+        """Computes the rows that the folder does not store, once for each distinct token."""
+        ids = self._stored_row[self._vocabulary.ids(tokens)]
+        places = (ids < 0).nonzero()[0]
+        if not len(places):
+            return Gates(self._stored_gates, self._stored_gates[:0], ids)
+        lacking = [tokens[at] for at in places.tolist()]
+        distinct = sorted(dict.fromkeys(lacking), key=len)
+        fresh_ids = dict(zip(distinct, itertools.count(-1, -1), strict=False))
+        ids[places] = [fresh_ids[token] for token in lacking]
+        return Gates(self._stored_gates, self._words(distinct, self._spread), ids)
 
-    def _encode_words(self, words: list[str]) -> np.ndarray:
-        """Returns the text network's row for each id of a `Vocabulary` of `words`."""
-        padded = np.zeros((Vocabulary.RESERVED + len(words), self._width), np.float32)
-        rows = padded[Vocabulary.RESERVED :]
+    def _score(self, texts: list[int], gates: Gates, edges: np.ndarray) -> Scores:
+        if self._convolutions:
+            states = self._convolve(gates.by_token(), edges)
+        else:
+            states = self._recurrences[0](gates, edges)
+            for product, recurrence in zip(
+                self._later_products, self._recurrences[1:], strict=True
+            ):
+                states = recurrence(Gates.of_tokens(product.gates(states)), edges)
+        logits = None
+        if self._classes:
+            pooled = self._pool(states, edges)
+            logits = self._classes(np.maximum(self._hidden(pooled), 0) if self._hidden else pooled)
+        return Scores(texts, edges, self._tags(states) if self._tags else None, logits)
 
-        def encode_group(start: int) -> None:
-            group = words[start : start + _WORDS_AT_ONCE]
-            inputs = self._features.word_inputs(group, self._reads_characters)
-            rows[start : start + len(group)] = self._word_network.run(None, inputs)[0]
+    def _convolve(self, terms: np.ndarray, edges: np.ndarray) -> np.ndarray:
+        owners = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
+        by_place = iter(np.split(terms, sum(width for width, _ in self._convolutions), axis=1))
+        outputs = []
+        for width, bias in self._convolutions:
+            outputs.append(np.tile(bias, (len(terms), 1)))
+            for place in range(width):
+                read = np.arange(len(terms)) + place - (width - 1) // 2
+                inside = (read >= edges[owners]) & (read < edges[owners + 1])
+                outputs[-1][inside] += next(by_place)[read[inside]]
+        return np.maximum(np.hstack(outputs), 0)
 
-        _on_all_cores(encode_group, range(0, len(words), _WORDS_AT_ONCE))
-        return padded
-
-
-def _on_all_cores(work: Callable[[Any], Result], parts: Sequence[Any]) -> list[Result]:
-    """A part a core beats a part split over cores, and overlaps the work done in Python."""
-    if len(parts) <= 1:
-        return list(map(work, parts))
-    with ThreadPoolExecutor(min(core_count(), _MAX_THREADS)) as pool:
-        return list(pool.map(work, parts))
-
-
-def _open(path: Path) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4
-    try:
-        return onnxruntime.InferenceSession(
-            path.read_bytes(), options, providers=["CPUExecutionProvider"]
-        )
-    except PermissionError:
-        raise
-    except Exception as error:  # ONNX Runtime's errors share no narrower class
-        raise files.damaged(path) from error
+    def _pool(self, states: np.ndarray, edges: np.ndarray) -> np.ndarray:
+        """Takes a one-way LSTM's last state, and otherwise the maximum. No tokens give zeros."""
+        takes_last = bool(self._recurrences) and self._recurrences[0].directions == 1
+        pooled = np.zeros((len(edges) - 1, states.shape[1]), np.float32)
+        for row, (start, end) in zip(pooled, itertools.pairwise(edges.tolist()), strict=True):
+            if start < end:
+                states[end - 1 if takes_last else start : end].max(axis=0, out=row)
+        return pooled

@@ -1,6 +1,5 @@
 """How a model splits the texts it is given."""
 
-import itertools
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -15,7 +14,8 @@ Text = str | Sequence[str] | Sequence[Sequence[str]]
 class SplitText(NamedTuple):
     text: str
     tokens: list[str]
-    offsets: list[tuple[int, int]]
+    starts: Sequence[int]
+    ends: Sequence[int]
     with_features: list[tuple[str, ...]] | None = None  # each token as `(word, *features)`
 
 
@@ -35,10 +35,11 @@ class Splitter:
             return _joined([row[0] for row in rows])._replace(with_features=rows)
         if isinstance(text, str):
             offsets = split_on_spaces(text) if tokenized else self.tokenizer.spans(text)
-            return SplitText(text, [text[start:end] for start, end in offsets], offsets)
+            starts, ends = zip(*offsets, strict=True) if offsets else ((), ())
+            return SplitText(text, [text[start:end] for start, end in offsets], starts, ends)
         try:
-            if isinstance(text, Mapping | Set):  # whose keys would pass for tokens
-                raise TypeError
+            if not isinstance(text, list) and isinstance(text, Mapping | Set):
+                raise TypeError  # its keys would pass for tokens
             return _joined(list(text))
         except TypeError:
             raise MekError(
@@ -70,5 +71,9 @@ class Splitter:
 
 def _joined(tokens: list[Any]) -> SplitText:
     text = " ".join(tokens)
-    stops = [0, *itertools.accumulate(len(token) + 1 for token in tokens)]
-    return SplitText(text, tokens, [(at, to - 1) for at, to in itertools.pairwise(stops)])
+    starts, ends, at = [], [], 0
+    for token in tokens:
+        starts.append(at)
+        ends.append(at := at + len(token))
+        at += 1
+    return SplitText(text, tokens, starts, ends)

@@ -6,7 +6,12 @@ import numpy as np
 
 from mek.runtime.chain import Posterior
 from mek.text import schemes
-from mek.text.schemes import Span
+
+_USER_PREFIXES = {
+    "bio": {"S": "B", "E": "I"},
+    "iob1": dict.fromkeys("BES", "I"),
+    "bilou": {"S": "U", "E": "L"},
+}
 
 
 class TagSet:
@@ -25,10 +30,16 @@ class TagSet:
         self.names = schemes.tag_inventory(self.labels, self.learnt_scheme)
         self._ids = {name: index for index, name in enumerate(self.names)}
 
-        groups = np.array([self._user_group(name) for name in self.names], object)
-        self._same_user_tag = (groups[:, None] == groups).astype(float)
-        self._opens = np.array([name[0] in "BS" for name in self.names])
-        self._closes = np.array([name[0] in "ES" for name in self.names])
+        self._opens, self._closes = (
+            np.array([scheme != "plain" and name[0] in roles for name in self.names])
+            for roles in ("BS", "ES")
+        )
+        self._labels = np.array([name[2:] for name in self.names], object)
+        self._user_tags = np.array([self._user_tag(name) for name in self.names], object)
+        # Row `t` lists the tags that the user knows by the same name as `t`, and then others.
+        alike = self._user_tags[:, None] == self._user_tags
+        self._alike = np.argsort(~alike, axis=1, kind="stable")[:, : alike.sum(axis=1).max()]
+        self._is_alike = np.take_along_axis(alike, self._alike, axis=1)
 
     def encode(self, tags: Sequence[str], unknown: Collection[int] = ()) -> list[int]:
         """Returns the model's ids for tags in the user's scheme, and -1 where they are unknown."""
@@ -57,30 +68,51 @@ class TagSet:
         allowed[list(unknown)] = True
         return allowed
 
-    def decode(self, ids: Sequence[int]) -> tuple[list[str], list[Span]]:
-        """Returns a path's tags in the user's scheme, and its spans."""
-        names = [self.names[index] for index in ids]
-        if self.scheme == "plain":
-            return names, []
-        spans = schemes.spans_from_tags(names, self.learnt_scheme)
-        return schemes.tags_from_spans(spans, len(names), self.scheme), spans
+    def user_tags(
+        self, path: Sequence[int] | np.ndarray, edges: np.ndarray | None = None
+    ) -> list[str]:
+        """Returns an allowed path's tags in the user's scheme. With `edges`, of several texts."""
+        path = np.asarray(path, np.intp)
+        tags = self._user_tags[path]
+        if self.scheme == "iob1":
+            touching = self._touching(path, edges)
+            tags[touching] = [f"B{tag[1:]}" for tag in tags[touching]]
+        return tags.tolist()
 
-    def confidences(self, posterior: Posterior, paths: np.ndarray) -> np.ndarray:
-        """Returns `(time, batch)` probabilities of the paths' tags, as the user's scheme has them.
+    def spans(self, path: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[str]]:
+        """Returns where an allowed path's spans start and stop, and their labels."""
+        starts, lasts = self._opens[path].nonzero()[0], self._closes[path].nonzero()[0]
+        labels = self._labels[path[starts]].tolist()
+        return starts, lasts + 1, [label or schemes.UNTYPED for label in labels]
+
+    def confidences(self, posterior: Posterior, path: np.ndarray, edges: np.ndarray) -> np.ndarray:
+        """Returns the probability of each of a path's tags, as the user's scheme has them.
 
         BIO's `B-PER`, say, is as likely as the model's `B-PER` and `S-PER` together.
         """
-        alike = self._same_user_tag[paths]
-        chances = (posterior.marginals * alike).sum(axis=-1)
-        if self.scheme != "iob1":
-            return chances
-        # IOB1 writes B only where a span follows straight on one of its own type.
-        of_b = posterior.of_moves(alike * self._closes, alike * self._opens)
-        is_b = np.zeros(paths.shape, bool)
-        is_b[1:] = self._closes[paths[:-1]] & (self._same_user_tag[paths[:-1], paths[1:]] > 0)
-        return np.where(is_b, of_b, chances - of_b)
+        chances = (posterior.of_tags(self._alike[path]) * self._is_alike[path]).sum(axis=1)
+        if self.scheme == "iob1":
+            inside = self._is_alike[path, -1] & _follows_a_token(len(path), edges)
+            alike = self._alike[path[inside]]
+            closers, openers = (
+                alike[role[alike]].reshape(-1, 2) for role in (self._closes, self._opens)
+            )
+            of_b = np.zeros(len(path))
+            of_b[inside] = posterior.of_moves(inside.nonzero()[0], closers, openers)
+            chances = np.where(self._touching(path, edges), of_b, np.maximum(chances - of_b, 0))
+        return np.minimum(chances, 1)
 
-    def _user_group(self, name: str) -> str:
-        if self.scheme == "bio":
-            return {"S": "B", "E": "I"}.get(name[0], name[0]) + name[1:]
-        return f"I{name[1:]}" if self.scheme == "iob1" and name != schemes.OUTSIDE else name
+    def _touching(self, path: np.ndarray, edges: np.ndarray | None) -> np.ndarray:
+        """IOB1 writes B only where a span follows straight on one of its own type."""
+        touching, groups = _follows_a_token(len(path), edges), self._alike[path, 0]
+        touching[1:] &= self._closes[path[:-1]] & (groups[:-1] == groups[1:])
+        return touching
+
+    def _user_tag(self, name: str) -> str:
+        return _USER_PREFIXES.get(self.scheme, {}).get(name[:1], name[:1]) + name[1:]
+
+
+def _follows_a_token(tokens: int, edges: np.ndarray | None) -> np.ndarray:
+    follows = np.ones(tokens + 1, bool)
+    follows[0 if edges is None else edges] = False
+    return follows[:-1]

@@ -1,22 +1,23 @@
 """A trained tagger."""
 
-import math
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mek.runtime import folder as files
 from mek.runtime.chain import Chain, Posterior
 from mek.runtime.evaluation import gold_tags, score_known_tags, tag_mistakes
 from mek.runtime.model import Model
+from mek.runtime.network import Scores
+from mek.runtime.passages import run_in_context
 from mek.runtime.results import Result
 from mek.runtime.splitting import SplitText
 from mek.runtime.tag_set import TagSet
+from mek.runtime.weights import Weights
 from mek.text.corpus import Corpus
 from mek.text.cut_tokens import spread_tags, whole_tokens
-from mek.text.schemes import Span
 
 
 class Tagger(Model):
@@ -28,74 +29,79 @@ class Tagger(Model):
 
     task = "tagger"
 
-    def __init__(self, folder: Path, manifest: dict[str, Any]) -> None:
-        super().__init__(folder, manifest)
+    def __init__(self, folder: Path, manifest: dict[str, Any], weights: Weights) -> None:
+        super().__init__(folder, manifest, weights)
         self._tags = TagSet(self.labels, manifest["scheme"])
-        self._chain = Chain.open(folder / files.CHAIN)
+        self._chain = Chain(**weights["chain"])
 
-    def _predict(self, texts: list[SplitText], n_best: int | None) -> list[Result]:
-        filled = [text for text in texts if text.tokens]
+    def _predict(self, texts: list[SplitText], n_best: int | None, context: bool) -> list[Result]:
+        tokens: list[Any] = [text.with_features or text.tokens for text in texts]
 
-        def finish(indices: np.ndarray, outputs: list[np.ndarray], lengths: np.ndarray) -> Any:
-            return self._read_outputs([filled[at] for at in indices], outputs, lengths, n_best)
+        def read(scores: Scores) -> list[Result]:
+            return self._read_scores([texts[at] for at in scores.texts], scores, n_best)
 
-        found: dict[int, Result] = {}
-        tokens = [text.with_features or text.tokens for text in filled]
-        for indices, batch in self._network.run(tokens, finish):
-            found.update(zip(indices.tolist(), batch, strict=True))
-        in_order = (found[index] for index in range(len(filled)))
-        return [next(in_order) if t.tokens else self._empty_result(t, n_best) for t in texts]
+        if not context:
+            return self._network.run(tokens, read)
+        return run_in_context(self._network, tokens, len(self._splitter.features), read)
 
-    def _empty_result(self, text: SplitText, n_best: int | None) -> Result:
-        result = Result(text=text.text, tokens=[], entities=[])
-        if n_best:
-            result["n_best"] = [Result(tags=[], entities=[], probability=1.0)]
-        return result
-
-    def _read_outputs(
-        self,
-        texts: list[SplitText],
-        outputs: list[np.ndarray],
-        lengths: np.ndarray,
-        n_best: int | None,
+    def _read_scores(
+        self, texts: list[SplitText], scores: Scores, n_best: int | None
     ) -> list[Result]:
-        emissions = outputs[0]
-        paths = self._chain.best_paths(emissions, lengths)
-        posterior = Posterior(self._chain, emissions, lengths)
-        confidences = self._tags.confidences(posterior, paths).clip(0, 1).T.tolist()
-        alone, running = (logs.T.tolist() for logs in posterior.along(paths, np.arange(len(texts))))
-
+        edges, emissions = scores.edges, scores.emissions
+        assert emissions is not None
+        path, posterior = self._chain.decode(emissions, edges)
+        tags = iter(self._tags.user_tags(path, edges))
+        confidences = iter(self._tags.confidences(posterior, path, edges).tolist())
         results = []
-        for row, (text, path) in enumerate(zip(texts, paths.T.tolist(), strict=True)):
-            tags, spans = self._tags.decode(path[: len(text.tokens)])
+        for text, entities in zip(
+            texts, self._entities(texts, edges, path, posterior), strict=True
+        ):
             tokens = [
                 Result(text=token, start=start, end=end, tag=tag, confidence=confidence)
-                for token, (start, end), tag, confidence in zip(
-                    text.tokens, text.offsets, tags, confidences[row], strict=False
+                for token, start, end, tag, confidence in zip(
+                    text.tokens, text.starts, text.ends, tags, confidences, strict=False
                 )
             ]
-            entities = _entities(text, spans, alone[row], running[row])
             results.append(Result(text=text.text, tokens=tokens, entities=entities))
-            if n_best:
-                ranked = self._chain.n_best(emissions[: len(tokens), row], n_best)
-                results[-1]["n_best"] = self._describe_paths(text, ranked, posterior, row)
+        for at, (start, end) in enumerate(itertools.pairwise(edges) if n_best else ()):
+            results[at]["n_best"] = self._rank_paths(
+                texts[at], emissions[start:end], posterior.of_text(start, end), n_best or 1
+            )
         return results
 
-    def _describe_paths(
-        self, text: SplitText, paths: list[list[int]], posterior: Posterior, row: int
-    ) -> list[Result]:
-        logs = posterior.along(np.array(paths).T, np.full(len(paths), row))
-        described = []
-        for path, alone, running in zip(paths, *(log.T.tolist() for log in logs), strict=True):
-            tags, spans = self._tags.decode(path)
-            described.append(
-                Result(
-                    tags=tags,
-                    entities=_entities(text, spans, alone, running),
-                    probability=_probability(0, len(path), alone, running),
-                )
+    def _entities(
+        self, texts: list[SplitText], edges: np.ndarray, path: np.ndarray, posterior: Posterior
+    ) -> list[list[Result]]:
+        entities: list[list[Result]] = [[] for _ in texts]
+        firsts, stops, labels = self._tags.spans(path)
+        if not labels:
+            return entities
+        owners = edges.searchsorted(firsts, side="right") - 1
+        chances, offsets = posterior.of_runs(path, firsts, stops), edges[owners]
+        columns = (part.tolist() for part in (owners, firsts - offsets, stops - offsets, chances))
+        for label, owner, first, stop, confidence in zip(labels, *columns, strict=True):
+            text = texts[owner]
+            start, end = text.starts[first], text.ends[stop - 1]
+            words = text.text[start:end]
+            entities[owner].append(
+                Result(text=words, label=label, start=start, end=end, confidence=confidence)
             )
-        return described
+        return entities
+
+    def _rank_paths(
+        self, text: SplitText, emissions: np.ndarray, posterior: Posterior, n_best: int
+    ) -> list[Result]:
+        if not text.tokens:
+            return [Result(tags=[], entities=[], probability=1.0)]
+        edges = np.array([0, len(emissions)])
+        return [
+            Result(
+                tags=self._tags.user_tags(path, edges),
+                entities=self._entities([text], edges, path, posterior)[0],
+                probability=posterior.of_runs(path, edges[:1], edges[1:]).item(),
+            )
+            for path in np.array(self._chain.n_best(emissions, n_best))
+        ]
 
     def _evaluate(self, corpus: Corpus) -> tuple[dict[str, Any], Iterable[dict[str, Any]]]:
         scheme = self._tags.scheme
@@ -106,27 +112,12 @@ class Tagger(Model):
 
     def _tag_corpus(self, corpus: Corpus) -> tuple[list[Result], list[list[str]]]:
         """Returns the results, and the tags that they give to the corpus's own tokens."""
-        results = self.predict(one.with_features(whole_tokens(one)) for one in corpus.examples)
+        texts: list[Any] = []
+        for example in corpus.examples:
+            texts += [[]] * (self._reads_context and example.opens_document)
+            texts.append(example.with_features(whole_tokens(example)))
+        results = [one for one in self.predict(texts, context=self._reads_context) if one["tokens"]]
         return results, [
             spread_tags(example, [token["tag"] for token in result["tokens"]], self._tags.scheme)
             for example, result in zip(corpus.examples, results, strict=True)
         ]
-
-
-def _entities(
-    text: SplitText, spans: Sequence[Span], alone: list[float], running: list[float]
-) -> list[Result]:
-    entities = []
-    for first, stop, label in spans:
-        start, end = text.offsets[first][0], text.offsets[stop - 1][1]
-        confidence = _probability(first, stop, alone, running)
-        entities.append(
-            Result(
-                text=text.text[start:end], label=label, start=start, end=end, confidence=confidence
-            )
-        )
-    return entities
-
-
-def _probability(first: int, stop: int, alone: list[float], running: list[float]) -> float:
-    return math.exp(min(0.0, alone[first] + running[stop - 1] - running[first]))

@@ -38,14 +38,16 @@ class Traits:
 
     def ids(self, tokens: Sequence[Token]) -> np.ndarray:
         """Returns `(tokens, count)` ids."""
+        if not self.count:
+            return np.empty((len(tokens), 0), np.int32)
         names = (name for token in tokens for name in self._names(token))
         return self.values.ids(names).reshape(len(tokens), self.count)
 
-    def question(self, tokens: Sequence[Token]) -> None:
+    def question(self, ids: np.ndarray) -> None:
         """Speaks up if a column's values are hardly ever those of training."""
-        if not (self.columns and tokens):
+        if not self.columns:
             return
-        unknown = (self.ids(tokens)[:, self.shapes :] == Vocabulary.UNKNOWN).mean(axis=0)
+        unknown = (ids[:, self.shapes :] == Vocabulary.UNKNOWN).mean(axis=0)
         for column in np.flatnonzero(unknown > _MOSTLY):
             warnings.warn(
                 f"training saw hardly any of the values of feature {column + 1}. Check that the "

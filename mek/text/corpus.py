@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from mek.errors import MekError
 from mek.text import audit
+from mek.text.documents import mark_documents
 from mek.text.examples import TASKS, Corpus, Example, ReadOptions
 from mek.text.formats import (
     aligned,
@@ -79,6 +80,8 @@ def read_corpus(
         if task == "joint" and examples:
             examples = joint.add_classes(source, name, examples)
         examples = _without_empty(source, examples)
+        if name.startswith("conll"):
+            examples = mark_documents(source, examples)
     if not examples or task is None:
         raise source.error("there are no examples in it", "Give a file with labelled text")
 

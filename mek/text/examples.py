@@ -15,6 +15,7 @@ FORMAT_NAMES = (
     "conll", "conllu", "conll2012", "aligned", "jsonl", "csv", "tsv", "lines", "fasttext",
 )  # fmt: skip
 
+_LEAST_DOCUMENTS = 10
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -28,6 +29,7 @@ class Example:
     by position in `unknown`, and hold `O` in `tags`. `cuts` is None unless the entities came as
     character spans; then it lists the tokens that an entity's edge cut off the one before.
     `features` holds each token's values in the feature columns, if any were asked for.
+    `opens_document` tells whether the file marks a new document just before it.
     """
 
     line: int
@@ -40,6 +42,7 @@ class Example:
     cuts: frozenset[int] | None = None
     labels: tuple[str, ...] | None = None
     features: list[tuple[str, ...]] | None = None
+    opens_document: bool = False
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -63,6 +66,12 @@ class Corpus:
     examples: list[Example] = field(repr=False)
     scheme: str | None = None
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def has_documents(self) -> bool:
+        """Whether the file marks documents, and enough of them hold several sentences."""
+        marked = sum(example.opens_document for example in self.examples)
+        return _LEAST_DOCUMENTS <= marked <= len(self.examples) / 2
 
     def classes_only(self) -> "Corpus":
         """Returns a joint corpus as a classifier would have read it."""

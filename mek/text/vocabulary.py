@@ -1,6 +1,7 @@
 """Ids for words, and for characters."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import itertools
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -22,7 +23,9 @@ class Vocabulary:
 
     def __init__(self, words: Iterable[str]) -> None:
         self.words = list(dict.fromkeys(words))
-        self._ids = {word: index for index, word in enumerate(self.words, self.RESERVED)}
+        self._ids: dict[Hashable, int] = {
+            word: index for index, word in enumerate(self.words, self.RESERVED)
+        }
 
     def __len__(self) -> int:
         return self.RESERVED + len(self.words)
@@ -34,10 +37,9 @@ class Vocabulary:
     def __contains__(self, word: object) -> bool:
         return word in self._ids
 
-    def ids(self, words: Iterable[str]) -> np.ndarray:
+    def ids(self, words: Iterable[Hashable]) -> np.ndarray:
         """Returns one id for each word."""
-        find, unknown = self._ids.get, self.UNKNOWN
-        return np.array([find(word, unknown) for word in words], np.int32)
+        return np.fromiter(map(self._ids.get, words, itertools.repeat(self.UNKNOWN)), np.int32)
 
     def encode(self, sentences: Sequence[Sequence[str]]) -> np.ndarray:
         """Returns `(sentences, longest)` ids, padded on the right and at least one wide."""

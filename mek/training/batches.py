@@ -1,12 +1,13 @@
 """Examples as ids, and padded batches of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from mek.runtime.batching import cut_batches
+from mek.runtime.batching import cut_batches, prediction_batches
 from mek.runtime.features import Features
+from mek.runtime.passages import cut_passages
 from mek.runtime.traits import Token, Traits, word_of
 from mek.text.vocabulary import Vocabulary
 from mek.training.settings import Settings
@@ -40,29 +41,80 @@ class Examples:
         self.lengths = np.array([len(text) for text in texts])
 
     def inputs(self, indices: np.ndarray) -> dict[str, np.ndarray]:
-        words = _stack([self._ids[index] for index in indices])
+        words = _stack(self._take(self._ids, indices))
         inputs = {"words": words}
         if self._spellings is not None and self._word_lengths is not None:
             longest = self._word_lengths[words].max(initial=1)
             inputs["characters"] = self._spellings[words, :longest]
         if self._traits is not None:
-            inputs["traits"] = _stack([self._traits[index] for index in indices])
+            inputs["traits"] = _stack(self._take(self._traits, indices))
         return inputs
 
     def targets(self, indices: np.ndarray) -> Any:
         """Returns an array, or one for each of the model's outputs."""
-        rows = [self._targets[index] for index in indices]
+        rows = self._take(self._targets, indices)
         if isinstance(rows[0], dict):
             return {name: _stack([row[name] for row in rows]) for name in rows[0]}
         return _stack(rows)
 
+    def commonest_words(self, most: int) -> np.ndarray:
+        ids, counts = np.unique(np.concatenate(self._ids), return_counts=True)
+        return ids[np.argsort(-counts, kind="stable")[:most]]
+
     def epoch(self, number: int, settings: Settings) -> list[np.ndarray]:
         """Returns batches of similar length, in an order that only the seed and epoch decide."""
         grouping = np.random.default_rng([settings.seed, number if settings.rebatch else 0, 0])
-        order = np.lexsort((grouping.random(len(self.lengths)), self.lengths))
-        batches = cut_batches(order, self.lengths, settings.batch_size, settings.batch_tokens)
+        batches = self._group(settings, grouping)
         shuffled = np.random.default_rng([settings.seed, number, 1]).permutation(len(batches))
         return [batches[index] for index in shuffled]
+
+    def scoring_batches(self) -> list[np.ndarray]:
+        return prediction_batches(self.lengths)
+
+    def by_text(self, indices: np.ndarray, rows: Sequence[Any]) -> Iterator[tuple[int, Any]]:
+        """Pairs each text of a batch with its part of what the model gave."""
+        return zip(indices.tolist(), rows, strict=True)
+
+    def _take(self, rows: Sequence[Any], indices: np.ndarray) -> list[Any]:
+        return [rows[index] for index in indices]
+
+    def _group(self, settings: Settings, random: np.random.Generator) -> list[np.ndarray]:
+        order = np.lexsort((random.random(len(self.lengths)), self.lengths))
+        return cut_batches(order, self.lengths, settings.batch_size, settings.batch_tokens)
+
+
+class Passages(Examples):
+    """Sentences that each end in a break. A row of a batch is a run of them, as `(first, stop)`."""
+
+    def __init__(self, *arguments: Any, opens_document: Sequence[bool]) -> None:
+        super().__init__(*arguments)
+        self._edges = np.cumsum([0, *self.lengths])
+        self.lengths = self.lengths - 1
+        self._opens_document = opens_document
+
+    def scoring_batches(self) -> list[np.ndarray]:
+        runs, lengths = self._cut(None)
+        return [runs[batch] for batch in prediction_batches(lengths)]
+
+    def by_text(self, indices: np.ndarray, rows: Sequence[Any]) -> Iterator[tuple[int, Any]]:
+        for (first, stop), row in zip(indices.tolist(), rows, strict=True):
+            for index in range(first, stop):
+                yield index, row[self._edges[index] - self._edges[first] :]
+
+    def _take(self, rows: Sequence[Any], indices: np.ndarray) -> list[Any]:
+        return [np.concatenate(rows[first:stop])[:-1] for first, stop in indices]
+
+    def _group(self, settings: Settings, random: np.random.Generator) -> list[np.ndarray]:
+        # Some runs are of one sentence, so the model also learns to do without context.
+        runs, lengths = self._cut(random.integers(settings.context, size=len(self.lengths)) + 1)
+        order = np.lexsort((random.random(len(lengths)), lengths))
+        tokens = min(settings.batch_tokens, round(settings.batch_size * (self.lengths.mean() + 1)))
+        return [runs[batch] for batch in cut_batches(order, lengths, settings.batch_size, tokens)]
+
+    def _cut(self, limits: Iterable[int] | None) -> tuple[np.ndarray, np.ndarray]:
+        passages = cut_passages(self.lengths.tolist(), self._opens_document, limits)
+        runs = np.array([(passage.start, passage.stop) for passage in passages])
+        return runs, self._edges[runs[:, 1]] - self._edges[runs[:, 0]] - 1
 
 
 def _stack(rows: list[np.ndarray]) -> np.ndarray:

@@ -15,13 +15,15 @@ _MOST_HELD_OUT = 5000
 def hold_out(corpus: Corpus, share: float, seed: int) -> tuple[Corpus, Corpus]:
     """Splits a corpus at random into training and dev.
 
-    Copies of one text stay together, so dev holds nothing that training has seen. No label loses
+    A marked document stays together, or in a file with none, the copies of one text. No label loses
     more than half of its examples, so training sees them all.
     """
-    copies = defaultdict(list)
+    together = defaultdict(list)
+    document, by_document = 0, corpus.has_documents
     for index, example in enumerate(corpus.examples):
-        copies[tuple(example.tokens or [example.text])].append(index)
-    groups = list(copies.values())
+        document += example.opens_document
+        together[document if by_document else tuple(example.tokens or [example.text])].append(index)
+    groups = list(together.values())
     totals = Counter(label for example in corpus.examples for label in _labels(corpus, example))
     wanted = min(max(1, round(share * len(corpus.examples))), _MOST_HELD_OUT)
 

@@ -102,12 +102,13 @@ def train(
         "best_epoch": outcome.best_epoch,
         "coverage": job.coverage,
     }
-    scores = {"dev": outcome.dev_scores}
     out = _still_free(out, reporter)
     with reporter.task("Saving"), replacing(out) as draft:
         save_model(draft, trainer, data.options, record)
-        if data.test is not None:
-            scores["test"] = load(draft).evaluate(data.test)
+        saved = load(draft)
+        splits = {"dev": job.dev_corpus, "test": data.test}
+        scores = {name: saved.evaluate(corpus) for name, corpus in splits.items() if corpus}
+        del saved  # its files are mapped, and Windows cannot rename those
         files.write_json(draft / files.SCORES, scores)
         files.write_json(draft / files.HISTORY, outcome.history)
     reporter.note(f"Saved epoch {outcome.best_epoch} to {out}.")

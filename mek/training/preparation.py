@@ -6,15 +6,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 import mek.vectors
 from mek.analysis.ablations import source_name
 from mek.errors import MekError, MekWarning
 from mek.reporting import Reporter
 from mek.runtime.features import Features
+from mek.runtime.passages import sentence_break
 from mek.runtime.splitting import Splitter
 from mek.text.cleaning import clean_tokens
-from mek.text.corpus import Corpus
-from mek.training.batches import Examples, spell_vocabulary
+from mek.text.corpus import Corpus, Example
+from mek.text.schemes import OUTSIDE
+from mek.training.batches import Examples, Passages, spell_vocabulary
 from mek.training.data import Data
 from mek.training.earlier import EarlierModel
 from mek.training.featuring import build_features, measure_coverage
@@ -36,6 +40,7 @@ class Job:
     coverage: list[dict[str, Any]]
     training: Examples
     dev: Examples
+    dev_corpus: Corpus
     dev_gold: Any
     earlier: EarlierModel | None
 
@@ -69,22 +74,39 @@ def prepare(
         task.gold(data.test)  # a test file of the wrong kind should fail now, not after training
     texts = [one.with_features(task.words(one)) for one in training.examples]
     dev_texts = [one.with_features(task.words_to_predict(one)) for one in dev.examples]
+    targets = [task.target(example) for example in training.examples]
     if settings.clean:
         _check_cleaning(training)
+    if settings.context:
+        _check_context(training)
+        texts, dev_texts = (
+            [[*text, sentence_break(len(columns))] for text in part] for part in (texts, dev_texts)
+        )
+        outside = task.target(Example(0, tags=[OUTSIDE]))
+        targets = [np.concatenate([target, outside]) for target in targets]
 
     features, alignments = build_features(
         texts, dev_texts, tables, settings, earlier.features if earlier else None
     )
     spellings = spell_vocabulary(features) if settings.character_filters else None
-    targets = [task.target(example) for example in training.examples]
+
+    def number(corpus: Corpus, texts: Any, targets: Any = ()) -> Examples:
+        arguments = (texts, features.vocabulary, spellings, features.traits, targets)
+        if not settings.context:
+            return Examples(*arguments)
+        return Passages(*arguments, opens_document=[one.opens_document for one in corpus.examples])
+
     return Job(
         task,
         settings,
         features,
         alignments,
-        measure_coverage(texts, features, alignments),
-        Examples(texts, features.vocabulary, spellings, features.traits, targets),
-        Examples(dev_texts, features.vocabulary, spellings, features.traits),
+        measure_coverage(
+            [text[:-1] for text in texts] if settings.context else texts, features, alignments
+        ),
+        number(training, texts, targets),
+        number(dev, dev_texts),
+        dev,
         dev_gold,
         earlier,
     )
@@ -101,6 +123,11 @@ def _check_fit(settings: Settings, tables: list[mek.vectors.Table]) -> None:
         )
     if settings.combine == "gated" and len(tables) < 2:
         warnings.warn("with one table, --combine=gated is only a projection.", MekWarning, 2)
+
+
+def _check_context(corpus: Corpus) -> None:
+    if corpus.task != "tagger" or corpus.scheme == "plain":
+        raise MekError("--context is for taggers of entities or other spans. Leave it out.")
 
 
 def _check_cleaning(corpus: Corpus) -> None:
@@ -121,6 +148,7 @@ def _measure(
         examples=len(corpus.examples),
         tokens=sum(len(e.tokens or (e.text or "").split()) for e in corpus.examples),
         plain_tags=corpus.scheme == "plain",
+        has_documents=corpus.has_documents,
         tables=list(map(source_name, tables)),
         encoder=chosen.get("encoder"),
     )

@@ -34,6 +34,7 @@ class Workload:
     examples: int
     tokens: int
     plain_tags: bool
+    has_documents: bool
     tables: Sequence[str]
     encoder: str | None  # if the user chose one
 

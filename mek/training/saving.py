@@ -6,11 +6,14 @@ from typing import Any
 
 import mek
 from mek.runtime import folder as files
+from mek.runtime.features import Features
 from mek.runtime.inventory import take_inventory
+from mek.runtime.weights import write_weights
+from mek.runtime.word_network import write_gates
 from mek.text.corpus import ReadOptions
 from mek.training.building import WORD_TABLES, compile_model
-from mek.training.graphs import write_graphs
 from mek.training.trainer import Trainer
+from mek.training.weights import collect_weights
 
 # Later files are read with these. The other options describe one file, not the data set.
 _LASTING_OPTIONS = (
@@ -27,7 +30,8 @@ def save_model(
     tables = model.get_layer(WORD_TABLES).tables
     for embedding, table in zip(job.features.embeddings, tables, strict=True):
         embedding.rows = table.rows.numpy()
-    write_graphs(model, folder, bool(options.multi_label))
+    weights = collect_weights(model)
+    write_weights(folder, weights)
 
     # A new optimiser: the old one's moments are from the last epoch, and its schedule is spent.
     compile_model(model, job, trainer.steps_an_epoch * job.settings.epochs)
@@ -35,7 +39,7 @@ def save_model(
     model.save(folder / files.KERAS_MODEL)
 
     reading = {name: getattr(options, name) for name in _LASTING_OPTIONS}
-    manifest = {
+    manifest: dict[str, Any] = {
         "format_version": files.FORMAT_VERSION,
         "mek_version": mek.__version__,
         **job.task.describe(),
@@ -43,4 +47,7 @@ def save_model(
         "features": job.features.save(folder, job.settings.prune),
         "training": {**record, "settings": dataclasses.asdict(job.settings)},
     }
+    # From the saved tables, so that a stored word gets just what it would get afresh.
+    saved = Features.open(folder, manifest["features"])
+    write_gates(folder, saved, weights, job.training.commonest_words(job.settings.precompute))
     files.write_json(folder / files.MANIFEST, manifest | {"files": take_inventory(folder)})

@@ -69,6 +69,9 @@ class Settings:
     locked_dropout: bool = setting(False, "Drop the same inputs at every token of a text.")
     output_dropout: float = setting(0.0, "Dropout on the encoder's output.")
 
+    context: int = setting(
+        0, "Learn entities from runs of sentences, of up to this many tokens; 0 for none."
+    )
     clean: bool = setting(False, "Classify lower-case English letters and digits only (Kim 2014).")
     max_tokens: int = setting(0, "Tokens of a text that a classifier reads; 0 for all.")
 
@@ -94,6 +97,9 @@ class Settings:
     holdout: float = setting(0.1, "Share of the training data kept for dev, if there is no --dev.")
     prune: int | None = setting(
         None, "Store only a table's first N words, and those of the training and dev data."
+    )
+    precompute: int = setting(
+        20_000, "Store the LSTM's input product for this many common words, to predict faster."
     )
     seed: int = setting(0, "Seeds all that is random. Default: 0.")
 

@@ -101,7 +101,7 @@ class Tagging(Task):
         """Returns the tags that the ids give to each example's own tokens."""
         predicted = []
         for (example, _), ids in zip(gold, predicted_ids, strict=True):
-            tags, _ = self.tags.decode(ids[: len(whole_tokens(example))].tolist())
+            tags = self.tags.user_tags(ids[: len(whole_tokens(example))])
             predicted.append(spread_tags(example, tags, self.tags.scheme))
         return predicted
 

@@ -7,7 +7,6 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from mek.runtime.batching import prediction_batches
 from mek.training.averaging import WeightAverage
 from mek.training.building import build_model, compile_model
 from mek.training.objectives import batch_loss, best_ids
@@ -24,7 +23,8 @@ class Trainer:
         self.job = job
         self._strategy = strategy
         keras.utils.set_random_seed(job.settings.seed)
-        self.steps_an_epoch = len(job.training.epoch(0, job.settings))
+        batches = job.training.epoch(0, job.settings)
+        self.steps_an_epoch = len(batches)
         steps = self.steps_an_epoch * job.settings.epochs
         span = job.settings.averaging * steps
         self._average = WeightAverage(span) if span else None
@@ -34,9 +34,8 @@ class Trainer:
             compile_model(self.model, job, steps)
             self.model.optimizer.build(self.model.trainable_weights)
 
-        first = np.array([0])
-        inputs = tf.nest.map_structure(_any_size, job.training.inputs(first))
-        targets = tf.nest.map_structure(_any_size, job.training.targets(first))
+        inputs = tf.nest.map_structure(_any_size, job.training.inputs(batches[0]))
+        targets = tf.nest.map_structure(_any_size, job.training.targets(batches[0]))
         self._learn = self._trace(self._learn_batch, inputs, targets)
         self._predict = self._trace(self._predict_batch, inputs)
 
@@ -59,13 +58,14 @@ class Trainer:
     def score_dev(self) -> dict[str, Any]:
         examples = self.job.dev
         predicted: list[Any] = [None] * len(examples.lengths)
-        for indices in prediction_batches(examples.lengths):
+        for indices in examples.scoring_batches():
             best = tf.nest.map_structure(np.asarray, self._predict(examples.inputs(indices)))
-            for row, index in enumerate(indices):
-                is_named = isinstance(best, dict)
-                predicted[index] = (
-                    {name: best[name][row] for name in best} if is_named else best[row]
-                )
+            if isinstance(best, dict):
+                best = [
+                    dict(zip(best, row, strict=True)) for row in zip(*best.values(), strict=True)
+                ]
+            for index, row in examples.by_text(indices, best):
+                predicted[index] = row
         return self.job.task.score(self.job.dev_gold, predicted)
 
     def snapshot(self) -> list[np.ndarray]:

@@ -1,24 +1,28 @@
-"""The NumPy CRF against enumeration of every path."""
+"""Prediction's CRF, compiled and in NumPy, against enumeration of every path."""
 
 import itertools
 from collections import defaultdict
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from mek.runtime.chain import Chain, Posterior
+from mek.runtime.chain import Chain
 from mek.runtime.tag_set import TagSet
-from mek.text.schemes import allowed_moves
+from mek.text.schemes import allowed_moves, convert_tags, spans_from_tags
 
-LENGTHS = np.array([4, 3, 3, 1])
+EDGES = np.cumsum([0, 3, 4, 0, 1, 3])
+
+pytestmark = pytest.mark.usefixtures("either_kernels")
 
 
 def random_case(tags, seed):
     random = np.random.default_rng(seed)
     allowed = allowed_moves(tags.names, tags.learnt_scheme)
-    chain = Chain(*(np.where(ok, random.normal(size=ok.shape), -np.inf) for ok in allowed))
-    return chain, random.normal(0, 2, (4, 4, len(tags.names))).astype("float32")
+    scores = (np.where(ok, random.normal(size=ok.shape), -np.inf) for ok in allowed)
+    chain = SimpleNamespace(**dict(zip(("transitions", "start", "end"), scores, strict=True)))
+    return chain, random.normal(0, 2, (EDGES[-1], len(tags.names))).astype("float32")
 
 
 def every_path(chain, emissions):
@@ -33,37 +37,43 @@ def every_path(chain, emissions):
     return {path: weights[path] / total for path in sorted(weights, key=weights.get, reverse=True)}
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("labels", [["X", "Y"], ["_", "Y"]])
 @pytest.mark.parametrize("scheme", ["iob1", "bio", "iobes", "bilou", "plain"])
-def test_paths_and_confidences_in_the_users_scheme(scheme, seed):
-    tags = TagSet(["X", "Y"], scheme)
-    chain, emissions = random_case(tags, seed)
-    paths = chain.best_paths(emissions, LENGTHS)
-    posterior = Posterior(chain, emissions, LENGTHS)
-    confidences = tags.confidences(posterior, paths)
-    alone, running = posterior.along(paths, np.arange(4))
+def test_paths_and_confidences_in_the_users_scheme(scheme, labels, seed):
+    tags = TagSet(labels, scheme)
+    scores, emissions = random_case(tags, seed)
+    chain = Chain(**vars(scores))
+    path, posterior = chain.decode(emissions, EDGES)
+    names, confidences = tags.user_tags(path, EDGES), tags.confidences(posterior, path, EDGES)
+    starts, stops, found = tags.spans(path)
+    chances = posterior.of_runs(path, starts, stops)
+    spans = dict(zip(zip(starts, stops, found, strict=True), chances, strict=True))
 
-    for row, length in enumerate(LENGTHS):
-        probabilities = every_path(chain, emissions[:length, row])
+    def events(path, start):
+        user = convert_tags([tags.names[tag] for tag in path], tags.learnt_scheme, scheme)
+        marked = [(start + s.start, start + s.end, s.label) for s in spans_from_tags(user, scheme)]
+        return list(enumerate(user, start)), marked
+
+    for start, end in itertools.pairwise(np.unique(EDGES)):
+        probabilities = every_path(scores, emissions[start:end])
         ranked = [list(path) for path in probabilities]
-        assert paths[:length, row].tolist() == ranked[0]
-        assert chain.n_best(emissions[:length, row], 7) == ranked[:7]
+        assert path[start:end].tolist() == ranked[0]
+        assert chain.n_best(emissions[start:end], 7) == ranked[:7]
 
         chance = defaultdict(float)
-        for path, probability in probabilities.items():
-            names, spans = tags.decode(path)
-            for event in (*enumerate(names), *spans):
+        for other, probability in probabilities.items():
+            for event in itertools.chain(*events(other, start)):
                 chance[event] += probability
-        names, spans = tags.decode(ranked[0])
-        assert_allclose(confidences[:length, row], [chance[at] for at in enumerate(names)])
-        for span in spans:
-            log = alone[span.start, row] + running[span.end - 1, row] - running[span.start, row]
-            assert np.exp(log) == pytest.approx(chance[span])
+        tagged, marked = events(ranked[0], start)
+        assert list(enumerate(names))[start:end] == tagged
+        assert_allclose(confidences[start:end], [chance[event] for event in tagged])
+        assert_allclose([spans.pop(span) for span in marked], [chance[span] for span in marked])
+    assert not spans
 
 
 def test_long_sentences_with_large_scores_stay_finite():
-    tags = TagSet(["X", "Y"], "bio")
-    chain, _ = random_case(tags, 0)
-    emissions = np.random.default_rng(0).normal(0, 1000, (5000, 1, 9)).astype("float32")
-    marginals = Posterior(chain, emissions, np.array([5000])).marginals
-    assert_allclose(marginals.sum(axis=-1), 1, atol=1e-6)
+    scores, _ = random_case(TagSet(["X", "Y"], "bio"), 0)
+    emissions = np.random.default_rng(0).normal(0, 1000, (5000, 9)).astype("float32")
+    _, posterior = Chain(**vars(scores)).decode(emissions, np.array([0, 5000]))
+    assert_allclose(posterior.of_tags(np.arange(9)[None].repeat(5000, 0)).sum(axis=1), 1, atol=1e-6)

@@ -26,7 +26,7 @@ def test_a_users_own_mek_json_is_not_a_model(tmp_path):
         check_destination(tmp_path)
 
 
-@pytest.mark.parametrize("name", ["texts.onnx", "words.onnx", "vocabulary.json"])
+@pytest.mark.parametrize("name", ["weights.npz", "gates.npy", "vocabulary.json"])
 def test_a_file_of_another_model_is_named(copy, classifier, name):
     shutil.copy(classifier.folder / name, copy / name)
     with pytest.raises(mek.MekError, match=f"{name}: .*from another model"):

@@ -21,7 +21,7 @@ def test_allowed_tags_admit_just_the_paths_that_agree_with_the_known_ones(scheme
     tags = TagSet(["X", "Y"], scheme)
     moves, start, end = allowed_moves(tags.names, tags.learnt_scheme)
     written = {
-        path: tags.decode(path)[0]
+        path: tags.user_tags(path)
         for path in itertools.product(range(len(tags.names)), repeat=4)
         if start[path[0]] and end[path[-1]] and all(moves[m] for m in itertools.pairwise(path))
     }

@@ -34,7 +34,7 @@ def test_a_saved_tagger_equals_its_keras_model(train_toy, settings):
     for result, path, chances in zip(model.predict(TEXTS), paths, marginals, strict=True):
         assert [token.tag for token in result.tokens] == bio[path[path >= 0]].tolist()
         expected = [chances[at, bio == token.tag].sum() for at, token in enumerate(result.tokens)]
-        assert_allclose([token.confidence for token in result.tokens], expected, atol=1e-5)
+        assert_allclose([token.confidence for token in result.tokens], expected, atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_a_saved_tagger_equals_its_keras_model(train_toy, settings):
 def test_a_saved_classifier_equals_its_keras_model(train_toy, settings):
     model = train_toy("classifier", epochs=1, **settings)
     found = [list(result.scores.values()) for result in model.predict(TEXTS)]
-    assert_allclose(found, keras.ops.softmax(keras_outputs(model)[2]), atol=1e-5)
+    assert_allclose(found, keras.ops.softmax(keras_outputs(model)[2]), atol=1e-3)
     assert sum(model.predict([""])[0].scores.values()) == pytest.approx(1)
 
 

@@ -1,0 +1,32 @@
+"""The compiled kernels in `kernels/`, if they were built and this processor can run them."""
+
+import importlib
+import os
+from typing import Any
+
+import numpy as np
+
+# These are as in kernels.h.
+GATE_SCALE = 1024
+_PANEL = 16
+_LENGTH = 32767
+
+
+def kernels() -> Any:
+    """Returns the module, or None to use NumPy."""
+    if os.environ.get("MEK_KERNELS") == "numpy":
+        return None
+    try:
+        return importlib.import_module("mek.runtime._kernels")
+    except ImportError:
+        return None
+
+
+def pack(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns a matrix's values in 16 bits, in the order that kernels read them, and its scales."""
+    rows, columns = matrix.shape
+    scales = np.maximum(np.linalg.norm(matrix, axis=0), 1e-30).astype(np.float32) / _LENGTH
+    values = np.zeros((rows + rows % 2, columns + -columns % _PANEL), np.int16)
+    values[:rows, :columns] = np.rint(matrix / scales).clip(-_LENGTH, _LENGTH)
+    panels = values.reshape(len(values) // 2, 2, -1, _PANEL).transpose(2, 0, 3, 1)
+    return np.ascontiguousarray(panels), scales

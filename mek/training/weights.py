@@ -1,0 +1,64 @@
+"""Takes from a trained Keras model the arrays that prediction runs on."""
+
+from typing import Any
+
+import keras
+import numpy as np
+
+from mek.layers import CRF, BiLSTM, CharacterCNN, ConcatEmbedding
+from mek.layers.fused_lstm import FusedLSTM
+from mek.layers.trait_embedding import TraitEmbedding
+from mek.layers.word_convolution import WordConvolution
+from mek.models.front_end import CHARACTER_SKIP
+from mek.runtime.weights import Layer, Weights, numbered
+from mek.text.vocabulary import Vocabulary
+
+_FORBIDDEN_BELOW = -1e9
+_DENSE_NAMES = {CHARACTER_SKIP: "skip", "logits": "logits"}
+
+
+def collect_weights(model: keras.Model) -> Weights:
+    weights: Weights = {}
+    for layer in model.layers:
+        match layer:
+            case ConcatEmbedding() if hasattr(layer, "kernel"):
+                weights["combine"] = _named(layer, "kernel", "gate", "bias")
+            case CharacterCNN():
+                weights["characters"] = _named(layer, "embeddings", "kernel", "bias")
+                weights["characters"]["embeddings"][Vocabulary.PADDING] = 0
+            case TraitEmbedding():
+                weights["traits"] = _named(layer, "embeddings")
+                weights["traits"]["embeddings"][: Vocabulary.RESERVED] = 0
+            case BiLSTM() | FusedLSTM():
+                weights[f"lstm{len(list(numbered(weights, 'lstm')))}"] = _lstm(layer)
+            case WordConvolution():
+                for number, convolution in enumerate(layer.convolutions):
+                    weights[f"conv{number}"] = _named(convolution, "kernel", "bias")
+            case keras.layers.Dense():
+                weights[_DENSE_NAMES.get(layer.name, "dense")] = _named(layer, "kernel", "bias")
+            case CRF():
+                weights["emissions"] = _named(layer, "kernel", "bias")
+                weights["chain"] = _chain(layer)
+    return weights
+
+
+def _named(layer: Any, *names: str) -> Layer:
+    return {name: np.array(getattr(layer, name).numpy()) for name in names if hasattr(layer, name)}
+
+
+def _lstm(layer: BiLSTM | FusedLSTM) -> Layer:
+    directions = layer.directions if isinstance(layer, BiLSTM) else [layer]
+    kernels, recurrent, biases = zip(*(one.lstm.get_weights() for one in directions), strict=True)
+    return {
+        "kernel": np.hstack(kernels),
+        "recurrent": np.stack(recurrent),
+        "bias": np.hstack(biases),
+    }
+
+
+def _chain(layer: CRF) -> Layer:
+    scores = map(keras.ops.convert_to_numpy, layer.chain_scores())
+    return {
+        name: np.where(part < _FORBIDDEN_BELOW, -np.inf, part)
+        for name, part in zip(("transitions", "start", "end"), scores, strict=True)
+    }
