@@ -7,7 +7,7 @@ never taken for formatting.
 import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -18,11 +18,13 @@ from rich.table import Table
 from rich.text import Text
 
 from mek.reporting import Reporter
+from mek.runtime.display import pieces
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _NUMBER = re.compile(r"-?[\d,.]*%?")
 _UNLIMITED_WIDTH = 10_000
 
+_results = Console(highlight=False, soft_wrap=True)
 _messages = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
@@ -44,6 +46,19 @@ def print_json(value: Any) -> None:
     line = json.dumps(value, ensure_ascii=False)
     # JSON allows these raw, but terminals obey some and `splitlines` breaks at others.
     print(re.sub("[\x7f-\x9f\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", line))
+
+
+def print_result(result: Mapping[str, Any]) -> None:
+    """Prints a text with its labels marked: in colour in a terminal, and always in brackets."""
+    line = Text()
+    for text, note, colour in pieces(result):
+        if note:
+            line.append(
+                printable(f"[{text} {note}]" if text else f"[{note}]"), f"black on {colour}"
+            )
+        else:
+            line.append(printable(text))
+    _results.print(line)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

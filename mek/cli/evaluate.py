@@ -24,6 +24,12 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_string(
         "errors", None, "Write each example with a mistake here, as JSONL.", flag_values=flags
     )
+    absl_flags.DEFINE_boolean(
+        "context",
+        True,
+        "Let a tagger trained with context read neighbouring sentences.",
+        flag_values=flags,
+    )
     define_settings(ReadOptions, flags)
 
 
@@ -32,7 +38,10 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
         raise MekError("`mek evaluate` takes one model folder: `mek evaluate DIR --data=FILE`.")
     data = required(flags, "data")
     scores = mek.load(arguments[0]).evaluate(
-        data, errors=flags["errors"].value, **given_settings(ReadOptions, flags)
+        data,
+        errors=flags["errors"].value,
+        context=flags.context,
+        **given_settings(ReadOptions, flags),
     )
     if flags["json"].value:
         print_json(scores)

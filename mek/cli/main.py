@@ -18,6 +18,9 @@ COMMANDS = {
     "train": "train a tagger, a classifier, or both in one",
     "evaluate": "score a model on a labelled file",
     "predict": "run a model on text",
+    "serve": "serve a model over HTTP, with a page to try it on",
+    "shrink": "make a small copy of a model",
+    "export": "write a model as ONNX or a SavedModel",
     "vectors": "list, describe, compare, choose or train word vectors",
 }
 _SUBCOMMANDS = {

@@ -1,7 +1,7 @@
 """Usage: mek predict DIR [--input=FILE] [--tokenized] [flags]
 
 Reads one text a line, and prints one JSON object for each. A CSV, TSV or JSONL file gives one text
-a row, and its other fields are kept.
+a row, and its other fields are kept. In a terminal, the labels are shown in colour instead.
 """
 
 import json
@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from absl import flags as absl_flags
 
 import mek
-from mek.cli.console import print_json
+from mek.cli.console import print_json, print_result
 from mek.cli.flags import define_settings, given_settings
 from mek.errors import MekError
 from mek.runtime.folder import read_manifest
@@ -34,6 +34,15 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_integer(
         "n_best", None, "Also list this many of the likeliest taggings.", 1, flag_values=flags
     )
+    absl_flags.DEFINE_boolean(
+        "context",
+        False,
+        "Take the lines for sentences of documents, which blank lines end.",
+        flag_values=flags,
+    )
+    absl_flags.DEFINE_boolean(
+        "json", None, "Print JSON. Default: unless the output is a terminal.", flag_values=flags
+    )
     define_settings(ReadOptions, flags)
 
 
@@ -43,14 +52,22 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
             "`mek predict` takes one model folder. Give texts on standard input, or by --input."
         )
     model = mek.load(arguments[0])
-    choices: dict[str, Any] = {name: flags[name].value for name in ("tokenized", "n_best")}
+    choices: dict[str, Any] = {
+        name: flags[name].value for name in ("tokenized", "n_best", "context")
+    }
     model.predict([], **choices)  # refuses a bad choice before waiting for input
     options = ReadOptions(**given_settings(ReadOptions, flags))
     rows = read_texts(flags.input, options, ReadOptions(**read_manifest(model.folder)["reading"]))
-    for chunk in _as_they_come(rows):
+    as_json = flags["json"].value
+    if as_json is None:
+        as_json = bool(choices["n_best"]) or not sys.stdout.isatty()
+    for chunk in _by_document(rows) if choices["context"] else _as_they_come(rows):
         results = model.predict([text for text, _ in chunk], **choices)
         for result, (_, fields) in zip(results, chunk, strict=True):
-            print_json(_with_fields(result, fields))
+            if as_json:
+                print_json(_with_fields(result, fields))
+            else:
+                print_result(result)
         sys.stdout.flush()
 
 
@@ -64,6 +81,17 @@ def _with_fields(result: dict[str, Any], fields: dict[str, Any]) -> dict[str, An
         kept[key] = value
     # Python writes NaN for a missing value, but that is not JSON.
     return json.loads(json.dumps(kept), parse_constant=lambda _: None) | result if kept else result
+
+
+def _by_document(rows: Iterator[Any]) -> Iterator[list[Any]]:
+    """Cuts by the input alone, so that a line's context never depends on when it arrives."""
+    document = []
+    for row in rows:
+        document.append(row)
+        if not "".join(map(str, row[0])).strip() or len(document) == _MOST_TEXTS_AT_ONCE:
+            yield document
+            document = []
+    yield document
 
 
 def _as_they_come(items: Iterator[Item]) -> Iterator[list[Item]]:

@@ -12,10 +12,12 @@ import mek.vectors
 from mek.runtime import folder as files
 from mek.runtime.traits import Traits
 from mek.text.vocabulary import Vocabulary
-from mek.vectors.alignment import RESERVED_ROWS, UNKNOWN_ROW, Lookup
+from mek.vectors.alignment import PADDING_ROW, RESERVED_ROWS, UNKNOWN_ROW, Alignment, Lookup
 from mek.vectors.filling import Filling
+from mek.vectors.precision import narrow, widen
 
 _LOOKUP = ("case", "scale", "equal_rows")
+_WORDS_AT_ONCE = 8192
 
 
 @dataclass
@@ -37,24 +39,36 @@ class Embedding:
         vectors, pretrained = self.lookup.rows(keys)
         rows = np.array([self._row_of_key.get(key, UNKNOWN_ROW) for key in keys], int)
         from_training = (rows != UNKNOWN_ROW) | ~pretrained
-        vectors[from_training] = self.rows[rows[from_training]]
+        vectors[from_training] = widen(self.rows[rows[from_training]])
         return vectors
 
-    def save(self, folder: Path, keep_words: int | None) -> dict[str, Any]:
+    def for_words(self, words: Sequence[str]) -> Alignment:
+        """Writes the table out for a `Vocabulary` of any words."""
+        word_keys = self.lookup.keys(words)
+        has_row = self.lookup.has_rows(word_keys)
+        pairs = zip(word_keys, has_row, strict=True)
+        keys = Vocabulary(key for key, found in pairs if found or key in self._row_of_key)
+        rows = np.empty((len(keys), self.lookup.table.dim), np.float32)
+        rows[:RESERVED_ROWS] = widen(self.rows[:RESERVED_ROWS])
+        for start in range(0, len(keys.words), _WORDS_AT_ONCE):
+            part = slice(start, start + _WORDS_AT_ONCE)
+            rows[RESERVED_ROWS:][part] = self.unseen_vectors(keys.words[part])
+        row_ids = np.r_[PADDING_ROW, UNKNOWN_ROW, keys.ids(word_keys)].astype(np.int32)
+        return Alignment(rows, row_ids, keys.words, np.r_[False, False, has_row])
+
+    def save(self, folder: Path, keep_words: int | None, dtype: str) -> dict[str, Any]:
         """Writes the rows, and returns what `open` needs besides."""
         folder.mkdir(parents=True)
-        np.save(folder / "rows.npy", self.rows)
+        np.save(folder / "rows.npy", narrow(self.rows, dtype) if dtype == "int8" else self.rows)
         np.save(folder / "row_ids.npy", self.row_ids)
         files.write_json(folder / "keys.json", self.keys, indent=None)
-        table = self.lookup.table
-        if keep_words is None:
-            table.save(folder / "pretrained")
-        else:
+
+        def keep(rank: int, word: str) -> bool:
             # The training keys stay, so that other spellings of a word still resolve to them.
-            table.save(
-                folder / "pretrained",
-                keep=lambda rank, word: rank < keep_words or word in self._row_of_key,
-            )
+            return rank < (keep_words or 0) or word in self._row_of_key
+
+        table = self.lookup.table
+        table.save(folder / "pretrained", dtype=dtype, keep=None if keep_words is None else keep)
         return {"name": table.name} | {name: getattr(self.lookup, name) for name in _LOOKUP}
 
     @classmethod
@@ -91,18 +105,19 @@ class Features:
         """Returns `(words, dim)`: each word's rows, side by side."""
         out = np.empty((len(words), sum(self.widths)), np.float32)
         ids = self.vocabulary.ids(words)
-        unseen = np.flatnonzero(ids == Vocabulary.UNKNOWN).tolist()
-        unseen_words = [words[index] for index in unseen]
+        is_unseen = ids == Vocabulary.UNKNOWN
+        seen, unseen = (~is_unseen).nonzero()[0], is_unseen.nonzero()[0]
+        unseen_words = [words[index] for index in unseen.tolist()]
         start = 0
-        for embedding in self.embeddings:
-            end = start + embedding.rows.shape[1]
-            out[:, start:end] = embedding.rows[embedding.row_ids[ids]]
+        for embedding, width in zip(self.embeddings, self.widths, strict=True):
+            own = out[:, start : (start := start + width)]
+            if len(seen):
+                own[seen] = widen(embedding.rows[embedding.row_ids[ids[seen]]])
             if unseen_words:
-                out[unseen, start:end] = embedding.unseen_vectors(unseen_words)
-            start = end
+                own[unseen] = embedding.unseen_vectors(unseen_words)
         return out
 
-    def save(self, folder: Path, keep_words: int | None) -> dict[str, Any]:
+    def save(self, folder: Path, keep_words: int | None, dtype: str = "float16") -> dict[str, Any]:
         """Writes into a model folder, and returns the settings for its manifest."""
         stored = {
             "words": self.vocabulary.words,
@@ -117,7 +132,7 @@ class Features:
             "traits": {"shapes": self.traits.shapes, "columns": self.traits.columns},
             "filled": self.filling is not None,
             "tables": [
-                embedding.save(folder / files.TABLES / str(index), keep_words)
+                embedding.save(folder / files.TABLES / str(index), keep_words, dtype)
                 for index, embedding in enumerate(self.embeddings)
             ],
         }

@@ -1,9 +1,11 @@
 """The list of a model folder's files, which tells them from a user's and from another model's."""
 
+import hashlib
 import os
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from mek.errors import MekError, file_error
 from mek.runtime import folder as files
@@ -17,6 +19,11 @@ def take_inventory(folder: Path) -> dict[str, str]:
     """Returns a fingerprint of each file that prediction reads."""
     names = sorted(set(_contents(folder)) - _NOT_READ_TO_PREDICT)
     return {name: _fingerprint(folder / name) for name in names}
+
+
+def identity(manifest: dict[str, Any]) -> str:
+    """Tells one model from another."""
+    return hashlib.sha256(repr(sorted(manifest["files"].items())).encode()).hexdigest()
 
 
 def check_inventory(folder: Path, inventory: dict[str, str]) -> None:

@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from mek.errors import MekError
+from mek.errors import MekError, file_error
 from mek.runtime import folder as files
 from mek.runtime.classifier import Classifier
-from mek.runtime.inventory import check_inventory
+from mek.runtime.inventory import check_inventory, identity
 from mek.runtime.joint import JointModel
 from mek.runtime.model import Model
 from mek.runtime.tagger import Tagger
@@ -26,3 +26,15 @@ def load(folder: str | os.PathLike[str]) -> Model:
         raise
     except (LookupError, TypeError, ValueError) as error:
         raise files.damaged(folder / files.MANIFEST) from error
+
+
+def reload(folder: str, expected_identity: str) -> Model:
+    """Undoes pickling."""
+    path = Path(folder)
+    if not path.is_dir() or identity(files.read_manifest(path)) != expected_identity:
+        raise file_error(
+            path,
+            "does not hold the model that was pickled",
+            "A pickle only points to its folder: put a copy of that at this path on each machine",
+        )
+    return load(path)

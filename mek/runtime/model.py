@@ -11,8 +11,9 @@ from mek.errors import MekError
 from mek.runtime import folder as files
 from mek.runtime.evaluation import check_errors_file, pass_on_warnings, write_errors
 from mek.runtime.features import Features
+from mek.runtime.inventory import identity
 from mek.runtime.network import Network
-from mek.runtime.results import Result
+from mek.runtime.results import Result, Results
 from mek.runtime.splitting import Splitter, SplitText, Text
 from mek.runtime.weights import Weights
 from mek.text.corpus import Corpus, ReadOptions, read_corpus
@@ -33,7 +34,8 @@ class Model(abc.ABC):
     task: ClassVar[str]
 
     def __init__(self, folder: Path, manifest: dict[str, Any], weights: Weights) -> None:
-        self.folder = folder
+        self.folder = folder.absolute()
+        self._identity = identity(manifest)
         self.labels: list[str] = manifest["labels"]
         self._splitter = Splitter.from_config(manifest["text"])
         self._read_options = ReadOptions(**manifest["reading"])
@@ -73,7 +75,7 @@ class Model(abc.ABC):
         if context and not self._reads_context:
             raise MekError("this model reads each text alone. For context, train with --context.")
         splits = (self._splitter.split(text, tokenized) for text in texts)
-        results: list[Result] = []
+        results = Results()
         for chunk in _chunks(splits):
             results += self._predict(chunk, n_best, context)
         return results
@@ -118,6 +120,12 @@ class Model(abc.ABC):
     @abc.abstractmethod
     def _evaluate(self, corpus: Corpus) -> tuple[dict[str, Any], Iterable[dict[str, Any]]]:
         """Returns the scores, and a record of each example with a mistake."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds only the folder's place, so that processes share the mapped tables."""
+        from mek.runtime.loading import reload
+
+        return reload, (str(self.folder), self._identity)
 
     def __repr__(self) -> str:
         return f"<mek {self.task} with {len(self.labels)} labels, from {self.folder}>"

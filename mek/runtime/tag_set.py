@@ -79,6 +79,11 @@ class TagSet:
             tags[touching] = [f"B{tag[1:]}" for tag in tags[touching]]
         return tags.tolist()
 
+    def grouping(self) -> tuple[list[str], np.ndarray]:
+        """Returns the user's tags, and which of them each of the model's is. Not for IOB1."""
+        names = list(dict.fromkeys(self._user_tags))
+        return names, np.array([names.index(tag) for tag in self._user_tags], np.int64)
+
     def spans(self, path: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[str]]:
         """Returns where an allowed path's spans start and stop, and their labels."""
         starts, lasts = self._opens[path].nonzero()[0], self._closes[path].nonzero()[0]

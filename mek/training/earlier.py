@@ -24,6 +24,14 @@ _FIXED = (
 )  # fmt: skip
 
 
+def keras_file(folder: Path) -> Path:
+    if (path := folder / files.KERAS_MODEL).is_file():
+        return path
+    if "shrunk" in files.read_manifest(folder):
+        raise file_error(folder, "was shrunk, and so has no Keras model", "Use the original")
+    raise files.damaged(path)
+
+
 @dataclass(frozen=True)
 class EarlierModel:
     folder: Path
@@ -34,8 +42,7 @@ class EarlierModel:
     def open(cls, folder: Path, task: str) -> Self:
         if (found := load(folder).task) != task:
             raise file_error(folder, f"holds a {found}, not a {task}", f"Run `mek train {found}`")
-        if not (folder / files.KERAS_MODEL).is_file():
-            raise files.damaged(folder / files.KERAS_MODEL)
+        keras_file(folder)
         manifest = files.read_manifest(folder)
         return cls(folder, manifest, Features.open(folder, manifest["features"]))
 

@@ -1,6 +1,7 @@
 """Copies a saved model's weights into a new one, which may have more words and labels."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -10,22 +11,26 @@ from mek.layers import CRF, CharacterCNN, ConcatEmbedding
 from mek.layers.trait_embedding import TraitEmbedding
 from mek.runtime import folder as files
 from mek.text.vocabulary import Vocabulary
-from mek.training.earlier import EarlierModel
+from mek.training.earlier import EarlierModel, keras_file
 
 _NEW_LABEL_BIAS = -3.0  # so that a new label starts out unlikely
 
 
-def take_weights(model: keras.Model, classes: Sequence[str], earlier: EarlierModel) -> None:
-    """Leaves the word tables alone: their rows came with the features."""
-    path = earlier.folder / files.KERAS_MODEL
+def load_keras_model(folder: Path) -> keras.Model:
+    path = keras_file(folder)
     try:
-        saved = keras.saving.load_model(path, compile=False)
+        return keras.saving.load_model(path, compile=False)
     except (OSError, ValueError) as error:
         raise files.damaged(path) from error
+
+
+def take_weights(model: keras.Model, classes: Sequence[str], earlier: EarlierModel) -> None:
+    """Leaves the word tables alone: their rows came with the features."""
+    saved = load_keras_model(earlier.folder)
     old_classes = earlier.manifest.get("classes", earlier.manifest["labels"])
     for new, old in zip(_weighted_layers(model), _weighted_layers(saved), strict=True):
         if isinstance(new, ConcatEmbedding):
-            for weight, value in zip(_own_weights(new), _own_weights(old), strict=True):
+            for weight, value in zip(own_weights(new), own_weights(old), strict=True):
                 weight.assign(value)
         elif isinstance(new, CharacterCNN | TraitEmbedding):
             rows, *others = old.get_weights()
@@ -47,7 +52,7 @@ def _weighted_layers(model: keras.Model) -> list[Any]:
     return sorted(layers, key=lambda layer: type(layer).__name__)
 
 
-def _own_weights(layer: ConcatEmbedding) -> list[keras.Variable]:
+def own_weights(layer: ConcatEmbedding) -> list[keras.Variable]:
     return [getattr(layer, name) for name in ("kernel", "gate", "bias") if hasattr(layer, name)]
 
 

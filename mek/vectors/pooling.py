@@ -3,6 +3,7 @@
 import numpy as np
 
 from mek.vectors import storage
+from mek.vectors.precision import widen
 
 
 def mean_rows(rows: np.ndarray, ids: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -11,11 +12,11 @@ def mean_rows(rows: np.ndarray, ids: np.ndarray, counts: np.ndarray) -> np.ndarr
     `ids` lists the rows of the first word, then of the second, and so on; `counts` says how many
     each has. A word's result does not depend on the others.
     """
-    dim = rows.shape[1]
-    vectors = np.zeros((len(counts), dim), np.float32)
     if rows.dtype != np.float32:  # widening is the slow step, so do it once for each row in use
         used, ids = np.unique(ids, return_inverse=True)
-        rows = rows[used].astype(np.float32)
+        rows = widen(rows[used])
+    dim = rows.shape[1]
+    vectors = np.zeros((len(counts), dim), np.float32)
     starts = np.cumsum(counts) - counts
     for count in np.unique(counts[counts > 0]).tolist():
         words = np.flatnonzero(counts == count)

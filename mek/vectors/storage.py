@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from mek.errors import MekError, file_error
+from mek.vectors.precision import DTYPES, narrow, stored_width, widen
 
 VERSION = 1
 MANIFEST = "table.json"
 ROWS = "rows.bin"
-DTYPES = {"float16": "<f2", "float32": "<f4"}
 MAX_DIM = 65_536
 
 _CHUNK_VALUES = 1 << 20
@@ -89,13 +89,14 @@ def map_array(path: Path, dtype: str, *shape: int) -> np.ndarray:
 
 
 def map_rows(folder: Path, manifest: Manifest) -> np.ndarray:
-    return map_array(folder / ROWS, DTYPES[manifest.dtype], manifest.rows, manifest.dim)
+    width = stored_width(manifest.dim, manifest.dtype)
+    return map_array(folder / ROWS, DTYPES[manifest.dtype], manifest.rows, width)
 
 
 def write_rows(folder: Path, blocks: Iterable[np.ndarray], dtype: str = "float32") -> None:
     with (folder / ROWS).open("wb") as file:
         for block in blocks:
-            file.write(np.ascontiguousarray(block, DTYPES[dtype]).data)
+            file.write(narrow(block, dtype).data)
 
 
 def rows_per_chunk(dim: int) -> int:
@@ -115,7 +116,7 @@ def fits_float16(rows: np.ndarray) -> bool:
     """Tells whether float16 holds the values with neither overflow nor wholesale underflow."""
     if rows.dtype == np.float16:
         return True
-    peak = max((float(np.abs(chunk).max()) for chunk in chunks(rows)), default=0.0)
+    peak = max((float(np.abs(widen(chunk)).max()) for chunk in chunks(rows)), default=0.0)
     return peak == 0 or 1e-3 <= peak <= float(np.finfo(np.float16).max)
 
 

@@ -13,6 +13,7 @@ from mek.errors import file_error
 from mek.files import replacing
 from mek.vectors import storage
 from mek.vectors.index import WordIndex
+from mek.vectors.precision import DTYPES
 
 Keep = Callable[[int, str], bool]
 
@@ -48,7 +49,7 @@ class Table(abc.ABC):
     @property
     def megabytes(self) -> float:
         """The room that its rows take in a model folder."""
-        return self._rows.size * np.dtype(np.float16).itemsize / 1e6
+        return len(self._rows) * self.dim * np.dtype(np.float16).itemsize / 1e6
 
     @abc.abstractmethod
     def contains(self, words: Sequence[str]) -> np.ndarray:
@@ -69,13 +70,13 @@ class Table(abc.ABC):
 
         Args:
             folder: a new or empty folder, or one that holds an earlier table.
-            dtype: "float16" or "float32". Values out of float16's range stay float32.
+            dtype: "int8", "float16" or "float32". Values out of float16's range stay float32.
             keep: takes a word's rank, from 0, and the word; those it refuses are left out.
                 Subword tables ignore it.
         """
         folder = Path(folder)
-        if dtype not in storage.DTYPES:
-            raise ValueError(f"`dtype` must be 'float16' or 'float32'. Received: dtype={dtype!r}.")
+        if dtype not in DTYPES:
+            raise ValueError(f"`dtype` must be one of {tuple(DTYPES)}. Received: dtype={dtype!r}.")
         if folder.exists() and not storage.holds_table(folder) and _is_taken(folder):
             raise file_error(folder, "holds something else", "Save to a new or empty folder")
         if dtype == "float16" and not storage.fits_float16(self._rows):

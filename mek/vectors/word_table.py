@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from mek.errors import MekError, MekWarning
 from mek.vectors import storage
 from mek.vectors.index import WordIndex, encode
+from mek.vectors.precision import widen
 from mek.vectors.table import TYPICAL_WORDS, Keep, Table
 from mek.vectors.vocabulary import Block, Vocabulary
 
@@ -28,7 +29,7 @@ class WordTable(Table):
         rows = self._index.find(words)
         found = rows >= 0
         vectors = np.zeros((len(rows), self.dim), np.float32)
-        vectors[found] = self._rows[rows[found]]
+        vectors[found] = widen(self._rows[rows[found]])
         return vectors
 
     def _write(self, folder: Path, dtype: str, keep: Keep | None) -> tuple[int, int]:

@@ -6,6 +6,7 @@ import pytest
 
 import mek
 from mek import MekError
+from mek.export.shrinking import write_small_copy
 
 
 def same(first, second):
@@ -153,3 +154,9 @@ for call in range(1000):
 """
     early, late = map(int, run_python("-c", script, tagger.folder).stdout.split())
     assert late < 1.05 * early
+
+
+def test_a_stored_word_gets_what_it_would_get_afresh(tagger, tmp_path):
+    write_small_copy(tagger.folder, tmp_path, bits=16, prune=100, precompute=0)
+    texts = ["Ana Silva loves Rome .", "ROME hates Qxz"]
+    assert mek.load(tmp_path).predict(texts) == tagger.predict(texts)

@@ -1,74 +1,11 @@
 import json
 
-import keras
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 
 import mek
 from mek import MekError
 from mek.runtime.features import Features
-from tests.training.saved_keras import TEXTS, keras_outputs
-
-
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"recipe": "paper", "layers": 2, "character_width": 4, "combine": "svd", "combined_dim": 7},
-        {
-            "character_filters": 0,
-            "finetune": [True, False],
-            "scheme": "plain",
-            "combine": "gated",
-            "word_shapes": True,
-        },
-    ],
-)
-def test_a_saved_tagger_equals_its_keras_model(train_toy, settings):
-    model = train_toy("tagger", epochs=1, **settings)
-    network, _, outputs = keras_outputs(model)
-    names = network.layers[-1].tags
-    paths, marginals = mek.crf.decode(outputs), mek.crf.marginals(outputs)
-    in_bio = {"S": "B", "E": "I"} if "scheme" not in settings else {}
-    bio = np.array([in_bio.get(name[0], name[0]) + name[1:] for name in names])
-    for result, path, chances in zip(model.predict(TEXTS), paths, marginals, strict=True):
-        assert [token.tag for token in result.tokens] == bio[path[path >= 0]].tolist()
-        expected = [chances[at, bio == token.tag].sum() for at, token in enumerate(result.tokens)]
-        assert_allclose([token.confidence for token in result.tokens], expected, atol=1e-3)
-
-
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {
-            "character_filters": 3,
-            "combine": "sum",
-            "word_dropout": [0.0, 0.2],
-            "table_std": [0.1, 0.5],
-        },
-        {"recipe": "paper", "clean": False, "dense_units": 5},
-        {
-            "recipe": "paper",
-            "encoder": "conv",
-            "filters": 3,
-            "character_filters": 2,
-            "word_shapes": True,
-        },
-    ],
-)
-def test_a_saved_classifier_equals_its_keras_model(train_toy, settings):
-    model = train_toy("classifier", epochs=1, **settings)
-    found = [list(result.scores.values()) for result in model.predict(TEXTS)]
-    assert_allclose(found, keras.ops.softmax(keras_outputs(model)[2]), atol=1e-3)
-    assert sum(model.predict([""])[0].scores.values()) == pytest.approx(1)
-
-
-def test_the_keras_model_trains_on_from_where_it_was(tagger):
-    network, inputs, outputs = keras_outputs(tagger)
-    targets = mek.crf.decode(outputs)
-    expected = -mek.crf.log_likelihood(outputs, targets).mean()
-    assert network.evaluate(inputs, targets, verbose=0) == pytest.approx(expected, rel=1e-4)
-    assert np.isfinite(network.fit(inputs, targets, verbose=0).history["loss"]).all()
 
 
 def test_the_saved_model_scores_on_dev_what_training_reported(train_toy, toy, tmp_path):

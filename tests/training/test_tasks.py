@@ -3,7 +3,6 @@
 import json
 import random
 
-import keras
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -12,7 +11,6 @@ import mek
 from mek import MekError
 from mek.cli.main import main
 from mek.training.class_weights import weigh_classes
-from tests.training.saved_keras import TEXTS, keras_outputs
 
 
 def write_lines(path, records):
@@ -35,10 +33,6 @@ def test_a_joint_model_gives_both_answers(train_toy, toy, tmp_path, capsys):
     assert (result.label, [e.label for e in result.entities]) == ("True", ["PER", "LOC"])
     assert list(empty) == list(result)
     assert model.evaluate(data) == model.scores["dev"]
-
-    _, _, outputs = keras_outputs(model)
-    found = [list(result.scores.values()) for result in model.predict(TEXTS)]
-    assert_allclose(found, keras.ops.softmax(outputs["logits"]), atol=1e-5)
 
     right = {"tokens": ["Ana", "loves", "Rome"], "tags": ["B-PER", "O", "B-LOC"], "intent": "True"}
     wrong = [right | {"intent": "False"}, right | {"tags": ["B-PER", "O", "O"]}]

@@ -1,0 +1,28 @@
+"""Makes a small copy of a model folder."""
+
+import shutil
+from pathlib import Path
+
+from mek.runtime import folder as files
+from mek.runtime.features import Features
+from mek.runtime.inventory import take_inventory
+from mek.runtime.weights import read_weights
+from mek.runtime.word_network import write_gates
+
+
+def write_small_copy(source: Path, folder: Path, bits: int, prune: int, precompute: int) -> None:
+    """Fills an empty folder. The Keras model is left out, since it repeats the tables."""
+    manifest = files.read_manifest(source)
+    for name in (files.WEIGHTS, files.SCORES, files.HISTORY):
+        shutil.copyfile(source / name, folder / name)
+    features = Features.open(source, manifest["features"])
+    settings = features.save(folder, prune, {8: "int8", 16: "float16"}[bits])
+    commonest = files.map_array(source / files.GATE_IDS)[:precompute]
+    write_gates(folder, Features.open(folder, settings), read_weights(folder), commonest)
+    shrunk = {"bits": bits, "prune": prune, "precompute": len(commonest)}
+    changes = {"features": settings, "shrunk": shrunk, "files": take_inventory(folder)}
+    files.write_json(folder / files.MANIFEST, manifest | changes)
+
+
+def megabytes(folder: Path) -> float:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6

@@ -1,0 +1,75 @@
+"""Answers the requests that wait at one time with one call of the model."""
+
+import asyncio
+import itertools
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from mek.errors import MekError
+from mek.runtime.model import Model
+from mek.runtime.results import Result
+
+_TEXTS_AT_ONCE = 2000
+
+
+class BusyError(Exception):
+    """Too many requests are waiting."""
+
+
+@dataclass(frozen=True)
+class _Request:
+    texts: list[Any]
+    options: dict[str, Any]
+    answer: asyncio.Future[list[Result]] = field(default_factory=asyncio.Future)
+
+
+class Batcher:
+    """Never holds a request back: a batch is whatever arrived while the last one ran."""
+
+    def __init__(self, model: Model, most_waiting: int) -> None:
+        self._model = model
+        self._waiting: asyncio.Queue[_Request] = asyncio.Queue(most_waiting)
+
+    async def predict(self, texts: list[Any], **options: Any) -> list[Result]:
+        request = _Request(texts, options)
+        try:
+            self._waiting.put_nowait(request)
+        except asyncio.QueueFull:
+            raise BusyError from None
+        return await request.answer
+
+    async def run(self) -> None:
+        while True:
+            requests = [await self._waiting.get()]
+            texts = len(requests[0].texts)
+            while texts < _TEXTS_AT_ONCE and not self._waiting.empty():
+                requests.append(self._waiting.get_nowait())
+                texts += len(requests[-1].texts)
+            alike = defaultdict(list)
+            for at, request in enumerate(requests):
+                # With context, one client's text would bear on another's.
+                alike[at if request.options.get("context") else str(request.options)].append(
+                    request
+                )
+            for group in alike.values():
+                await self._answer(group)
+
+    async def _answer(self, requests: list[_Request]) -> None:
+        texts = [text for request in requests for text in request.texts]
+        try:
+            results = iter(
+                await asyncio.to_thread(self._model.predict, texts, **requests[0].options)
+            )
+        except Exception as error:
+            if isinstance(error, MekError) and len(requests) > 1:  # blame only the one at fault
+                for request in requests:
+                    await self._answer([request])
+            for request in requests:
+                if not request.answer.done():
+                    request.answer.set_exception(error)
+            return
+        for request in requests:
+            own = list(itertools.islice(results, len(request.texts)))
+            if not request.answer.done():
+                request.answer.set_result(own)

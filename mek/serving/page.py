@@ -1,0 +1,44 @@
+"""The front page: a plain form, so it needs no script and nothing from elsewhere."""
+
+import html
+from collections.abc import Sequence
+
+from mek.runtime.display import to_html
+from mek.runtime.results import Result
+
+POLICY = "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; img-src data:"
+
+_STYLE = """
+:root { color-scheme: light dark; font: 17px/1.5 system-ui, sans-serif }
+body { max-width: 46rem; margin: 2rem auto; padding: 0 1rem }
+textarea { box-sizing: border-box; width: 100%; font: inherit; padding: .5em }
+button { font: inherit; padding: .3em 1.4em; margin: .4em 0 1em }
+footer { margin-top: 2rem; font-size: .85em }
+[role=alert] { color: #d33 }
+"""
+
+
+def render_page(task: str, text: str = "", results: Sequence[Result] = (), error: str = "") -> str:
+    shown = "".join(map(to_html, results))
+    if results and "<mark" not in shown:
+        shown += "<p><em>Nothing was found.</em></p>"
+    # A browser drops the line break that follows <textarea>, and so keeps one in the text.
+    return f"""<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>mek {task}</title>
+<link rel="icon" href="data:,">
+<style>{_STYLE}</style>
+<h1>mek {task}</h1>
+<form method="post">
+<label for="text">Type some text. Each line gets its own result.</label>
+<textarea id="text" name="text" rows="5" dir="auto" autofocus required>
+{html.escape(text)}</textarea>
+<button>Predict</button>
+</form>
+{f'<p role="alert">{html.escape(error)}</p>' if error else ""}
+<section id="results" aria-label="Results">{shown}</section>
+<footer>From a program, use <code>POST /predict</code>. <a href="openapi.json">OpenAPI</a></footer>
+</html>
+"""

@@ -1,0 +1,62 @@
+"""Products and the recurrence, compiled and in NumPy, against plain float64 arithmetic."""
+
+import itertools
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
+
+from mek.runtime import native
+from mek.runtime.dense import Dense
+from mek.runtime.recurrence import Gates, Recurrence
+
+pytestmark = pytest.mark.usefixtures("either_kernels")
+
+
+@pytest.mark.parametrize(("count", "rows", "columns"), [(0, 3, 2), (1, 1, 1), (53, 701, 35)])
+def test_a_product(count, rows, columns):
+    random = np.random.default_rng(0)
+    inputs = random.normal(size=(count, rows)) * 10.0 ** random.integers(-3, 4, (count, 1))
+    kernel, bias = random.normal(size=(rows, columns)), random.normal(size=columns)
+    found = Dense(kernel.astype("f4"), bias.astype("f4"))(inputs.astype("f4"))
+    scale = np.linalg.norm(inputs, axis=1, keepdims=True)
+    assert (np.abs(found - inputs @ kernel - bias) < 2e-3 * scale + 1e-6).all()
+
+
+def test_the_largest_sums_do_not_overflow_and_gates_saturate():
+    ones = np.ones((3000, 1), np.float32)
+    dense = Dense(ones * [1, -1, 0])
+    assert_allclose(dense(np.vstack([ones.T, 0 * ones.T])), [[3000, -3000, 0], [0] * 3], rtol=2e-3)
+    assert dense.gates(ones.T).tolist() == [[32767, -32767, 0]]
+
+
+@pytest.mark.parametrize(("directions", "units"), [(1, 1), (2, 13), (2, 64)])
+def test_the_recurrence(directions, units):
+    random = np.random.default_rng(0)
+    weights = random.normal(0, units**-0.5, (directions, units, 4 * units)).astype("f4")
+    edges = np.cumsum([0, *random.integers(0, 9, 20), 60])
+    stored, fresh = random.normal(0, 2000, (2, 5, directions * 4 * units)).astype(np.int16)
+    gates = Gates(stored, fresh, random.integers(-5, 5, edges[-1], np.int32))
+    recurrence = Recurrence(weights)
+    found = recurrence(gates, edges)
+
+    given = np.vstack([stored, fresh[::-1]])[gates.ids].reshape(edges[-1], directions, -1) / 1024
+    expected = np.empty((edges[-1], directions, units))
+    for direction, text in itertools.product(range(directions), itertools.pairwise(edges)):
+        state = cell = np.zeros(units)
+        for token in range(*text)[:: 1 - 2 * direction]:
+            i, f, c, o = np.split(given[token, direction] + state @ weights[direction], 4)
+            cell = expit(f) * cell + expit(i) * np.tanh(c)
+            expected[token, direction] = state = expit(o) * np.tanh(cell)
+    assert_allclose(found, expected.reshape(edges[-1], -1), atol=1e-3)
+    if native.kernels():
+        alone = recurrence(gates._replace(ids=gates.ids[-60:]), np.array([0, 60]))
+        assert_array_equal(alone, found[-60:])
+
+
+def test_a_row_that_does_not_exist_is_refused():
+    rows = np.zeros((2, 4), np.int16)
+    for bad in (2, -3):
+        with pytest.raises((ValueError, IndexError)):
+            Recurrence(np.ones((1, 1, 4), "f4"))(Gates(rows, rows, np.int32([bad])), np.arange(2))
