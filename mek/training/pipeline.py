@@ -51,7 +51,7 @@ def train(
         embeddings: Anything that `mek.vectors.load` takes, one for each table. After "auto", mek
             chooses among the rest, or with no others among the tables in its cache.
         start_from: A saved model to train further. It brings its own tables.
-        recipe: "fast" or "paper".
+        recipe: "fast", "best" or "paper".
         strategy: How to use devices: "one_device".
         allow_pickle: As for `mek.vectors.load`.
         reporter: Receives notes and progress.

@@ -74,6 +74,16 @@ def fast(work: Workload) -> Settings:
     )
 
 
+def best(work: Workload) -> Settings:
+    """`fast`, and what else helped on dev data, with dropout for three or four tables."""
+    if work.task == "classifier":
+        return fast(work)
+    has_context = work.task == "tagger" and work.has_documents and not work.plain_tags
+    return dataclasses.replace(
+        fast(work), word_shapes=True, context=120 * has_context, dropout=0.5, output_dropout=0.4
+    )
+
+
 def paper(work: Workload) -> Settings:
     """Lester et al. (2020): as for CoNLL, TW-POS (plain tags), SST-2, or Snips intents (conv)."""
     shared = Settings(
@@ -116,7 +126,7 @@ def paper(work: Workload) -> Settings:
     )
 
 
-RECIPES: dict[str, Callable[[Workload], Settings]] = {"fast": fast, "paper": paper}
+RECIPES: dict[str, Callable[[Workload], Settings]] = {"fast": fast, "best": best, "paper": paper}
 
 
 def check_choices(recipe: str, task: str, overrides: Mapping[str, Any]) -> None:

@@ -34,7 +34,7 @@ def test_output_is_in_the_users_scheme_and_test_words_stay_out(train_toy, toy, t
     [
         ({"train": "absent.conll"}, "absent.conll"),
         ({"embeddings": ["absent.txt"]}, "absent.txt"),
-        ({"recipe": "slow"}, "--recipe must be one of: fast, paper.*'slow'"),
+        ({"recipe": "slow"}, "--recipe must be one of: fast, best, paper.*'slow'"),
         ({"epoch": 3}, "no setting 'epoch'"),
         ({"epochs": 0}, "--epochs must be a whole number from 1"),
         ({"dropout": 1.0}, "--dropout must be a number, at least 0 and below 1"),
