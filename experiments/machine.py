@@ -9,7 +9,7 @@ from typing import Any
 
 from mek.cores import core_count
 
-_LIBRARIES = ("tensorflow", "keras", "onnxruntime", "numpy")
+_LIBRARIES = ("tensorflow", "keras", "numpy")
 
 
 def describe_machine() -> dict[str, Any]:

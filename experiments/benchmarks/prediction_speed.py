@@ -1,70 +1,164 @@
-"""Times tagging of the CoNLL-2003 test sentences, against spaCy's entity recogniser.
+"""Times tagging of the CoNLL-2003 test sentences, beside spaCy, Flair and BERT, and draws the plot.
 
-    python -m experiments.benchmarks.prediction_speed --peer_python=PYTHON [--model=DIR]
+    python -m experiments.benchmarks.prediction_speed --spacy_python=PYTHON --torch_python=PYTHON
 
-Both sides get the same tokens, are warmed up, and may use every core. mek's time runs from tokens
-to results with confidences, and it keeps nothing from one call to the next. Without `--model`, the
-default tagger on two tables is first trained for one epoch, which makes it no faster or slower.
+All get the same tokens and may use every core. mek's time runs from tokens to results with
+confidences, and each pass is the first of a newly loaded model. It needs Linux, to read memory.
 """
 
+import os
+import re
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from unittest import mock
 
+import numpy as np
 from absl import app, flags
 
 import mek
 from experiments.benchmarks.common import record, run_peer
+from experiments.benchmarks.models import model_folder
+from experiments.benchmarks.speed_plot import draw
 from experiments.conll2003 import DATA_SET as CONLL
-from experiments.stand_ins import EXPLOSION, GLOVE
+from mek.export.word_list import Exported
+from mek.runtime import native
 from mek.runtime.model import Model
-from mek.text.corpus import read_corpus
+from mek.text import Corpus, read_corpus
+from mek.text.schemes import convert_tags, tags_from_spans
+from mek.text.scoring import score_tags
+from mek.training.batches import Examples, spell_vocabulary
 
-PEER = flags.DEFINE_string("peer_python", None, "A Python that has en_core_web_lg.", required=True)
-MODEL = flags.DEFINE_string("model", None, "A tagger's folder.")
-REPEATS = flags.DEFINE_integer("repeats", 3, "Timed passes on each side of the peer's turn.")
+SPACY = flags.DEFINE_string("spacy_python", None, "A Python with en_core_web_lg.", required=True)
+TORCH = flags.DEFINE_string("torch_python", None, "A Python with Flair.", required=True)
+MODELS = flags.DEFINE_string("models", "runs/benchmarks", "Keeps the models between runs.")
+REPEATS = flags.DEFINE_integer("repeats", 3, "Timed passes on each side of the peers' turn.")
+
+EVERY_NTH_ALONE = 10
+SPACY_TYPES = {"PERSON": "PER", "ORG": "ORG"} | dict.fromkeys(("GPE", "LOC", "FAC"), "LOC")
+SPACY_TYPES |= dict.fromkeys(("NORP", "EVENT", "LANGUAGE", "PRODUCT", "WORK_OF_ART"), "MISC")
 
 
-def time_passes(model: Model, texts: list) -> list[float]:
-    seconds = []
-    for _ in range(1 + REPEATS.value):
-        started = time.perf_counter()
-        model.predict(texts)
-        seconds.append(time.perf_counter() - started)
-    return seconds[1:]
+def load_cold(folder: Path) -> Model:
+    model = mek.load(folder)
+    model.predict(["qxzv"])  # finishes loading, since subword tokenisers are parsed on first use
+    return model
 
 
-def compare(model: Model) -> None:
-    sentences = [example.tokens or [] for example in read_corpus(CONLL.file("test")).examples]
-    tokens = sum(map(len, sentences))
-    ours = time_passes(model, sentences)
-    job = {"sentences": sentences, "repeats": REPEATS.value}
-    peer = run_peer(str(PEER.value), "spacy_prediction.py", job)
-    ours += time_passes(model, sentences)
-    from_strings = time_passes(model, [" ".join(sentence) for sentence in sentences])
-    record(
-        "prediction_speed",
-        {
-            "tokens": tokens,
-            "mek_tokens_a_second": [round(tokens / seconds) for seconds in ours],
-            "mek_from_strings": [round(tokens / seconds) for seconds in from_strings],
-            "spacy_tokens_a_second": [round(tokens / seconds) for seconds in peer["seconds"]],
-            "ratio_of_medians": round(
-                statistics.median(peer["seconds"]) / statistics.median(ours), 2
-            ),
-            "spacy_batch_size": peer["batch_size"],
-            "peer_versions": peer["versions"],
-        },
-    )
+def seconds(model: Model, texts: Sequence[Any]) -> float:
+    started = time.perf_counter()
+    model.predict(texts)
+    return time.perf_counter() - started
+
+
+def time_ours(sentences: list[list[str]], training: list[list[str]]) -> dict[str, list[float]]:
+    default = model_folder("default", MODELS.value)
+    cases = {
+        "default": (default, sentences),
+        "from_strings": (default, list(map(" ".join, sentences))),
+        "without_c": (default, sentences),
+        "one_table": (model_folder("one_table", MODELS.value), sentences),
+        "three_tables": (model_folder("three_tables", MODELS.value), sentences),
+        "a_tenth": (default, training[::10]),
+        "ten_tenths": (default, training),
+    }
+    times: dict[str, list[float]] = {name: [] for name in cases}
+    for _ in range(REPEATS.value):
+        for name, (folder, texts) in cases.items():
+            with mock.patch.dict(os.environ, MEK_KERNELS="numpy" * (name == "without_c")):
+                times[name].append(seconds(load_cold(folder), texts))
+            time.sleep(0.2 * (name == "without_c"))  # BLAS's threads spin for a while
+    model = load_cold(default)
+    return times | {"alone": [seconds(model, [one]) for one in sentences[::EVERY_NTH_ALONE]]}
+
+
+def run_command(folder: Path, sentences: list[list[str]]) -> dict[str, float]:
+    """Returns how soon `mek predict` gives its first line, and the most private memory it takes."""
+    with tempfile.TemporaryFile() as lines:
+        lines.write("".join(" ".join(tokens) + "\n" for tokens in sentences).encode())
+        lines.seek(0)
+        started, first, kilobytes = time.perf_counter(), 0.0, 0
+        command = [sys.executable, "-m", "mek", "predict", str(folder)]
+        with subprocess.Popen(command, stdin=lines, stdout=subprocess.PIPE) as process:
+            while process.stdout and os.read(process.stdout.fileno(), 1 << 16):
+                first = first or time.perf_counter() - started
+                status = Path(f"/proc/{process.pid}/status").read_text(encoding="ascii")
+                kilobytes = max([kilobytes, *map(int, re.findall(r"RssAnon:\s*(\d+)", status))])
+    return {"seconds_to_first": round(first, 2), "private_megabytes": kilobytes >> 10}
+
+
+def keras_tags(folder: Path, sentences: list[list[str]]) -> list[list[str]]:
+    """Runs the Keras model in float32, with rows for the test words."""
+    from mek.export.saved_model import keras_model
+
+    model = Exported.open(folder, 0, (word for tokens in sentences for word in tokens))
+    model.features.vocabulary = model.vocabulary
+    examples = Examples(sentences, model.vocabulary, spell_vocabulary(model.features))
+    network, tags = keras_model(model), {}
+    for batch in examples.scoring_batches():
+        paths = np.asarray(mek.crf.decode(network(examples.inputs(batch))))
+        for at, path in examples.by_text(batch, list(paths)):
+            tags[at] = model.tags.user_tags(path[path >= 0]) if model.tags else []
+    return [tags[at] for at in range(len(sentences))]
+
+
+def f1(test: Corpus, predicted: list[list[str]]) -> float:
+    gold = [convert_tags(one.tags or [], str(test.scheme), "bio") for one in test.examples]
+    return round(100 * score_tags(gold, predicted, "bio")["f1"], 2)
+
+
+def summary(tokens: int, passes: list[float], alone: list[float]) -> dict[str, Any]:
+    return {
+        "tokens_a_second": round(tokens / statistics.median(passes)),
+        "mean_milliseconds_alone": round(1000 * statistics.mean(alone), 3),
+        "seconds": [round(one, 3) for one in passes],
+    }
 
 
 def main(_: list[str]) -> None:
-    if MODEL.value:
-        compare(mek.load(MODEL.value))
-        return
-    with tempfile.TemporaryDirectory() as scratch:
-        train, tables = CONLL.file("train"), [GLOVE, EXPLOSION]
-        compare(mek.train("tagger", train, out=scratch, embeddings=tables, epochs=1))
+    test, train = (read_corpus(CONLL.file(split)) for split in ("test", "train"))
+    sentences, training = ([one.tokens or [] for one in part.examples] for part in (test, train))
+    tokens, folder = sum(map(len, sentences)), model_folder("default", MODELS.value)
+    job = {"sentences": sentences, "alone": sentences[::EVERY_NTH_ALONE], "repeats": REPEATS.value}
+
+    before = time_ours(sentences, training)
+    spacy = run_peer(str(SPACY.value), "spacy_prediction.py", job)
+    ours = {name: before[name] + after for name, after in time_ours(sentences, training).items()}
+    commands = {"one_line": sentences[:1], "test": sentences, "ten_times_test": sentences * 10}
+    processes = {name: run_command(folder, lines) for name, lines in commands.items()}
+    flair, bert = (run_peer(str(TORCH.value), f"{n}_prediction.py", job) for n in ("flair", "bert"))
+
+    spacy["tags"] = [
+        tags_from_spans(
+            [(*span[:2], SPACY_TYPES[span[2]]) for span in spans if span[2] in SPACY_TYPES],
+            len(words),
+            "bio",
+        )
+        for words, spans in zip(sentences, spacy["entities"], strict=True)
+    ]
+    systems = {"mek": summary(tokens, ours["default"], ours.pop("alone"))}
+    systems["mek"]["f1"] = round(100 * mek.load(folder).evaluate(test)["f1"], 2)
+    for name, peer in {"spaCy": spacy, "Flair": flair, "BERT": bert}.items():
+        systems[name] = summary(tokens, peer["seconds"], peer["seconds_alone"])
+        systems[name] |= {"f1": "tags" in peer and f1(test, peer["tags"]) or None}
+        systems[name] |= {"versions": peer["versions"]}
+    medians = {name: round(statistics.median(times), 4) for name, times in ours.items()}
+    results = {
+        "tokens": tokens,
+        "compiled": bool(native.kernels()),
+        "systems": systems,
+        "median_seconds": medians,
+        "training_tokens": [sum(map(len, part)) for part in (training[::10], training)],
+        "mek_predict": processes,
+        "keras_f1": f1(test, keras_tags(folder, sentences)),
+    }
+    record("prediction_speed", results)
+    draw(results)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from mek.training.transfer import load_keras_model, own_weights
 
 def write_saved_model(model: Exported, folder: Path) -> None:
     root = tf.Module()
-    root.inputs, network = StringInputs(model), _with_all_words(model)
+    root.inputs, network = StringInputs(model), keras_model(model)
     root.weights = [weight.value for weight in network.weights]
 
     def serve(tokens: tf.Tensor, features: tf.Tensor | None = None) -> dict[str, tf.Tensor]:
@@ -41,7 +41,7 @@ def write_saved_model(model: Exported, folder: Path) -> None:
     tf.saved_model.save(root, str(folder), signature, options)
 
 
-def _with_all_words(model: Exported) -> keras.Model:
+def keras_model(model: Exported) -> keras.Model:
     """Returns the Keras model with the export's tables in place of those of training."""
 
     def swap(layer: Any) -> Any:

@@ -1,7 +1,5 @@
 """A CRF's best paths and probabilities, for a batch whose texts lie end to end between `edges`."""
 
-import itertools
-
 import numpy as np
 
 from mek.runtime import native
@@ -115,8 +113,6 @@ class Posterior:
 
     def of_moves(self, tokens: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Returns the chance of reaching each token in any of its `targets`, from its `sources`."""
-        chances = np.zeros(len(tokens))
-        for source, target in itertools.product(sources.T, targets.T):
-            move = self._moves[source, target]
-            chances += self._forward[tokens - 1, source] * move * self._onward[tokens, target]
-        return chances
+        tokens, sources, targets = tokens[:, None, None], sources[:, :, None], targets[:, None]
+        reaching = self._forward[tokens - 1, sources] * self._moves[sources, targets]
+        return (reaching * self._onward[tokens, targets]).sum(axis=(1, 2))

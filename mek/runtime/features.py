@@ -37,9 +37,9 @@ class Embedding:
         """Returns vectors for words outside the vocabulary. `ROME` may share the row of `Rome`."""
         keys = self.lookup.keys(words)
         vectors, pretrained = self.lookup.rows(keys)
-        rows = np.array([self._row_of_key.get(key, UNKNOWN_ROW) for key in keys], int)
-        from_training = (rows != UNKNOWN_ROW) | ~pretrained
-        vectors[from_training] = widen(self.rows[rows[from_training]])
+        for at, (key, has_row) in enumerate(zip(keys, pretrained.tolist(), strict=True)):
+            if (row := self._row_of_key.get(key, UNKNOWN_ROW)) != UNKNOWN_ROW or not has_row:
+                vectors[at] = widen(self.rows[row])
         return vectors
 
     def for_words(self, words: Sequence[str]) -> Alignment:

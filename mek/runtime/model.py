@@ -1,7 +1,9 @@
 """What a loaded tagger and a loaded classifier share."""
 
 import abc
+import contextlib
 import dataclasses
+import gc
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -77,7 +79,8 @@ class Model(abc.ABC):
         splits = (self._splitter.split(text, tokenized) for text in texts)
         results = Results()
         for chunk in _chunks(splits):
-            results += self._predict(chunk, n_best, context)
+            with _collector_paused():
+                results += self._predict(chunk, n_best, context)
         return results
 
     def evaluate(
@@ -129,6 +132,19 @@ class Model(abc.ABC):
 
     def __repr__(self) -> str:
         return f"<mek {self.task} with {len(self.labels)} labels, from {self.folder}>"
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Results hold no cycles, yet Python would search them again and again as they grow."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _chunks(texts: Iterable[SplitText]) -> Iterator[list[SplitText]]:

@@ -75,7 +75,7 @@ def fast(work: Workload) -> Settings:
 
 
 def best(work: Workload) -> Settings:
-    """`fast`, and what else helped on dev data, with dropout for three or four tables."""
+    """`fast`, and what else helped on dev data. For classifiers, only more tables did."""
     if work.task == "classifier":
         return fast(work)
     has_context = work.task == "tagger" and work.has_documents and not work.plain_tags

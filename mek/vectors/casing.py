@@ -1,9 +1,8 @@
 """Under which spelling a table is asked for a word."""
 
+import itertools
 import unicodedata
 from collections.abc import Callable, Sequence
-
-import numpy as np
 
 from mek.vectors.table import Table
 
@@ -25,20 +24,19 @@ def table_keys(table: Table, words: Sequence[str], case: str) -> list[str]:
 
 def _first_known_spellings(table: Table, words: Sequence[str]) -> list[str]:
     keys = list(words)
-    unknown = np.flatnonzero(~table.contains(keys))
+    tried = {at: words[at] for at in (~table.contains(keys)).nonzero()[0].tolist()}
     for respell in _FALLBACKS:
-        if not unknown.size:
-            break
-        spellings = [respell(words[index]) for index in unknown.tolist()]
-        known = table.contains(spellings)
-        for position in np.flatnonzero(known):
-            keys[unknown[position]] = spellings[position]
-        unknown = unknown[~known]
+        new = {at: key for at, last in tried.items() if (key := respell(words[at])) != last}
+        tried |= new
+        for at in itertools.compress(new, table.contains(list(new.values())) if new else ()):
+            keys[at] = tried.pop(at)
     return keys
 
 
 def _plain(word: str) -> str:
     """Composes accents and straightens quotes, as most tables have them."""
+    if word.isascii():
+        return word
     return unicodedata.normalize("NFC", word).translate(_PLAIN_PUNCTUATION)
 
 

@@ -14,6 +14,7 @@ _TEXT, _OFFSETS, _KEYS = "words.bin", "offsets.bin", "keys.bin"
 _ROW_BITS = np.uint64(32)
 _ROW_MASK = np.uint64(0xFFFFFFFF)
 _WORDS_AT_ONCE = 65_536
+_FEW_WORDS = 16  # below this, setting arrays up costs more than it saves
 
 
 def encode(word: str) -> bytes:
@@ -59,6 +60,8 @@ class WordIndex:
     def find(self, words: Sequence[str]) -> np.ndarray:
         """Returns each word's row, or -1."""
         encoded = [encode(word) for word in words]
+        if len(encoded) <= _FEW_WORDS:
+            return np.fromiter(map(self._find_one, encoded), np.int64, len(encoded))
         hashes = _hashes(encoded)
         found = np.full(len(encoded), -1, np.int64)
         pending, places = np.arange(len(encoded)), np.searchsorted(self._keys, hashes)
@@ -72,6 +75,15 @@ class WordIndex:
             found[pending[equal]] = rows[equal]
             pending, places = pending[~equal], places[~equal] + 1
         return found
+
+    def _find_one(self, word: bytes) -> int:
+        first_key = zlib.crc32(word) << 32
+        for place in range(self._keys.searchsorted(np.uint64(first_key)), len(self._keys)):
+            if (row := self._keys.item(place) - first_key) >> 32:
+                break
+            if self._text[self._offsets.item(row) : self._offsets.item(row + 1)] == word:
+                return row
+        return -1
 
     def _spell(self, rows: np.ndarray) -> list[bytes]:
         text = self._text

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _TOKENIZER = "tokenizer.json"
 _WORDS_AT_ONCE = 8192
+_FEW_WORDS = 8  # not worth waking the tokeniser's threads for
 
 
 class TokenizerTable(Table):
@@ -100,7 +101,10 @@ def _split(tokenizer: "Tokenizer", prefix: str, words: Sequence[str]) -> list[li
             prefix + word.encode("utf-8", "replace").decode() if word else ""
             for word in words[start : start + _WORDS_AT_ONCE]
         ]
-        encodings = tokenizer.encode_batch_fast(texts, add_special_tokens=False)
+        if len(texts) <= _FEW_WORDS:
+            encodings = [tokenizer.encode(text, add_special_tokens=False) for text in texts]
+        else:
+            encodings = tokenizer.encode_batch_fast(texts, add_special_tokens=False)
         pieces += [encoding.ids for encoding in encodings]
     return pieces
 

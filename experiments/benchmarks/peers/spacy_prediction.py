@@ -3,8 +3,8 @@
     python spacy_prediction.py JOB.json
 
 Runs in an environment that has spaCy and the model, and imports nothing from mek. The job holds
-`sentences` (lists of tokens) and `repeats`. The last line of output is a JSON object, with the
-seconds of each pass over all the sentences at the fastest batch size tried.
+`sentences` (lists of tokens), those to time `alone`, and `repeats`. The last line of output is a
+JSON object, with the seconds of each pass over all the sentences at the fastest batch size tried.
 """
 
 import argparse
@@ -24,14 +24,18 @@ BATCH_SIZES = (64, 256, 1024)
 TRIAL_SENTENCES = 1024
 
 
-def time_pass(nlp: Language, sentences: list[list[str]], batch_size: int) -> float:
-    """Returns the seconds taken to go from lists of tokens to each sentence's entities."""
-    start = time.perf_counter()
+def find_entities(nlp: Language, sentences: list[list[str]], batch_size: int) -> list[list[tuple]]:
     # Fresh documents each pass: the recogniser keeps any entities that a document already has.
     docs = (Doc(nlp.vocab, words=tokens) for tokens in sentences)
     entities = []
     for doc in nlp.pipe(docs, batch_size=batch_size):
         entities.append([(span.start, span.end, span.label_) for span in doc.ents])
+    return entities
+
+
+def time_pass(nlp: Language, sentences: list[list[str]], batch_size: int) -> float:
+    start = time.perf_counter()
+    find_entities(nlp, sentences, batch_size)
     return time.perf_counter() - start
 
 
@@ -43,12 +47,13 @@ def main() -> None:
 
     nlp = spacy.load(MODEL, exclude=OTHER_COMPONENTS)
     # A full pass first, so that no timed one pays for adding words to spaCy's vocabulary.
-    time_pass(nlp, sentences, nlp.batch_size)
+    entities = find_entities(nlp, sentences, nlp.batch_size)
     trial = sentences[:TRIAL_SENTENCES]
     batch_size = min(BATCH_SIZES, key=lambda size: time_pass(nlp, trial, size))
 
     result = {
-        "tokens": sum(map(len, sentences)),
+        "entities": entities,
+        "seconds_alone": [time_pass(nlp, [tokens], 1) for tokens in job["alone"]],
         "seconds": [time_pass(nlp, sentences, batch_size) for _ in range(job["repeats"])],
         "batch_size": batch_size,
         "versions": {
