@@ -3,6 +3,7 @@ VENV ?= .venv
 ADDONS_VENV ?= .venv-addons
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet
+INSTALLED_FROM := pyproject.toml setup.py $(wildcard mek/runtime/kernels/*)
 LAYER_TESTS := tests/layers tests/crf tests/addons tests/experiments/test_table_6.py tests/test_losses.py \
 	tests/test_metrics.py tests/test_optimizers.py
 
@@ -44,11 +45,11 @@ dist: | $(BIN)/python
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.mek: pyproject.toml | $(BIN)/python
+$(VENV)/.mek: $(INSTALLED_FROM) | $(BIN)/python
 	$(INSTALL) --editable .
 	touch $@
 
-$(VENV)/.dev: pyproject.toml | $(BIN)/python
+$(VENV)/.dev: $(INSTALLED_FROM) | $(BIN)/python
 	$(INSTALL) --editable ".[dev]"
 	touch $@ $(VENV)/.mek
 

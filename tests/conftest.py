@@ -11,6 +11,7 @@ from hypothesis import settings
 from mek.runtime import native
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 settings.register_profile("mek", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("mek")

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import mek.vectors
+from mek.cli.main import main
 
 ROOT = Path(__file__).parent.parent
 PAGES = {
@@ -25,6 +26,7 @@ def readers_folder(toy, tagger, tmp_path, monkeypatch):
         shutil.copy(path, tmp_path)
     shutil.copytree(tagger.folder, tmp_path / "my-tagger")
     monkeypatch.chdir(tmp_path)
+    assert main(["export", "my-tagger", "--format=onnx", "--out=tagger.onnx"]) == 0
     load, small = mek.vectors.load, mek.vectors.from_arrays(["cat", "ana"], [[1.0], [2.0]])
     named = {"glove-6b-100", "senna-50"}
     monkeypatch.setattr(

@@ -37,7 +37,7 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_boolean(
         "context",
         False,
-        "Take the lines for sentences of documents, which blank lines end.",
+        "Take the texts for sentences of documents. An empty text ends a document.",
         flag_values=flags,
     )
     absl_flags.DEFINE_boolean(

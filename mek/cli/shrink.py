@@ -19,6 +19,8 @@ from mek.runtime import folder as files
 from mek.runtime.inventory import check_destination
 from mek.text.corpus import ReadOptions
 
+_MEASURES = ("accuracy", "f1", "exact_match")
+
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
     shared: dict[str, Any] = {"flag_values": flags}
@@ -45,12 +47,12 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     if out.resolve().is_relative_to(source.resolve()):
         raise file_error(out, "is the model itself, or within it", "Choose another --out")
     check_destination(out)
+    if (out / files.KERAS_MODEL).exists():
+        raise file_error(out, "holds a full model", "Choose another --out, or delete it")
 
     def measure(folder: Path) -> dict[str, Any]:
         scores = mek.load(folder).evaluate(data, **reading)
-        return {name: scores[name] for name in ("accuracy", "f1")} | {
-            "megabytes": megabytes(folder)
-        }
+        return {name: scores.get(name) for name in _MEASURES} | {"megabytes": megabytes(folder)}
 
     report = {"before": measure(source)}
     with replacing(out) as draft:
@@ -63,7 +65,7 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     before, after = report.values()
     rows = [
         (name, *(f"{scale * value:.2f}" for value in (old, after[name], after[name] - old)))
-        for name, scale in (("megabytes", 1), ("accuracy", 100), ("f1", 100))
+        for name, scale in ({"megabytes": 1} | dict.fromkeys(_MEASURES, 100)).items()
         if (old := before[name]) is not None
     ]
     print_table(("", "before", "after", "change"), rows)

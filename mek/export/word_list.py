@@ -67,6 +67,9 @@ class Exported:
             "format_version": FORMAT_VERSION,
             "tags": self.tags.grouping()[0] if self.tags else [],
             "classes": self.classes,
+            "multi_label": self.is_multi_label,
+            "clean": self.manifest["text"]["clean"],
+            "max_tokens": self.manifest["text"]["max_tokens"],
             "tries_other_cases": self.tries_other_cases,
             "max_word_length": self.features.max_word_length,
             "characters": list(self.features.alphabet),
@@ -76,7 +79,15 @@ class Exported:
 
     def limits(self) -> list[str]:
         """Says where the export covers less than the model."""
-        notes = []
+        settings = self.manifest["training"]["settings"]
+        differences = {
+            "The export gives BIO tags, not IOB1.": self.manifest.get("scheme") == "iob1",
+            "The export reads each sentence alone, with no context.": settings["context"],
+            "The model was trained with --clean, and the export does not clean.": settings["clean"],
+            f"The model reads a text's first {settings['max_tokens']:,} tokens, and the export "
+            "all that it is given.": settings["max_tokens"],
+        }
+        notes = [note for note, applies in differences.items() if applies]
         for table in (embedding.lookup.table for embedding in self.features.embeddings):
             if table.covers_every_word:
                 notes.append(

@@ -78,7 +78,7 @@ class Model(abc.ABC):
             raise MekError("this model reads each text alone. For context, train with --context.")
         splits = (self._splitter.split(text, tokenized) for text in texts)
         results = Results()
-        for chunk in _chunks(splits):
+        for chunk in _chunks(splits, context):
             with _collector_paused():
                 results += self._predict(chunk, n_best, context)
         return results
@@ -147,12 +147,13 @@ def _collector_paused() -> Iterator[None]:
         gc.enable()
 
 
-def _chunks(texts: Iterable[SplitText]) -> Iterator[list[SplitText]]:
+def _chunks(texts: Iterable[SplitText], context: bool) -> Iterator[list[SplitText]]:
     chunk, tokens = [], 0
     for text in texts:
         chunk.append(text)
         tokens += len(text.tokens) + 1
-        if tokens >= _TOKENS_AT_ONCE:
+        within_a_document = context and text.tokens
+        if tokens >= _TOKENS_AT_ONCE * (10 if within_a_document else 1):
             yield chunk
             chunk, tokens = [], 0
     if chunk:

@@ -54,11 +54,14 @@ def make_app(model: Model, limits: Limits) -> FastAPI:
         yield
         worker.cancel()
 
-    async def answer(texts: list[Any], **options: Any) -> list[Result]:
+    async def answer(texts: list[Any], size: int, **options: Any) -> list[Result]:
         if len(texts) > limits.max_texts:
             raise _Refusal(413, f"a request may hold {limits.max_texts:,} texts. Send fewer.")
+        if (cost := size * (options.get("n_best") or 1)) > limits.max_bytes:
+            most = limits.max_bytes // options["n_best"]
+            raise _Refusal(413, f"with that n_best, a request may hold {most:,} bytes.")
         try:
-            return await batcher.predict(texts, **options)
+            return await batcher.predict(texts, cost, **options)
         except MekError as error:
             raise _Refusal(422, str(error)) from None
         except BusyError:
@@ -80,8 +83,8 @@ def make_app(model: Model, limits: Limits) -> FastAPI:
     async def predict(request: Request) -> Response:
         """Runs the model on some texts."""
         try:
-            asked = _parse(await _read_body(request, limits.max_bytes))
-            return _json({"results": await answer(**vars(asked))})
+            sent = await _read_body(request, limits.max_bytes)
+            return _json({"results": await answer(size=len(sent), **vars(_parse(sent)))})
         except _Refusal as refusal:
             return _json({"detail": str(refusal)}, refusal.status)
 
@@ -97,7 +100,7 @@ def make_app(model: Model, limits: Limits) -> FastAPI:
         try:
             form = (await _read_body(request, limits.max_bytes)).decode(errors="replace")
             text = "".join(urllib.parse.parse_qs(form).get("text", ()))
-            results = await answer([line for line in text.splitlines() if line.strip()])
+            results = await answer([line for line in text.splitlines() if line.strip()], len(form))
         except _Refusal as refusal:
             error, status = str(refusal), refusal.status
         content = render_page(model.task, text, results, error)

@@ -10,7 +10,7 @@ from mek.errors import MekError
 from mek.runtime.model import Model
 from mek.runtime.results import Result
 
-_TEXTS_AT_ONCE = 2000
+_COST_AT_ONCE = 200_000
 
 
 class BusyError(Exception):
@@ -20,6 +20,7 @@ class BusyError(Exception):
 @dataclass(frozen=True)
 class _Request:
     texts: list[Any]
+    cost: int
     options: dict[str, Any]
     answer: asyncio.Future[list[Result]] = field(default_factory=asyncio.Future)
 
@@ -31,8 +32,9 @@ class Batcher:
         self._model = model
         self._waiting: asyncio.Queue[_Request] = asyncio.Queue(most_waiting)
 
-    async def predict(self, texts: list[Any], **options: Any) -> list[Result]:
-        request = _Request(texts, options)
+    async def predict(self, texts: list[Any], cost: int, **options: Any) -> list[Result]:
+        """`cost` is the request's size in bytes, times the taggings that it asks for."""
+        request = _Request(texts, cost, options)
         try:
             self._waiting.put_nowait(request)
         except asyncio.QueueFull:
@@ -42,10 +44,10 @@ class Batcher:
     async def run(self) -> None:
         while True:
             requests = [await self._waiting.get()]
-            texts = len(requests[0].texts)
-            while texts < _TEXTS_AT_ONCE and not self._waiting.empty():
+            cost = requests[0].cost
+            while cost < _COST_AT_ONCE and not self._waiting.empty():
                 requests.append(self._waiting.get_nowait())
-                texts += len(requests[-1].texts)
+                cost += requests[-1].cost
             alike = defaultdict(list)
             for at, request in enumerate(requests):
                 # With context, one client's text would bear on another's.

@@ -60,7 +60,9 @@ def prepare(
         training, dev = hold_out(training, chosen.holdout, chosen.seed)
         reporter.note(f"No --dev: holding {len(dev.examples):,} training examples out for it.")
     fixed = earlier.fixed_settings(overrides) if earlier else {}
-    work = _measure(training, tables, fixed or overrides)
+    work = _measure(training, tables, fixed or overrides, data.training.has_documents)
+    if earlier and (context := earlier.manifest["training"]["settings"]["context"]):
+        overrides = {"context": context, **overrides}
     settings = dataclasses.replace(choose_settings(recipe, work, overrides), **fixed)
     _check_fit(settings, tables)
 
@@ -141,14 +143,14 @@ def _check_cleaning(corpus: Corpus) -> None:
 
 
 def _measure(
-    corpus: Corpus, tables: list[mek.vectors.Table], chosen: Mapping[str, Any]
+    corpus: Corpus, tables: list[mek.vectors.Table], chosen: Mapping[str, Any], has_documents: bool
 ) -> Workload:
     return Workload(
         task=corpus.task,
         examples=len(corpus.examples),
         tokens=sum(len(e.tokens or (e.text or "").split()) for e in corpus.examples),
         plain_tags=corpus.scheme == "plain",
-        has_documents=corpus.has_documents,
+        has_documents=has_documents,
         tables=list(map(source_name, tables)),
         encoder=chosen.get("encoder"),
     )

@@ -1,4 +1,4 @@
-"""A sweep on two nodes of `ray start`.
+"""A sweep on two nodes of `ray start`, and a model in Ray Data.
 
 Ray listens on every interface, and its head asks cloud metadata services where it is even with its
 statistics off. So `make test-ray` runs this in a network namespace that has only loopback.
@@ -6,7 +6,9 @@ statistics off. So `make test-ray` runs this in a network namespace that has onl
 
 import contextlib
 import os
+import re
 import secrets
+import shutil
 import signal
 import socket
 import subprocess
@@ -106,3 +108,19 @@ def test_the_runs_of_a_killed_node_are_made_on_the_other(start, toy, sweep_flags
             "utf-8"
         )
     assert sorted(record["seed"] for record in read_records(tmp_path / "results")) == [1, 2]
+
+
+def test_the_docs_example_tags_a_data_set_in_two_actors(start, tagger, tmp_path):
+    page = (ROOT / "docs" / "shipping.md").read_text(encoding="utf-8")
+    (example,) = re.findall(r"^```py\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
+    shutil.copytree(tagger.folder, tmp_path / "my-tagger")
+    lines = [
+        "import os, ray",
+        "ray.init(num_cpus=3, include_dashboard=False, object_store_memory=100_000_000)",
+        f"os.chdir({str(tmp_path)!r})",
+        example,
+        'found = sorted(list(row["entities"]) for row in rows)',
+        'assert found == [["Ana", "Rome"], ["Omar", "Oslo"]], found',
+    ]
+    (tmp_path / "example.py").write_text("\n".join(lines), encoding="utf-8")
+    assert start("example", PYTHONPATH=str(tmp_path)).wait(PATIENCE_SECONDS) == 0

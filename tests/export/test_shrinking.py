@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -45,6 +46,7 @@ def test_the_original_is_never_overwritten_and_is_needed_to_train(
     shrink, tagger, train_toy, tmp_path
 ):
     assert shrink(out=tagger.folder) == shrink(out=tagger.folder / "inner") == 1
+    assert shrink(out=shutil.copytree(tagger.folder, tmp_path / "full")) == 1
     assert shrink() == 0
     with pytest.raises(mek.MekError, match="was shrunk.*Use the original"):
         train_toy("tagger", start_from=tmp_path / "small", embeddings=None)

@@ -73,6 +73,7 @@ def test_many_clients_each_get_their_own_reply(address):
         ({"texts": ["a"] * 11}, 413, "10 texts"),
         ({"texts": ["a" * 5000]}, 413, "5,000 bytes"),
         ([b" " * 3000] * 2, 413, "5,000 bytes"),  # sent in chunks, with no length
+        ({"texts": ["a" * 300], "n_best": 20}, 413, "250 bytes"),
         ({"texts": "Ana"}, 422, "texts: "),
         ({"texts": [7]}, 422, "texts.0: "),
         ({"text": ["Ana"]}, 422, "Send JSON such as"),
@@ -128,7 +129,8 @@ def test_waiting_requests_share_a_call_and_one_fault_stays_its_own():
     async def four_at_once():
         batcher = Batcher(Echo(), most_waiting=3)
         asked = asyncio.gather(
-            *map(batcher.predict, [["a", "b"], ["bad"], ["c"], ["d"]]), return_exceptions=True
+            *map(batcher.predict, [["a", "b"], ["bad"], ["c"], ["d"]], [9] * 4),
+            return_exceptions=True,
         )
         worker = asyncio.create_task(batcher.run())
         answers = await asked

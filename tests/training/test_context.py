@@ -1,13 +1,21 @@
 """Here a name's type is told only by the sentence before, so context alone can find it."""
 
+import json
 import random
+from pathlib import Path
 
 import pytest
 
 from mek import MekError
+from mek.cli.main import main
+from mek.reporting import SILENT
 from mek.runtime.passages import cut_passages
-from mek.text import read_corpus
+from mek.text.corpus import Corpus, Example, ReadOptions, read_corpus
+from mek.training.data import read_data
+from mek.training.earlier import EarlierModel
 from mek.training.holdout import hold_out
+from mek.training.preparation import prepare
+from mek.vectors import load
 
 TYPES = {"loves": "PER", "hates": "LOC"}
 
@@ -68,3 +76,45 @@ def test_context_is_refused_where_it_does_not_apply(train_toy, tagger):
         train_toy("classifier", context=40)
     with pytest.raises(MekError, match="train with --context"):
         tagger.predict(["Ana"], context=True)
+
+
+@pytest.mark.parametrize("sizes", [[900, 900, *[20] * 10], [1800, *[3] * 11]])
+def test_uneven_documents_still_give_about_the_share_asked_for(sizes):
+    opens = [at == 0 for size in sizes for at in range(size)]
+    examples = [Example(0, [str(at)], ["O"], opens_document=one) for at, one in enumerate(opens)]
+    for seed in range(4):
+        _, dev = hold_out(Corpus(Path(), "tagger", "conll", examples, "bio"), 0.1, seed)
+        assert 180 <= len(dev.examples) <= 220
+
+
+def test_a_long_call_is_not_cut_within_a_document(model, monkeypatch):
+    texts = ["loves", "Ana .", "", "hates", "Ana ."]
+    expected = [one.entities[0].label for one in model.predict(texts, context=True)[1::3]]
+    monkeypatch.setattr("mek.runtime.model._TOKENS_AT_ONCE", 2)
+    assert [one.entities[0].label for one in model.predict(texts, context=True)[1::3]] == expected
+
+
+def test_the_commands_keep_context_or_say_that_they_do_not(model, tmp_path, capsys):
+    (tmp_path / "in.txt").write_text("loves\nAna .\n\nhates\nAna .\n", encoding="ascii")
+    assert main(["predict", str(model.folder), f"--input={tmp_path}/in.txt", "--context"]) == 0
+    results = list(map(json.loads, capsys.readouterr().out.splitlines()))
+    assert [one["entities"][0]["label"] for one in results[1::3]] == ["PER", "LOC"]
+    assert main(["export", str(model.folder), "--format=onnx", f"--out={tmp_path}/x"]) == 0
+    assert "no context" in capsys.readouterr().err
+
+
+def test_best_takes_context_where_there_are_documents_and_so_does_training_further(
+    model, documents, toy
+):
+    def context(path, recipe, earlier=None):
+        data, tables = (
+            read_data("tagger", path, None, None, ReadOptions()),
+            [load(toy.embeddings[0])],
+        )
+        if earlier:
+            tables = [one.lookup.table for one in earlier.features.embeddings]
+        return prepare(data, tables, recipe, {}, SILENT, earlier).settings.context
+
+    assert [context(documents, "best"), context(documents, "fast")] == [120, 0]
+    assert context(toy.train_tags, "best") == 0
+    assert context(documents, "fast", EarlierModel.open(model.folder, "tagger")) == 40

@@ -12,20 +12,27 @@ enum { BLOCK = 8 * LANES }; /* rows that stay in the cache while the matrix stre
 
 #define INLINE static inline __attribute__((always_inline)) VECTORISED
 
+/* Not by _mm_loadu_si32, which GCC 11.1 and 11.2 get wrong. */
+INLINE __m256i repeat_pair(const int16_t *values) {
+    int32_t pair;
+    memcpy(&pair, values, sizeof pair);
+    return _mm256_set1_epi32(pair);
+}
+
 /* Written out lane by lane, since compilers keep an array of sums in memory. */
 #define EACH_LANE(step) step(0) step(1) step(2) step(3) step(4) step(5)
 #define START(lane) __m256i left##lane = _mm256_setzero_si256(), right##lane = left##lane;
-#define ADD(lane)                                                                \
-    if (lane < count) {                                                          \
-        __m256i pair = _mm256_broadcastd_epi32(_mm_loadu_si32(rows + lane * depth + at)); \
-        left##lane = _mm256_add_epi32(left##lane, _mm256_madd_epi16(pair, left));    \
-        right##lane = _mm256_add_epi32(right##lane, _mm256_madd_epi16(pair, right)); \
-        __asm__("" : "+x"(left##lane), "+x"(right##lane)); /* or GCC spills the sums */ \
+#define ADD(lane)                                                                       \
+    if (lane < count) {                                                                 \
+        __m256i pair = repeat_pair(rows + lane * depth + at);                           \
+        left##lane = _mm256_add_epi32(left##lane, _mm256_madd_epi16(pair, left));       \
+        right##lane = _mm256_add_epi32(right##lane, _mm256_madd_epi16(pair, right));    \
+        __asm__("" : "+x"(left##lane), "+x"(right##lane)); /* keeps them in registers */ \
     }
-#define STORE(lane)                                                           \
-    if (lane < count) {                                                       \
-        _mm256_storeu_si256((__m256i *)(sums + lane * stride), left##lane);     \
-        _mm256_storeu_si256((__m256i *)(sums + lane * stride) + 1, right##lane); \
+#define STORE(lane)                                                                     \
+    if (lane < count) {                                                                 \
+        _mm256_storeu_si256((__m256i *)(sums + lane * stride), left##lane);             \
+        _mm256_storeu_si256((__m256i *)(sums + lane * stride) + 1, right##lane);        \
     }
 
 INLINE void multiply_panel(const int16_t *rows, int count, size_t depth, const int16_t *panel,
