@@ -29,7 +29,7 @@ from experiments.conll2003 import DATA_SET as CONLL
 from mek.export.word_list import Exported
 from mek.runtime import native
 from mek.runtime.model import Model
-from mek.text import Corpus, read_corpus
+from mek.text.corpus import Corpus, read_corpus
 from mek.text.schemes import convert_tags, tags_from_spans
 from mek.text.scoring import score_tags
 from mek.training.batches import Examples, spell_vocabulary
@@ -58,7 +58,7 @@ def seconds(model: Model, texts: Sequence[Any]) -> float:
 
 def time_ours(sentences: list[list[str]], training: list[list[str]]) -> dict[str, list[float]]:
     default = model_folder("default", MODELS.value)
-    cases = {
+    cases: dict[str, tuple[Path, list[Any]]] = {
         "default": (default, sentences),
         "from_strings": (default, list(map(" ".join, sentences))),
         "without_c": (default, sentences),
@@ -135,7 +135,7 @@ def main(_: list[str]) -> None:
 
     spacy["tags"] = [
         tags_from_spans(
-            [(*span[:2], SPACY_TYPES[span[2]]) for span in spans if span[2] in SPACY_TYPES],
+            [(start, end, SPACY_TYPES[kind]) for start, end, kind in spans if kind in SPACY_TYPES],
             len(words),
             "bio",
         )

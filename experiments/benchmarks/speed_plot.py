@@ -25,7 +25,11 @@ def draw(results: dict[str, Any]) -> None:
     }
     for name, point in points.items():
         speed, colour = point["tokens_a_second"], _OURS if name.startswith("mek") else _PEERS
-        label = {"text": _TITLES.get(name, name), "textcoords": "offset points", "color": colour}
+        label: dict[str, Any] = {
+            "text": _TITLES.get(name, name),
+            "textcoords": "offset points",
+            "color": colour,
+        }
         if point["f1"] is None:
             axes.axvline(speed, color=colour, linestyle=":")
             axes.annotate(**label, xy=(speed, 75), xytext=(6, 0))

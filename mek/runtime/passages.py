@@ -28,7 +28,8 @@ def cut_passages(
     A sentence that is longer than that is a run of its own.
     """
     limits = iter(itertools.repeat(MOST_TOKENS) if limits is None else limits)
-    firsts, room = [], 0
+    firsts: list[int] = []
+    room = 0
     for index, (length, opens) in enumerate(zip(lengths, opens_document, strict=True)):
         if opens or length > room or not firsts:
             firsts.append(index)

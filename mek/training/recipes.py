@@ -34,9 +34,9 @@ class Workload:
     examples: int
     tokens: int
     plain_tags: bool
-    has_documents: bool
     tables: Sequence[str]
     encoder: str | None  # if the user chose one
+    has_documents: bool = False
 
 
 def fast(work: Workload) -> Settings:
