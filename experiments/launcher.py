@@ -41,8 +41,8 @@ def launch(data_set: DataSet) -> NoReturn:
         for split in data_set.splits:
             if split not in choices:
                 choices[split] = data_set.file(split, data_dir, reporter)
-        model = mek.train(data_set.task, reporter=reporter, **choices)
-        train.print_scores(model.scores, flags.json)
+        if model := mek.train(data_set.task, reporter=reporter, **choices):
+            train.print_scores(model.scores, flags.json)
 
     usage = f"Usage: {command} [flags]\n\n{sys.modules['__main__'].__doc__}\n"
     sys.exit(exit_status(lambda: run_command(command, usage, define_flags, run, sys.argv[1:])))

@@ -1,5 +1,6 @@
 """The error and the warning that mek raises about a user's input."""
 
+import errno
 import os
 
 
@@ -14,6 +15,13 @@ class MekWarning(UserWarning):
 def locate(path: str | os.PathLike[str], line: int | None = None) -> str:
     """Names a place in a file, the way every message does."""
     return os.fspath(path) if line is None else f"{os.fspath(path)}, line {line}"
+
+
+def describe_os_error(error: OSError) -> str:
+    """NumPy tells of a full disk only as so many bytes requested and fewer written."""
+    if error.errno is None and "requested and" in str(error):
+        return os.strerror(errno.ENOSPC)
+    return os.strerror(error.errno) if error.errno and error.errno > 0 else str(error)
 
 
 def file_error(

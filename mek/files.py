@@ -1,11 +1,18 @@
 """Where the cache is, and how to write so that a crash never leaves half a file or folder."""
 
+import ctypes
+import glob
 import os
 import shutil
+import sys
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+_CURRENT_FOLDER, _EXCHANGE = -100, 2  # Linux's AT_FDCWD and RENAME_EXCHANGE
 
 
 def cache_folder() -> Path:
@@ -19,35 +26,75 @@ def cache_folder() -> Path:
 def replacing(folder: Path) -> Iterator[Path]:
     """Yields an empty folder beside `folder`, which takes its place if the block succeeds."""
     folder = folder.resolve()
-    draft = folder.with_name(f".{folder.name}.{uuid.uuid4().hex[:8]}.draft")
-    draft.mkdir(parents=True)
-    try:
+    with _draft_of(folder) as draft:
+        draft.mkdir()
         yield draft
+        for path in draft.rglob("*"):
+            _flush(path)
         _swap(draft, folder)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextmanager
+def replacing_file(path: Path) -> Iterator[Path]:
+    """Yields a path beside `path` to write, which takes its place if the block succeeds."""
+    with _draft_of(path) as draft:
+        yield draft
+        _flush(draft)
+        draft.replace(path)
 
 
 def write_whole(path: Path, text: str) -> None:
-    """Writes a text file beside its place, and renames it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.draft")
-    try:
+    with replacing_file(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="\n")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _draft_of(target: Path) -> Iterator[Path]:
+    """A draft's lock lasts as long as its writer, so one that is free marks a killed process's."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    for stale in target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 8}.draft"):
+        with suppress(Timeout, OSError), _owning(stale, target):
+            pass
+    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.draft")
+    with _owning(draft, target):
+        yield draft
+
+
+@contextmanager
+def _owning(draft: Path, target: Path) -> Iterator[None]:
+    lock, previous = draft.with_suffix(".lock"), draft.with_suffix(".previous")
+    with ExitStack() as stack:
+        held = FileLock(lock, timeout=0).acquire()
+        stack.callback(lock.unlink, missing_ok=True)
+        stack.enter_context(held)
+        try:
+            yield
+        finally:
+            if previous.exists() and not target.exists():  # stopped between two renames
+                previous.rename(target)
+            for path in (previous, draft):
+                shutil.rmtree(path, ignore_errors=True)
+                with suppress(OSError):
+                    path.unlink()
+
+
+def _flush(path: Path) -> None:
+    """Or a power cut could leave the new name on an empty file."""
+    if path.is_file():
+        with suppress(PermissionError), path.open("r+b") as file:
+            os.fsync(file.fileno())
 
 
 def _swap(draft: Path, folder: Path) -> None:
-    if not folder.exists():
-        draft.rename(folder)
-        return
-    previous = draft.with_suffix(".previous")
-    folder.rename(previous)
-    try:
-        draft.rename(folder)
-    except BaseException:
-        previous.rename(folder)
-        raise
-    shutil.rmtree(previous, ignore_errors=True)
+    if folder.exists():
+        if _exchange(draft, folder):
+            return
+        folder.rename(draft.with_suffix(".previous"))
+    draft.rename(folder)
+
+
+def _exchange(first: Path, second: Path) -> bool:
+    """Swaps two folders in one step, where the system can."""
+    rename = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
+    places = (_CURRENT_FOLDER, bytes(first), _CURRENT_FOLDER, bytes(second))
+    return rename is not None and rename(*places, _EXCHANGE) == 0

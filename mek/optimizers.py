@@ -35,7 +35,10 @@ class _Lazy:
         # Keras's own clipping turns a sparse gradient into a dense one.
         if keras.backend.backend() != "tensorflow":
             return super()._clip_gradients(gradients)  # type: ignore[misc]
-        gradients = [_sum_repeated_rows(gradient) for gradient in gradients]
+        # It also clips each replica's gradient before it adds them up, which is another clipping.
+        pairs = [(gradient, None) for gradient in gradients]
+        added = super()._all_reduce_sum_gradients(pairs)  # type: ignore[misc]
+        gradients = [_sum_repeated_rows(gradient) for gradient, _ in added]
         values = [getattr(gradient, "values", gradient) for gradient in gradients]
         clipped = super()._clip_gradients(values)  # type: ignore[misc]
         return [
@@ -44,6 +47,9 @@ class _Lazy:
             else value
             for gradient, value in zip(gradients, clipped, strict=True)
         ]
+
+    def _all_reduce_sum_gradients(self, pairs: list[Any]) -> list[Any]:
+        return pairs  # `_clip_gradients` has done it
 
     def _slot(self, slots: list[keras.Variable], variable: Any) -> Any:
         return slots[self._get_variable_index(variable)].value  # type: ignore[attr-defined]

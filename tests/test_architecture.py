@@ -13,6 +13,7 @@ ROOMS = [
         "settings",
         "reporting",
         "files",
+        "limits",
         "cores",
         "text",
         "vectors",

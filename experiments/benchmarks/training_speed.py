@@ -21,8 +21,9 @@ from mek.reporting import SILENT
 from mek.text.corpus import ReadOptions
 from mek.text.schemes import convert_tags, tag_inventory
 from mek.training.data import Data, read_data
-from mek.training.devices import choose_strategy, start_tensorflow
+from mek.training.devices import start_tensorflow
 from mek.training.preparation import prepare
+from mek.training.strategies import Place, start_replicas
 
 WIDTHS = (100, 50)
 WARM_UP_BATCHES = 10
@@ -59,7 +60,7 @@ def compare(data: Data, batch_size: int) -> dict[str, Any]:
         "characters": job.features.alphabet.words,
         "widths": WIDTHS,
     }
-    trainer = Trainer(job, choose_strategy()[0])
+    trainer = Trainer(job, start_replicas("one_device", Place(), SILENT))
     trainer.learn(batches[:WARM_UP_BATCHES], lambda _: None)
     ours, theirs = [], []
     for _ in range(ROUNDS.value):

@@ -11,7 +11,7 @@ from absl import flags as absl_flags
 
 from mek.cli.console import show_error, show_warning
 from mek.cli.flags import describe_flags
-from mek.errors import MekError, MekWarning
+from mek.errors import MekError, MekWarning, describe_os_error
 
 HELP_FLAGS = {"-h", "-help", "--help", "--helpfull"}
 
@@ -35,7 +35,7 @@ def exit_status(work: Callable[[], None]) -> int:
         show_error(str(error))
         return 1
     except OSError as error:
-        show_error(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        show_error(f"{error.filename}: " * bool(error.filename) + f"{describe_os_error(error)}.")
         return 1
     except KeyboardInterrupt:
         show_error("interrupted.")

@@ -13,11 +13,11 @@ from mek.cli.console import ConsoleReporter, print_json
 from mek.cli.flags import define_settings, define_table_flags, given_settings, required
 from mek.errors import MekError
 from mek.text.corpus import TASKS, ReadOptions
-from mek.training.devices import STRATEGIES
 from mek.training.epochs import describe_score
 from mek.training.pipeline import train
 from mek.training.recipes import RECIPES
 from mek.training.settings import Settings
+from mek.training.strategies import STRATEGIES
 from mek.training.tables import DEFAULT_EMBEDDINGS
 
 EMBEDDINGS_HELP = (
@@ -33,7 +33,7 @@ _PATHS = {
     "embeddings": f"{EMBEDDINGS_HELP} Default: {','.join(DEFAULT_EMBEDDINGS)}.",
     "start_from": "A saved model to train further. It brings its own tables.",
 }
-_PASSED_ON = (*_PATHS, "recipe", "strategy", "allow_pickle")
+_PASSED_ON = (*_PATHS, "recipe", "strategy", "resume", "allow_pickle")
 _SETTINGS = (Settings, Budget, ReadOptions)
 
 
@@ -42,7 +42,14 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
         absl_flags.DEFINE_string(name, None, description, flag_values=flags)
     absl_flags.DEFINE_enum("recipe", "fast", list(RECIPES), "The recipe.", flag_values=flags)
     absl_flags.DEFINE_enum(
-        "strategy", "one_device", STRATEGIES, "How to use devices.", flag_values=flags
+        "strategy",
+        "one_device",
+        STRATEGIES,
+        "How to use devices. Workers are named in TF_CONFIG.",
+        flag_values=flags,
+    )
+    absl_flags.DEFINE_boolean(
+        "resume", False, "Carry on a stopped run from its last whole epoch.", flag_values=flags
     )
     define_table_flags(flags)
     for settings in _SETTINGS:
@@ -56,8 +63,8 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
         )
     required(flags, "train")
     required(flags, "out")
-    model = train(arguments[0], reporter=ConsoleReporter(), **given_choices(flags))
-    print_scores(model.scores, flags.json)
+    if model := train(arguments[0], reporter=ConsoleReporter(), **given_choices(flags)):
+        print_scores(model.scores, flags.json)
 
 
 def given_choices(flags: absl_flags.FlagValues) -> dict[str, Any]:

@@ -12,7 +12,8 @@ from mek.export.string_inputs import StringInputs
 from mek.export.word_list import Exported
 from mek.layers import ConcatEmbedding
 from mek.layers.embedding_table import EmbeddingTable
-from mek.training.transfer import load_keras_model, own_weights
+from mek.training.keras_file import load_keras_model
+from mek.training.transfer import own_weights
 
 
 def write_saved_model(model: Exported, folder: Path) -> None:

@@ -7,6 +7,7 @@ from keras import ops
 
 from mek.layers._backend import on_tensorflow
 from mek.layers._base import VersionedLayer, check_positive, check_rate
+from mek.layers._replicas import as_in_whole_batch
 from mek.vectors.alignment import PADDING_ROW, UNKNOWN_ROW, Alignment
 
 
@@ -66,12 +67,13 @@ class EmbeddingTable(VersionedLayer):
     def call(self, inputs: Any, training: bool = False) -> Any:
         row_ids = ops.cast(_gather(self.row_ids, ops.cast(inputs, "int32")), "int32")
         if training and self.word_dropout:
-            draws = keras.random.uniform(ops.shape(row_ids), seed=self.seed_generator)
-            dropped = ops.logical_and(
-                draws < self.word_dropout, ops.not_equal(row_ids, PADDING_ROW)
-            )
-            row_ids = ops.where(dropped, UNKNOWN_ROW, row_ids)
+            row_ids = as_in_whole_batch(self._drop_words, row_ids)
         return ops.cast(_gather(self.rows, row_ids), self.compute_dtype)
+
+    def _drop_words(self, row_ids: Any) -> Any:
+        draws = keras.random.uniform(ops.shape(row_ids), seed=self.seed_generator)
+        dropped = ops.logical_and(draws < self.word_dropout, ops.not_equal(row_ids, PADDING_ROW))
+        return ops.where(dropped, UNKNOWN_ROW, row_ids)
 
     def compute_output_shape(self, input_shape: tuple) -> tuple:
         return (*input_shape, self.dim)

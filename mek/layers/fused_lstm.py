@@ -61,6 +61,8 @@ class FusedLSTM(VersionedLayer):
         from mek.layers._recurrence import run_lstm
 
         ones = ops.ones_like(parts[0][..., 0]) if mask is None else ops.cast(mask, "float32")
+        if mask is not None:  # closed gates would not keep out NaN or infinity
+            parts = [ops.where(mask[..., None], part, 0.0) for part in parts]
         outputs = run_lstm(
             [ops.transpose(part, (1, 0, 2)) for part in parts],
             ops.transpose(ones)[..., None],

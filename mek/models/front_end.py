@@ -6,6 +6,7 @@ from typing import Any
 import keras
 
 from mek.layers import BiLSTM, CharacterCNN, ConcatEmbedding
+from mek.layers._replicas import ReplicaDropout, is_replicated
 
 CHARACTER_SKIP = "character_skip"
 
@@ -63,4 +64,5 @@ class FrontEnd:
 
 
 def drop(tensor: Any, rate: float, noise_shape: tuple | None = None) -> Any:
-    return keras.layers.Dropout(rate, noise_shape)(tensor) if rate else tensor
+    dropout = ReplicaDropout if is_replicated() else keras.layers.Dropout
+    return dropout(rate, noise_shape)(tensor) if rate else tensor

@@ -1,6 +1,7 @@
 """The files of a model folder, and careful ways to read them."""
 
 import json
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ FORMAT_VERSION = 1
 MANIFEST = "mek.json"
 SCORES = "scores.json"
 HISTORY = "history.json"
+CURVES = "curves.png"
+LOGS = "logs/events.out.tfevents.mek"
 VOCABULARY = "vocabulary.json"
 TABLES = "tables"
 KERAS_MODEL = "model.keras"
@@ -20,6 +23,8 @@ WEIGHTS = "weights.npz"
 GATES = "gates.npy"
 GATE_IDS = "gate_ids.npy"
 FILLING = "filling.npy"
+
+_MOST_PACKING = 20
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -46,13 +51,25 @@ def damaged(path: Path) -> MekError:
 def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
+    except (FileNotFoundError, ValueError, RecursionError):
         raise damaged(path) from None
 
 
 def write_json(path: Path, value: Any, indent: int | None = 2) -> None:
     # Escaped to ASCII, so that even a lone surrogate in a token survives.
     path.write_text(json.dumps(value, indent=indent) + "\n", encoding="ascii")
+
+
+def check_archive(path: Path) -> None:
+    """mek packs nothing, so an archive far larger unpacked is made to fill the memory."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+    except (FileNotFoundError, ValueError, NotImplementedError, zipfile.BadZipFile):
+        raise damaged(path) from None
+    if unpacked > _MOST_PACKING * path.stat().st_size:
+        problem = f"unpacks to over {_MOST_PACKING} times its size"
+        raise file_error(path, problem, "Use the folder as `mek train` wrote it")
 
 
 def map_array(path: Path) -> np.ndarray:

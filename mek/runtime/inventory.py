@@ -10,7 +10,9 @@ from typing import Any
 from mek.errors import MekError, file_error
 from mek.runtime import folder as files
 
-_NOT_READ_TO_PREDICT = {files.MANIFEST, files.SCORES, files.HISTORY, files.KERAS_MODEL}
+_NOT_READ_TO_PREDICT = {
+    files.MANIFEST, files.SCORES, files.HISTORY, files.CURVES, files.LOGS, files.KERAS_MODEL,
+}  # fmt: skip
 _FILE_MANAGER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 _SAMPLE_BYTES = 1 << 16
 

@@ -24,7 +24,7 @@ def load(folder: str | os.PathLike[str]) -> Model:
         return _MODELS[manifest["task"]](folder, manifest, read_weights(folder))
     except MekError:
         raise
-    except (LookupError, TypeError, ValueError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise files.damaged(folder / files.MANIFEST) from error
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from mek.errors import MekError
 from mek.text.cleaning import clean_tokens
+from mek.text.sentences import sentence_starts
 from mek.text.tokenizer import Tokenizer, split_on_spaces
 
 Text = str | Sequence[str] | Sequence[Sequence[str]]
@@ -17,16 +18,18 @@ class SplitText(NamedTuple):
     starts: Sequence[int]
     ends: Sequence[int]
     with_features: list[tuple[str, ...]] | None = None  # each token as `(word, *features)`
+    sentence_starts: Sequence[int] = ()  # if it is to be tagged in sentences
 
 
 @dataclass(frozen=True)
 class Splitter:
-    """`clean` and `max_tokens` (0 for no limit) bear on classifiers, `features` on taggers."""
+    """`clean` and `max_tokens` (0 for no limit) bear on classifiers, and the rest on taggers."""
 
     tokenizer: Tokenizer
     clean: bool = False
     max_tokens: int = 0
     features: Sequence[str] = ()  # the names of the columns that come with each word
+    longest: int = 0  # a string with more tokens than any in training is cut into sentences
 
     def split(self, text: Text, tokenized: bool = False) -> SplitText:
         """Splits a string. A list of tokens stays as it is, and its text is joined by spaces."""
@@ -36,7 +39,9 @@ class Splitter:
         if isinstance(text, str):
             offsets = split_on_spaces(text) if tokenized else self.tokenizer.spans(text)
             starts, ends = zip(*offsets, strict=True) if offsets else ((), ())
-            return SplitText(text, [text[start:end] for start, end in offsets], starts, ends)
+            firsts = sentence_starts(text, starts, ends) if 0 < self.longest < len(starts) else ()
+            tokens = [text[start:end] for start, end in offsets]
+            return SplitText(text, tokens, starts, ends, None, firsts)
         try:
             if not isinstance(text, list) and isinstance(text, Mapping | Set):
                 raise TypeError  # its keys would pass for tokens

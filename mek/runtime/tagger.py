@@ -1,5 +1,6 @@
 """A trained tagger."""
 
+import functools
 import itertools
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 
 from mek.runtime.chain import Chain, Posterior
 from mek.runtime.evaluation import gold_tags, score_known_tags, tag_mistakes
+from mek.runtime.long_texts import by_sentence
 from mek.runtime.model import Model
 from mek.runtime.network import Scores
 from mek.runtime.passages import run_in_context
@@ -35,6 +37,12 @@ class Tagger(Model):
         self._chain = Chain(**weights["chain"])
 
     def _predict(self, texts: list[SplitText], n_best: int | None, context: bool) -> list[Result]:
+        if not any(text.sentence_starts for text in texts):
+            return self._tag(texts, n_best, context)
+        tag = functools.partial(self._tag, n_best=n_best, context=self._reads_context)
+        return by_sentence(texts, tag, n_best, keep_apart=self._reads_context and not context)
+
+    def _tag(self, texts: list[SplitText], n_best: int | None, context: bool) -> list[Result]:
         tokens: list[Any] = [text.with_features or text.tokens for text in texts]
 
         def read(scores: Scores) -> list[Result]:

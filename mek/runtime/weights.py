@@ -24,13 +24,14 @@ def write_weights(folder: Path, weights: Weights) -> None:
 
 
 def read_weights(folder: Path) -> Weights:
+    files.check_archive(folder / files.WEIGHTS)
     weights: Weights = {}
     try:
         with np.load(folder / files.WEIGHTS, allow_pickle=False) as arrays:
             for key, value in arrays.items():
                 layer, name = key.split(".")
                 weights.setdefault(layer, {})[name] = np.ascontiguousarray(value, np.float32)
-    except (FileNotFoundError, ValueError, EOFError, zipfile.BadZipFile):
+    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile):
         raise files.damaged(folder / files.WEIGHTS) from None
     return weights
 

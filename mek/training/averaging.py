@@ -20,3 +20,9 @@ class WeightAverage:
         share = max(self._least_share, 1 / self._samples)  # a plain mean at first
         pairs = zip(self.values or weights, weights, strict=True)
         self.values = [mean + share * (weight - mean) for mean, weight in pairs]
+
+    def state(self) -> list[np.ndarray]:
+        return [np.array(self._samples), *self.values]
+
+    def take_state(self, state: list[np.ndarray]) -> None:
+        self._samples, self.values = int(state[0]), state[1:]

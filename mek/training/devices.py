@@ -1,4 +1,4 @@
-"""Starts TensorFlow, and picks the device to train on."""
+"""Starts TensorFlow quietly, and set up for training."""
 
 import importlib
 import os
@@ -7,12 +7,9 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from mek.cores import core_count
 from mek.errors import MekError
-
-STRATEGIES = ("one_device",)
 
 
 def start_tensorflow() -> None:
@@ -42,18 +39,6 @@ def thread_settings(cores: int) -> dict[str, str]:
         "TF_NUM_INTEROP_THREADS": str(min(cores, 4)),
         "TF_NUM_INTRAOP_THREADS": str(max(1, min(cores // 2, 8))),
     }
-
-
-def choose_strategy() -> tuple[Any, str]:
-    """Returns a `OneDeviceStrategy` on the first GPU, or else on the CPU, and the device's name."""
-    import tensorflow as tf
-
-    gpus = tf.config.get_visible_devices("GPU")
-    if not gpus:
-        return tf.distribute.OneDeviceStrategy("/cpu:0"), "the CPU"
-    tf.config.experimental.enable_op_determinism()  # a CPU needs no asking
-    name = tf.config.experimental.get_device_details(gpus[0]).get("device_name", "unnamed")
-    return tf.distribute.OneDeviceStrategy("/gpu:0"), f"GPU 0 ({name})"
 
 
 @contextmanager

@@ -3,8 +3,11 @@
 import math
 import time
 import warnings
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from mek.errors import MekError, MekWarning
 from mek.reporting import Reporter
@@ -12,54 +15,74 @@ from mek.reporting import Reporter
 if TYPE_CHECKING:
     from mek.training.trainer import Trainer
 
-
-@dataclass(frozen=True)
-class Outcome:
-    best_epoch: int
-    dev_scores: dict[str, Any]
-    history: list[dict[str, float]]
+State = dict[str, list[np.ndarray]]
 
 
-def run_epochs(trainer: "Trainer", reporter: Reporter) -> Outcome:
-    """Trains, and leaves the model as it was at its best dev score; of equals, the last."""
-    settings, metric = trainer.job.settings, trainer.job.task.metric
-    history: list[dict[str, float]] = []
-    best, weights, last_gain = None, [], 0
-    for epoch in range(1, settings.epochs + 1):
+@dataclass
+class Progress:
+    """The epochs so far. Of equal dev scores, the last is the best, and the first was the gain."""
+
+    metric: str
+    history: list[dict[str, float]] = field(default_factory=list)
+    best_weights: list[np.ndarray] = field(default_factory=list)
+
+    @property
+    def best_epoch(self) -> int:
+        return self._epochs_with_top_score()[-1]
+
+    def is_over(self, epochs: int, patience: int) -> bool:
+        done = len(self.history)
+        return done >= epochs or (0 < patience < done - min(self._epochs_with_top_score() or [0]))
+
+    def _epochs_with_top_score(self) -> list[int]:
+        scores = [epoch[self.metric] for epoch in self.history]
+        top = max(scores, default=0)
+        return [number for number, score in enumerate(scores, 1) if score == top]
+
+
+def run_epochs(
+    trainer: "Trainer", progress: Progress, reporter: Reporter, after_epoch: Callable[[], None]
+) -> None:
+    """Trains on from `progress`, and leaves the model as it was at its best dev score."""
+    settings, metric = trainer.job.settings, progress.metric
+    while not progress.is_over(settings.epochs, settings.patience):
+        epoch = len(progress.history) + 1
         started, name = time.perf_counter(), f"Epoch {epoch}/{settings.epochs}"
         batches = trainer.job.training.epoch(epoch, settings)
         with reporter.task(name, len(batches)) as advance:
             loss = trainer.learn(batches, advance)
         if not math.isfinite(loss):
-            _report_divergence(epoch, best)
+            _report_divergence(progress)
             break
 
         scores = trainer.score_dev()
-        if best is None or scores[metric] > best.dev_scores[metric]:
-            last_gain = epoch
-        if is_best := best is None or scores[metric] >= best.dev_scores[metric]:
-            best, weights = Outcome(epoch, scores, history), trainer.snapshot()
         seconds = time.perf_counter() - started
-        history.append({"epoch": epoch, "loss": loss, metric: scores[metric], "seconds": seconds})
+        progress.history.append(
+            {"epoch": epoch, "loss": loss, metric: scores[metric], "seconds": seconds}
+        )
+        if is_best := progress.best_epoch == epoch:
+            progress.best_weights = trainer.snapshot()
+        after_epoch()
         reporter.note(
             f"{name}: loss {loss:.3f}, dev {describe_score(scores, metric)}, {seconds:.1f} s"
             + (", best so far" if is_best else "")
         )
-        if settings.patience and epoch - last_gain > settings.patience:
-            reporter.note(f"Stopping: no gain since epoch {last_gain}.")
-            break
-    assert best is not None
-    trainer.restore(weights)
-    return best
+        if epoch < settings.epochs and progress.is_over(settings.epochs, settings.patience):
+            reporter.note(f"Stopping: no gain in {settings.patience + 1} epochs.")
+    trainer.restore(progress.best_weights)
+
+
+def metric_name(metric: str) -> str:
+    return metric.replace("f1", "F1").replace("_", " ")
 
 
 def describe_score(scores: dict[str, Any], metric: str) -> str:
-    return f"{metric.replace('f1', 'F1').replace('_', ' ')} {100 * scores[metric]:.2f}"
+    return f"{metric_name(metric)} {100 * scores[metric]:.2f}"
 
 
-def _report_divergence(epoch: int, best: Outcome | None) -> None:
-    problem = f"the loss stopped being a number in epoch {epoch}"
+def _report_divergence(progress: Progress) -> None:
+    problem = f"the loss stopped being a number in epoch {len(progress.history) + 1}"
     remedy = "Lower --learning_rate, or set --clip_norm."
-    if best is None:
+    if not progress.history:
         raise MekError(f"{problem}. {remedy}")
-    warnings.warn(f"{problem}, so epoch {best.best_epoch} is kept. {remedy}", MekWarning, 2)
+    warnings.warn(f"{problem}, so epoch {progress.best_epoch} is kept. {remedy}", MekWarning, 2)

@@ -23,17 +23,17 @@ def keras_loss(task: Task) -> Any:
     return keras.losses.SparseCategoricalCrossentropy(from_logits=True)
 
 
-def batch_loss(task: Task, targets: Any, outputs: Any) -> tf.Tensor:
+def example_losses(task: Task, targets: Any, outputs: Any) -> tf.Tensor:
     match task:
         case Joint():
             parts = task.parts.items()
-            return tf.add_n([batch_loss(part, targets[n], outputs[n]) for n, part in parts])
+            return tf.add_n([example_losses(part, targets[n], outputs[n]) for n, part in parts])
         case MultiLabelling() if task.weights is not None:
             losses = tf.nn.weighted_cross_entropy_with_logits(targets, outputs, task.weights)
-            return tf.reduce_mean(losses)
+            return tf.reduce_mean(losses, axis=1)
         case Classifying() if task.weights is not None:
-            return keras_loss(task)(targets, outputs, tf.gather(task.weights, targets))
-    return keras_loss(task)(targets, outputs)
+            return keras_loss(task).call(targets, outputs) * tf.gather(task.weights, targets)
+    return keras_loss(task).call(targets, outputs)
 
 
 def best_ids(task: Task, outputs: Any) -> Any:

@@ -1,5 +1,6 @@
 """`mek.train`: from labelled files to a saved model."""
 
+import contextlib
 import dataclasses
 import os
 from collections.abc import Sequence
@@ -7,21 +8,25 @@ from pathlib import Path
 from typing import Any
 
 from mek.analysis.selection import Budget
-from mek.errors import MekError
+from mek.errors import MekError, describe_os_error, file_error
 from mek.files import replacing
 from mek.reporting import SILENT, Reporter
 from mek.runtime import folder as files
 from mek.runtime.inventory import check_destination
 from mek.runtime.loading import load
 from mek.runtime.model import Model
-from mek.text.corpus import TASKS, ReadOptions
+from mek.text.corpus import TASKS, Corpus, ReadOptions
+from mek.training.checkpoint import Checkpoint
+from mek.training.curves import draw_curves, write_logs
 from mek.training.data import PathLike, read_data
-from mek.training.devices import STRATEGIES, choose_strategy, start_tensorflow
+from mek.training.devices import start_tensorflow
 from mek.training.earlier import EarlierModel
-from mek.training.epochs import describe_score, run_epochs
+from mek.training.epochs import Progress
 from mek.training.preparation import Job, prepare
 from mek.training.recipes import check_choices
+from mek.training.run_identity import identify_run
 from mek.training.settings import Settings
+from mek.training.strategies import find_place, start_replicas
 from mek.training.tables import check_auto, load_tables
 
 
@@ -36,10 +41,11 @@ def train(
     start_from: PathLike | None = None,
     recipe: str = "fast",
     strategy: str = "one_device",
+    resume: bool = False,
     allow_pickle: bool = False,
     reporter: Reporter = SILENT,
     **settings: Any,
-) -> Model:
+) -> Model | Any:  # not `| None`, which every caller would have to check
     """Trains a model, saves it, and returns it as `mek.load` would. Its `scores` has the results.
 
     Args:
@@ -52,23 +58,23 @@ def train(
             chooses among the rest, or with no others among the tables in its cache.
         start_from: A saved model to train further. It brings its own tables.
         recipe: "fast", "best" or "paper".
-        strategy: How to use devices: "one_device".
+        strategy: How to use devices: "one_device", "mirrored" or "multi_worker". Of several
+            workers, only the first saves and returns the model. The others return None.
+        resume: Whether to carry on a stopped run, from the checkpoint in `OUT.unfinished`.
         allow_pickle: As for `mek.vectors.load`.
         reporter: Receives notes and progress.
         **settings: Any other flag of `mek train`, such as `epochs`, `seed` or `tag_column`.
     """
     if task not in TASKS:
         raise MekError(f"the task must be one of: {', '.join(TASKS)}. Received: {task!r}.")
-    if strategy not in STRATEGIES:
-        raise MekError(
-            f"--strategy must be one of: {', '.join(STRATEGIES)}. Received: {strategy!r}."
-        )
+    place = find_place(strategy)
     overrides = {name: value for name, value in settings.items() if value is not None}
     reading, budget = _take(ReadOptions, overrides), Budget(**_take(Budget, overrides))
     check_choices(recipe, task, overrides)
     check_auto(embeddings, Settings(**overrides))
     out = Path(out).expanduser()
-    check_destination(out)
+    if place.rank == 0:
+        check_destination(out)
 
     if start_from is None:
         earlier, data = None, read_data(task, train, dev, test, ReadOptions(**reading))
@@ -84,35 +90,48 @@ def train(
     _describe(job, reporter)
 
     start_tensorflow()
+    from mek.training.fitting import fit
     from mek.training.saving import save_model
-    from mek.training.trainer import Trainer
 
+    replicas = start_replicas(strategy, place, reporter)
     job.task.check_targets(data.training)
-    distribution, device = choose_strategy()
-    reporter.note(f"Training on {device}, with the {recipe} recipe.")
-    trainer = Trainer(job, distribution)
-    if earlier:
-        before = describe_score(trainer.score_dev(), job.task.metric)
-        reporter.note(f"Starting from {earlier.folder}, with dev {before}.")
-    outcome = run_epochs(trainer, reporter)
+    reporter.note(f"Training on {replicas.description}, with the {recipe} recipe.")
+    checkpoint = Checkpoint(out)
+    run = identify_run(job, data.training)
+    trainer, progress = fit(job, run, replicas, checkpoint, resume, reporter)
+    if not replicas.is_chief:
+        replicas.from_each_worker(b"")  # so that no worker reports success without a model
+        reporter.note("The first worker has saved the model.")
+        return None
 
     record = {
         "recipe": recipe,
-        "device": device,
-        "best_epoch": outcome.best_epoch,
+        "device": replicas.description,
+        "best_epoch": progress.best_epoch,
         "coverage": job.coverage,
     }
     out = _still_free(out, reporter)
-    with reporter.task("Saving"), replacing(out) as draft:
-        save_model(draft, trainer, data.options, record)
-        saved = load(draft)
-        splits = {"dev": job.dev_corpus, "test": data.test}
-        scores = {name: saved.evaluate(corpus) for name, corpus in splits.items() if corpus}
-        del saved  # its files are mapped, and Windows cannot rename those
-        files.write_json(draft / files.SCORES, scores)
-        files.write_json(draft / files.HISTORY, outcome.history)
-    reporter.note(f"Saved epoch {outcome.best_epoch} to {out}.")
+    try:
+        with reporter.task("Saving"), replacing(out) as draft:
+            save_model(draft, job, trainer.finished_model(), data.options, record)
+            _save_results(draft, progress, {"dev": job.dev_corpus, "test": data.test})
+    except OSError as error:
+        problem = f"the model cannot be saved ({describe_os_error(error)})"
+        raise file_error(out, problem, "Make room, and run this again with --resume") from error
+    checkpoint.remove()
+    with contextlib.suppress(MekError):  # the other workers are no longer needed
+        replicas.from_each_worker(b"")
+    reporter.note(f"Saved epoch {progress.best_epoch} to {out}.")
     return load(out)
+
+
+def _save_results(folder: Path, progress: Progress, splits: dict[str, Corpus | None]) -> None:
+    saved = load(folder)
+    scores = {name: saved.evaluate(corpus) for name, corpus in splits.items() if corpus}
+    files.write_json(folder / files.SCORES, scores)
+    files.write_json(folder / files.HISTORY, progress.history)
+    write_logs(folder, progress)
+    draw_curves(folder, progress)
 
 
 def _take(kind: Any, settings: dict[str, Any]) -> dict[str, Any]:

@@ -67,7 +67,10 @@ def prepare(
     _check_fit(settings, tables)
 
     columns = data.options.feature_columns or ()
-    splitter = Splitter(data.tokenizer, settings.clean, settings.max_tokens, columns)
+    longest = earlier.splitter.longest if earlier else 0
+    if training.task == "tagger":  # a class, as of a joint model, is of the whole text
+        longest = max(longest, *(len(example.tokens or ()) for example in training.examples))
+    splitter = Splitter(data.tokenizer, settings.clean, settings.max_tokens, columns, longest)
     if earlier:
         earlier.check_tags(training)
     task = make_task(training, splitter, settings, earlier.manifest if earlier else {})

@@ -4,6 +4,8 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
+import keras
+
 import mek
 from mek.runtime import folder as files
 from mek.runtime.features import Features
@@ -11,8 +13,8 @@ from mek.runtime.inventory import take_inventory
 from mek.runtime.weights import write_weights
 from mek.runtime.word_network import write_gates
 from mek.text.corpus import ReadOptions
-from mek.training.building import WORD_TABLES, compile_model
-from mek.training.trainer import Trainer
+from mek.training.building import WORD_TABLES
+from mek.training.preparation import Job
 from mek.training.weights import collect_weights
 
 # Later files are read with these. The other options describe one file, not the data set.
@@ -23,19 +25,14 @@ _LASTING_OPTIONS = (
 
 
 def save_model(
-    folder: Path, trainer: Trainer, options: ReadOptions, record: dict[str, Any]
+    folder: Path, job: Job, model: keras.Model, options: ReadOptions, record: dict[str, Any]
 ) -> None:
     """Writes all that `mek.load` needs, the Keras model, and `record` of how it was trained."""
-    job, model = trainer.job, trainer.model
     tables = model.get_layer(WORD_TABLES).tables
     for embedding, table in zip(job.features.embeddings, tables, strict=True):
         embedding.rows = table.rows.numpy()
     weights = collect_weights(model)
     write_weights(folder, weights)
-
-    # A new optimiser: the old one's moments are from the last epoch, and its schedule is spent.
-    compile_model(model, job, trainer.steps_an_epoch * job.settings.epochs)
-    model.optimizer.build(model.trainable_weights)  # or Keras warns when it loads the file
     model.save(folder / files.KERAS_MODEL)
 
     reading = {name: getattr(options, name) for name in _LASTING_OPTIONS}

@@ -1,7 +1,6 @@
 """Copies a saved model's weights into a new one, which may have more words and labels."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import keras
@@ -9,19 +8,11 @@ import numpy as np
 
 from mek.layers import CRF, CharacterCNN, ConcatEmbedding
 from mek.layers.trait_embedding import TraitEmbedding
-from mek.runtime import folder as files
 from mek.text.vocabulary import Vocabulary
-from mek.training.earlier import EarlierModel, keras_file
+from mek.training.earlier import EarlierModel
+from mek.training.keras_file import load_keras_model
 
 _NEW_LABEL_BIAS = -3.0  # so that a new label starts out unlikely
-
-
-def load_keras_model(folder: Path) -> keras.Model:
-    path = keras_file(folder)
-    try:
-        return keras.saving.load_model(path, compile=False)
-    except (OSError, ValueError) as error:
-        raise files.damaged(path) from error
 
 
 def take_weights(model: keras.Model, classes: Sequence[str], earlier: EarlierModel) -> None:

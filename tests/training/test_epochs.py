@@ -5,7 +5,7 @@ import pytest
 
 from mek import MekError, MekWarning
 from mek.reporting import SILENT
-from mek.training.epochs import run_epochs
+from mek.training.epochs import Progress, run_epochs
 from mek.training.settings import Settings
 
 
@@ -15,7 +15,6 @@ class ScriptedTrainer:
     def __init__(self, scores, patience=0):
         self.job = SimpleNamespace(
             settings=Settings(epochs=len(scores), patience=patience),
-            task=SimpleNamespace(metric="f1"),
             training=SimpleNamespace(epoch=lambda *_: []),
         )
         self.scores, self.weights = scores, 0
@@ -34,8 +33,14 @@ class ScriptedTrainer:
         self.weights = weights
 
 
+def run(trainer):
+    progress = Progress("f1")
+    run_epochs(trainer, progress, SILENT, lambda: None)
+    return progress
+
+
 @pytest.mark.parametrize(
-    ("scores", "patience", "kept", "run"),
+    ("scores", "patience", "kept", "epochs"),
     [
         ([0.5, 0.8, 0.6], 5, 2, 3),
         ([0.0, 0.0, 0.0], 0, 3, 3),
@@ -43,18 +48,17 @@ class ScriptedTrainer:
         ([0.5, 0.4, 0.4, 0.6, 0.1], 2, 4, 5),
     ],
 )
-def test_keeps_the_best_epoch(scores, patience, kept, run):
+def test_keeps_the_best_epoch(scores, patience, kept, epochs):
     trainer = ScriptedTrainer(scores, patience)
-    outcome = run_epochs(trainer, SILENT)
+    outcome = run(trainer)
     assert trainer.weights == outcome.best_epoch == kept
-    assert outcome.dev_scores == {"f1": scores[kept - 1]}
-    assert [entry["f1"] for entry in outcome.history] == scores[:run]
+    assert [entry["f1"] for entry in outcome.history] == scores[:epochs]
 
 
 def test_a_loss_that_is_not_a_number_ends_the_run():
     trainer = ScriptedTrainer([0.5, math.nan, 0.9])
     with pytest.warns(MekWarning, match="epoch 1 is kept.*--learning_rate"):
-        run_epochs(trainer, SILENT)
+        run(trainer)
     assert trainer.weights == 1
     with pytest.raises(MekError, match="--learning_rate"):
-        run_epochs(ScriptedTrainer([math.nan]), SILENT)
+        run(ScriptedTrainer([math.nan]))

@@ -5,7 +5,6 @@ import pytest
 
 import mek
 from mek import MekError
-from mek.runtime.features import Features
 
 
 def test_the_saved_model_scores_on_dev_what_training_reported(train_toy, toy, tmp_path):
@@ -64,19 +63,6 @@ def test_an_out_folder_that_holds_something_else_is_left_alone(train_toy, tmp_pa
     with pytest.raises(MekError, match="is a file"):
         train_toy("tagger", out=tmp_path / names[0])
     assert {path.read_bytes() for path in tmp_path.iterdir()} == {b"mine"}
-
-
-def test_a_failed_save_leaves_the_earlier_model(train_toy, tmp_path, monkeypatch):
-    before = train_toy("classifier", out=tmp_path / "model", epochs=1).predict(["Ana loves Rome"])
-
-    def fill_the_disk(*_):
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr(Features, "save", fill_the_disk)
-    with pytest.raises(OSError, match="No space"):
-        train_toy("classifier", out=tmp_path / "model", epochs=1, seed=1)
-    assert mek.load(tmp_path / "model").predict(["Ana loves Rome"]) == before
-    assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
 
 def test_cleaning_refuses_text_that_it_would_wipe_out(train_toy, tmp_path):

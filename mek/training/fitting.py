@@ -1,0 +1,65 @@
+"""Trains a prepared job on its devices, from the start or from a checkpoint."""
+
+import json
+import warnings
+
+from mek.errors import MekError, MekWarning
+from mek.reporting import Reporter
+from mek.training.checkpoint import Checkpoint
+from mek.training.epochs import Progress, describe_score, run_epochs
+from mek.training.preparation import Job
+from mek.training.replicas import Replicas
+from mek.training.run_identity import Identity, difference
+from mek.training.trainer import Trainer
+
+
+def fit(
+    job: Job,
+    run: Identity,
+    replicas: Replicas,
+    checkpoint: Checkpoint,
+    resume: bool,
+    reporter: Reporter,
+) -> tuple[Trainer, Progress]:
+    """Only the chief has the checkpoint, and only its `resume` counts."""
+    _check_workers_agree(run, replicas)
+    progress, state = Progress(job.task.metric), None
+    own = checkpoint.content() if resume and replicas.is_chief else b""
+    if content := replicas.from_each_worker(own)[0]:
+        progress, state = checkpoint.unpack(content, run, job.task.metric)
+        reporter.note(f"Resuming after epoch {len(progress.history)}.")
+    elif resume:
+        reporter.note(f"{checkpoint.folder} holds no checkpoint, so the run starts afresh.")
+    elif replicas.is_chief and checkpoint.exists():
+        warnings.warn(
+            f"{checkpoint.folder} holds an unfinished run, which this one replaces after its "
+            "first epoch. To carry that one on instead, stop now and add --resume.",
+            MekWarning,
+            stacklevel=2,
+        )
+
+    trainer = Trainer(job, replicas)
+    if state:
+        trainer.take_state(state)
+    elif job.earlier:
+        before = describe_score(trainer.score_dev(), job.task.metric)
+        reporter.note(f"Starting from {job.earlier.folder}, with dev {before}.")
+    del own, content, state
+
+    def keep() -> None:
+        if replicas.is_chief:
+            checkpoint.write(run, progress, trainer.state())
+
+    try:
+        run_epochs(trainer, progress, reporter, keep)
+    except KeyboardInterrupt:
+        if progress.history:
+            reporter.note("To carry on from the last whole epoch, run this again with --resume.")
+        raise
+    return trainer, progress
+
+
+def _check_workers_agree(run: Identity, replicas: Replicas) -> None:
+    for rank, theirs in enumerate(replicas.from_each_worker(json.dumps(run).encode()), 1):
+        if other := difference(run, json.loads(theirs)):
+            raise MekError(f"worker {rank} has {other}. Give every worker the same.")

@@ -1,0 +1,56 @@
+"""Opens a folder's Keras model, unless it asks for something that mek never saves."""
+
+import json
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import keras
+
+import mek.training.building  # noqa: F401 (it imports, and so registers, every class that is saved)
+from mek.errors import file_error
+from mek.runtime import folder as files
+from mek.training.earlier import keras_file
+
+# Keras's safe mode still builds any Keras class, and some of those read files or run graphs.
+_STOCK_CLASSES = {
+    "Functional", "InputLayer", "Dense", "Dropout", "Add", "DTypePolicy", "GlorotUniform", "Zeros",
+    "CosineDecay", "SparseCategoricalCrossentropy", "BinaryCrossentropy", "__keras_tensor__",
+    "__tuple__",
+}  # fmt: skip
+
+
+def load_keras_model(folder: Path) -> keras.Model:
+    path = keras_file(folder)
+    files.check_archive(path)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            config = json.loads(archive.read("config.json"))
+        stranger = next((one for one in _objects(config) if not _is_ours(one)), None)
+        if stranger is None:
+            return keras.saving.load_model(path, compile=False, safe_mode=True)
+    except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
+        raise files.damaged(path) from error
+    raise file_error(
+        path,
+        f"holds {stranger['class_name']!r:.60}, which mek does not save, and which could run code",
+        "Use the folder as `mek train` wrote it",
+    )
+
+
+def _objects(config: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(config, dict) and "class_name" in config:
+        yield config
+    if isinstance(config, dict | list):
+        for value in config.values() if isinstance(config, dict) else config:
+            yield from _objects(value)
+
+
+def _is_ours(config: dict[str, Any]) -> bool:
+    name, package = config["class_name"], (config.get("module") or "keras").partition(".")[0]
+    if package == "mek":
+        return config.get("registered_name") == f"mek>{name}" and bool(
+            keras.saving.get_registered_object(f"mek>{name}")
+        )
+    return package == "keras" and name in _STOCK_CLASSES

@@ -1,0 +1,159 @@
+import json
+import shutil
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import mek
+from mek import MekError, MekWarning
+from mek.reporting import Reporter
+from mek.runtime.features import Features
+
+# Every kind of state: dropout's seeds, moments of trained tables, a schedule, and an average.
+SETTINGS = {
+    "character_filters": 0, "finetune": True, "word_dropout": 0.2, "averaging": 0.5, "epochs": 4,
+    "units": 8, "learning_rate": 0.03, "dropout": 0.1,
+}  # fmt: skip
+
+
+class Notes(Reporter):
+    """Presses Ctrl-C at a note that starts so."""
+
+    def __init__(self, stop_at=None):
+        self.notes, self.stop_at = [], stop_at
+
+    def note(self, message):
+        self.notes.append(message)
+        if self.stop_at and message.startswith(self.stop_at):
+            raise KeyboardInterrupt
+
+
+def outcome(folder):
+    """All that a model's answers rest on, bit for bit, and its history less the times."""
+    history = json.loads((folder / "history.json").read_bytes())
+    with np.load(folder / "weights.npz") as weights:
+        arrays = {name: value.tobytes() for name, value in weights.items()}
+    rows = [path.read_bytes() for path in sorted(folder.glob("tables/*/rows.npy"))]
+    return arrays, rows, [{**epoch, "seconds": 0} for epoch in history]
+
+
+@pytest.fixture(scope="module")
+def unbroken(train_toy):
+    return train_toy("tagger", **SETTINGS).folder
+
+
+@pytest.fixture(scope="module")
+def stopped(train_toy, tmp_path_factory):
+    parent, notes = tmp_path_factory.mktemp("stopped"), Notes(stop_at="Epoch 2/")
+    with pytest.raises(KeyboardInterrupt):
+        train_toy("tagger", out=parent / "model", reporter=notes, **SETTINGS)
+    assert "--resume" in notes.notes[-1]
+    assert [path.name for path in parent.iterdir()] == ["model.unfinished"]
+    return parent / "model.unfinished"
+
+
+@pytest.fixture
+def out(stopped, tmp_path):
+    shutil.copytree(stopped, tmp_path / stopped.name)
+    return tmp_path / "model"
+
+
+def test_resuming_after_ctrl_c_and_a_full_disk_gives_the_unbroken_model(
+    train_toy, unbroken, out, classifier, monkeypatch
+):
+    def fill_the_disk(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    shutil.copytree(classifier.folder, out)
+    with monkeypatch.context() as full:
+        full.setattr(np, "savez", fill_the_disk)
+        full.setattr(Features, "save", fill_the_disk)
+        with (
+            pytest.warns(MekWarning, match="cannot keep a checkpoint .No space"),
+            pytest.raises(MekError, match="model: .*No space left.*--resume"),
+        ):
+            train_toy("tagger", out=out, resume=True, **SETTINGS)
+    assert mek.load(out).predict(["Ana loves Rome"]) == classifier.predict(["Ana loves Rome"])
+
+    notes = Notes()
+    train_toy("tagger", out=out, resume=True, reporter=notes, **SETTINGS)
+    assert [note[:7] for note in notes.notes if note.startswith("Epoch")] == ["Epoch 3", "Epoch 4"]
+    assert outcome(out) == outcome(unbroken)
+    assert [path.name for path in out.parent.iterdir()] == ["model"]
+
+
+def test_resuming_after_a_kill_in_the_middle_of_a_checkpoint(train_toy, toy, unbroken, tmp_path):
+    script = """if True:
+        import itertools, os, signal, sys, numpy
+        from mek.cli.main import main
+
+        def save_or_die(file, save=numpy.savez, calls=itertools.count(1), **arrays):
+            save(file, **arrays)
+            if next(calls) == 2:
+                file.truncate(999)
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        numpy.savez = save_or_die
+        main()
+    """
+    out = tmp_path / "model"
+    files = {"train": toy.train_tags, "dev": toy.dev_tags, "out": out}
+    files["embeddings"] = ",".join(map(str, toy.embeddings))
+    flags = [f"--{name}={value}" for name, value in (SETTINGS | files).items()]
+    killed = subprocess.run([sys.executable, "-c", script, "train", "tagger", "--resume", *flags])
+    assert killed.returncode == -signal.SIGKILL
+    assert list(tmp_path.glob("model.unfinished/.*.draft"))
+
+    train_toy("tagger", out=out, resume=True, **SETTINGS)
+    assert outcome(out) == outcome(unbroken)
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+
+def test_another_run_is_not_resumed(train_toy, toy, out):
+    cases = [
+        ({"epochs": 5}, "--epochs=4, not 5"),
+        ({"train": toy.dev_tags}, r"other training data \(--train\)"),
+        ({"embeddings": toy.embeddings[::-1]}, r"other tables \(--embeddings\)"),
+    ]
+    for change, message in cases:
+        with pytest.raises(MekError, match=f"model.unfinished: that run began with {message}"):
+            train_toy("tagger", out=out, resume=True, **SETTINGS | change)
+
+    checkpoint = out.with_suffix(".unfinished") / "checkpoint.npz"
+    checkpoint.write_bytes(checkpoint.read_bytes()[:-500])
+    with pytest.raises(MekError, match="checkpoint.npz: is damaged.*start afresh"):
+        train_toy("tagger", out=out, resume=True, **SETTINGS)
+
+
+@pytest.mark.filterwarnings("error:.*unfinished run")
+def test_starting_over_warns_while_the_checkpoint_is_still_whole(train_toy, out, stopped):
+    with pytest.raises(MekWarning, match="stop now and add --resume"):
+        train_toy("tagger", out=out, **SETTINGS)
+    kept = out.with_suffix(".unfinished") / "checkpoint.npz"
+    assert kept.read_bytes() == (stopped / kept.name).read_bytes()
+
+
+def test_a_loss_that_overflows_stops_the_run_with_advice(train_toy, tmp_path):
+    with pytest.raises(MekError, match="stopped being a number in epoch 1. Lower --learning_rate"):
+        train_toy("classifier", out=tmp_path / "model", learning_rate=1e30, schedule="constant")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_logs_and_the_plot_show_the_history(unbroken, stopped):
+    import matplotlib.image
+    import tensorflow as tf
+
+    def logged(folder):
+        (path,) = folder.glob("logs/*tfevents*")
+        events = tf.compat.v1.train.summary_iterator(str(path))
+        return {(e.step, v.tag): v.simple_value for e in events for v in e.summary.value}
+
+    history = json.loads((unbroken / "history.json").read_bytes())
+    names = {"train/loss": "loss", "dev/f1": "f1"}
+    expected = {(one["epoch"], tag): one[name] for one in history for tag, name in names.items()}
+    assert logged(unbroken) == pytest.approx(expected)
+    assert logged(stopped) == pytest.approx({key: expected[key] for key in expected if key[0] < 3})
+    assert matplotlib.image.imread(unbroken / "curves.png").shape == (300, 800, 4)
