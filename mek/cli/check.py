@@ -1,24 +1,31 @@
-"""Usage: mek check FILE [--task=tagger|classifier|joint] [--json] [flags]
+"""Usage: mek check FILE [--task=tagger|classifier|joint] [--test=FILE] [--json] [flags]
 
 Reads a labelled file as `mek train` would, and shows its counts, labels and problems.
+It also reads any --dev and --test files, and warns of their examples that are in FILE.
 """
+
+import dataclasses
 
 from absl import flags as absl_flags
 
 from mek.cli.console import print_json, print_table, printable, show_warning
 from mek.cli.flags import define_settings, given_settings
 from mek.errors import MekError
-from mek.text.audit import count_labels, data_problems
+from mek.text.audit import count_labels, data_problems, overlap_problems
 from mek.text.corpus import TASKS, ReadOptions, read_corpus
 from mek.text.tokenizer import Tokenizer
 
 _MOST_LABELS_SHOWN = 100
+_HELD_OUT = ("dev", "test")
 
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_enum(
         "task", None, TASKS, "What the file is for, if the guess is wrong.", flag_values=flags
     )
+    for name in _HELD_OUT:
+        description = f"A {name} file, to check against the training file."
+        absl_flags.DEFINE_string(name, None, description, flag_values=flags)
     absl_flags.DEFINE_boolean("json", False, "Print one JSON object.", flag_values=flags)
     define_settings(ReadOptions, flags)
 
@@ -34,6 +41,11 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     labels = count_labels(corpus)
     classes = {"classes": count_labels(corpus.classes_only())} if corpus.task == "joint" else {}
     warnings = corpus.warnings + data_problems(corpus)
+    if corpus.scheme == "plain":
+        options = dataclasses.replace(options, scheme="plain")
+    for path in filter(None, (flags[name].value for name in _HELD_OUT)):
+        held_out = read_corpus(path, corpus.task, options)
+        warnings += held_out.warnings + overlap_problems(corpus, held_out)
     if flags["json"].value:
         print_json(
             {

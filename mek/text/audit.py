@@ -1,19 +1,23 @@
 """Counts a corpus's labels, and finds what would make a model trained on it worse."""
 
 import re
+import shlex
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 
+from mek.errors import locate
 from mek.text.examples import Corpus, Example
 from mek.text.formats.classes import SEPARATORS
 from mek.text.formats.source import listing, locate_all, quote
+from mek.text.label_names import likeness
 from mek.text.schemes import OUTSIDE, may_follow, spans_from_tags
 from mek.text.unknown_tags import known_tags
 
-__all__ = ["count_labels", "data_problems"]
+__all__ = ["count_labels", "data_problems", "overlap_problems"]
 
 _RARE = 5
+_MOST_MERGED = 50
 _LONG_SENTENCE = 1000
 _MISSPELT_SPAN_TAG = re.compile(r"[BI]_.+|[bi][-_].+|.+-[BI]")
 
@@ -43,11 +47,10 @@ def data_problems(corpus: Corpus) -> list[str]:
             f"{corpus.path}: rare labels, seen fewer than {_RARE} times: {listing(rare)}. "
             "Check their spelling, or add examples."
         )
-    first_seen: dict[Hashable, Example] = {}
+    first_seen: dict[str, Example] = {}
     conflicts = []
     for example in corpus.examples:
-        key = tuple(example.tokens or (example.text or "").split())
-        first = first_seen.setdefault(key, example)
+        first = first_seen.setdefault(_wording(example), example)
         if (first.tags, {*first.classes}) != (example.tags, {*example.classes}):
             conflicts.append((example.line, first.line))
     if conflicts:
@@ -56,6 +59,24 @@ def data_problems(corpus: Corpus) -> list[str]:
             f"{conflicts[0][1]} with different labels. Make them agree."
         )
     return problems
+
+
+def overlap_problems(training: Corpus, held_out: Corpus) -> list[str]:
+    """Finds dev or test examples that are also in the training data, whatever their labels."""
+    seen = {_wording(example): example.line for example in reversed(training.examples)}
+    pairs = [(one.line, seen[key]) for one in held_out.examples if (key := _wording(one)) in seen]
+    if not pairs:
+        return []
+    return [
+        f"{locate_all(held_out.path, [line for line, _ in pairs])}: {len(pairs):,} of "
+        f"{len(held_out.examples):,} examples are also in the training data, the first at "
+        f"{locate(training.path, pairs[0][1])}. Scores on them will be too high; remove them from "
+        "one file."
+    ]
+
+
+def _wording(example: Example) -> str:
+    return unicodedata.normalize("NFC", " ".join(example.tokens or (example.text or "").split()))
 
 
 def line_of_token(corpus: Corpus, example: Example, position: int) -> int:
@@ -98,14 +119,14 @@ def _invalid_sequences(corpus: Corpus) -> Iterator[str]:
 def _lookalikes(corpus: Corpus, counts: dict[str, int]) -> Iterator[str]:
     groups = defaultdict(list)
     for label in counts:
-        folded = unicodedata.normalize("NFKC", label).casefold()
-        groups[re.sub(r"(?<=\d)\.0+$|(?<=\w)\.$|\s", "", folded)].append(label)
+        groups[likeness(label)].append(label)
     if alike := [group for group in groups.values() if len(group) > 1]:
         rarer = {label for group in alike for label in group[1:]}
         lines = [e.line for e in corpus.examples if rarer.intersection(_labels(corpus, e))]
         yield (
             f"{locate_all(corpus.path, lines)}: labels differ only in case or spelling: "
-            f"{'; '.join(map(listing, alike[:5]))}. They count as different; write each one way."
+            f"{'; '.join(map(listing, alike[:5]))}. They count as different; to join them, set "
+            f"--merge_labels={shlex.quote(','.join(group[0] for group in alike[:_MOST_MERGED]))}."
         )
 
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import unicodedata
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -20,11 +19,13 @@ from mek.text.formats import (
     joint,
     jsonl,
     labelled_lines,
+    records,
     table,
 )
 from mek.text.formats.classes import split_labels
 from mek.text.formats.source import Source, quote
 from mek.text.inputs import read_texts
+from mek.text.label_names import class_speller, name_ids, respell_tags
 from mek.text.schemes import OUTSIDE, detect_scheme, fits_scheme, is_span_tag
 from mek.text.tokenizer import Tokenizer
 from mek.text.unknown_tags import mark_unknown, telling_tags
@@ -42,6 +43,7 @@ class _Format(NamedTuple):
 _FORMATS = {
     "aligned": _Format(("tagger", "classifier"), aligned.recognise, aligned.read),
     "jsonl": _Format(("tagger", "classifier"), jsonl.recognise, jsonl.read),
+    "records": _Format(("tagger", "classifier"), jsonl.recognise_table, jsonl.read_table),
     "fasttext": _Format(
         ("classifier",), labelled_lines.recognise_fasttext, labelled_lines.read_fasttext
     ),
@@ -93,11 +95,12 @@ def read_corpus(
 
     if source.options.multi_label:
         examples = split_labels(source, examples)
-    corpus = Corpus(source.path, task, name, examples, warnings=source.warnings)
+    corpus = Corpus(source.path, task, name, name_ids(source, examples), warnings=source.warnings)
     if task != "tagger":
-        corpus.examples = [_tidy(source, example) for example in corpus.examples]
+        spell = class_speller(source)
+        corpus.examples = [_tidy(source, example, spell) for example in corpus.examples]
     if task != "classifier":
-        corpus.examples = mark_unknown(corpus.examples, source.options)
+        corpus.examples = mark_unknown(respell_tags(source, corpus.examples), source.options)
         corpus.scheme = _settle_scheme(source, corpus)
     corpus.warnings += audit.label_problems(corpus)
     if task == "joint":
@@ -116,6 +119,8 @@ def _choose_format(source: Source, task: str | None) -> tuple[str, str]:
     options = source.options
     if name := options.format:
         tasks = _FORMATS[name].tasks
+        if name in ("csv", "tsv") and task == "tagger":
+            return "records" if records.is_table(source) else "conll", task
         if task is not None and task not in tasks:
             raise source.error(f"the format {name} cannot train a {task}", "Change --format")
         guess = _FORMATS[name].recognise(source) if task is None and len(tasks) > 1 else None
@@ -159,19 +164,14 @@ def _without_empty(source: Source, examples: list[Example]) -> list[Example]:
     return kept
 
 
-def _tidy(source: Source, example: Example) -> Example:
+def _tidy(source: Source, example: Example, spell: Callable[[str], str]) -> Example:
     text = (example.text or "").strip() if example.tags is None else example.text
     if source.options.multi_label:
-        labels = dict.fromkeys(filter(None, (_tidy_label(source, one) for one in example.classes)))
+        labels = dict.fromkeys(filter(None, map(spell, example.classes)))
         return dataclasses.replace(example, text=text, labels=tuple(labels))
-    if not (label := _tidy_label(source, example.label or "")):
+    if not (label := spell(example.label or "")):
         raise source.error("the text has no class", "Give it one, or remove it", example.line)
     return dataclasses.replace(example, text=text, label=label)
-
-
-def _tidy_label(source: Source, label: str) -> str:
-    label = unicodedata.normalize("NFC", " ".join(label.split()))
-    return label.partition(":")[0] if source.options.coarse_labels else label
 
 
 def _settle_scheme(source: Source, corpus: Corpus) -> str:

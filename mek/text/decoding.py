@@ -1,33 +1,27 @@
 """From a file or standard input to lines of text, whatever the compression and encoding."""
 
-import bz2
 import codecs
-import gzip
 import io
-import lzma
 import re
 import sys
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from mek.errors import file_error, locate
+from mek.text import packing
 
 STANDARD_INPUT = "standard input"
-COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz")
 
-_COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"BZh\d1AY&SY": bz2.open,
-    rb"\xfd7zXZ": lzma.open,
-}
 _NOT_TEXT = {
-    b"PK\x03\x04": "a zip archive or a spreadsheet",
-    b"\xd0\xcf\x11\xe0": "an Excel or Word file",
-    b"PAR1\x15": "a Parquet file",
-    b"%PDF-": "a PDF",
+    packing.ZIP_MAGIC: ("a zip archive or a spreadsheet", "Unpack it, or give its own path"),
+    b"\xd0\xcf\x11\xe0": (
+        "an old Excel or Word file (.xls, .doc), or one with a password",
+        "Save it as .xlsx or CSV, with no password",
+    ),
+    b"PAR1\x15": ("a Parquet file", "Unpack it, or give its own path"),
+    b"%PDF-": ("a PDF", "Save its content as text"),
 }
 _BYTE_ORDER_MARKS = {  # UTF-32's begins like UTF-16's, so it comes first
     codecs.BOM_UTF32_LE: "utf-32",
@@ -49,18 +43,19 @@ def read_lines(
     warn: Callable[[str], None],
     *,
     keep_returns: bool = False,
+    part: str | None = None,
 ) -> Iterator[str]:
     """Yields lines without their endings, each as soon as it arrives. None is standard input.
 
     A line ends at LF or CRLF, or at CR in a file that starts with no other ending. Without an
     `encoding` or a byte-order mark, lines are UTF-8, or failing that Windows-1252. With
-    `keep_returns`, a line keeps the CR of its CRLF.
+    `keep_returns`, a line keeps the CR of its CRLF. `part` names a file in a zip archive.
     """
     name = STANDARD_INPUT if path is None else path
     number, warned = 0, False
     with ExitStack() as stack:
         try:
-            stream = _open_text(path, encoding, stack)
+            stream = _open_text(path, encoding, part, stack)
             for number, line in enumerate(stream, 1):
                 if not line.isascii():
                     if _UNDECODED_BYTE.search(line):
@@ -85,12 +80,13 @@ def read_lines(
             raise file_error(name, "this is a folder", "Name a file in it") from None
         except PermissionError:
             raise file_error(name, "you may not read it", "Check its permissions") from None
-        except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
-            problem = f"the file is damaged or cut short ({error})"
-            raise file_error(name, problem, "Get a whole copy", number + 1) from None
+        except packing.DAMAGE as error:
+            raise packing.damaged(name, error, number + 1) from None
 
 
-def _open_text(path: Path | None, encoding: str | None, stack: ExitStack) -> Iterator[str]:
+def _open_text(
+    path: Path | None, encoding: str | None, part: str | None, stack: ExitStack
+) -> Iterator[str]:
     stream: Any
     if path is not None:
         stream = stack.enter_context(path.open("rb"))
@@ -98,10 +94,7 @@ def _open_text(path: Path | None, encoding: str | None, stack: ExitStack) -> Ite
         return sys.stdin
     else:
         stream = _standard_input()
-    for magic, unpack in _COMPRESSIONS.items():
-        if re.match(magic, stream.peek(_PEEK)):
-            stream = stack.enter_context(unpack(stream))
-            break
+    stream = packing.unpack(stream, path or STANDARD_INPUT, part, stack)
     start = stream.peek(_PEEK)
     encoding = encoding or _guess_encoding(start, path or STANDARD_INPUT)
     newline = None if b"\r" in start and b"\n" not in start else "\n"
@@ -119,9 +112,9 @@ def _standard_input() -> io.BufferedReader:
 
 
 def _guess_encoding(start: bytes, name: Path | str) -> str:
-    for magic, kind in _NOT_TEXT.items():
+    for magic, (kind, remedy) in _NOT_TEXT.items():
         if start.startswith(magic):
-            raise file_error(name, f"this is {kind}, not text", "Unpack it, or save it as CSV")
+            raise file_error(name, f"this is {kind}, not text", remedy)
     for mark, encoding in _BYTE_ORDER_MARKS.items():
         if start.startswith(mark):
             return encoding

@@ -12,8 +12,10 @@ from mek.text.schemes import SCHEMES, canonical_scheme
 
 TASKS = ("tagger", "classifier", "joint")
 FORMAT_NAMES = (
-    "conll", "conllu", "conll2012", "aligned", "jsonl", "csv", "tsv", "lines", "fasttext",
+    "conll", "conllu", "conll2012", "aligned", "jsonl", "records", "csv", "tsv", "lines",
+    "fasttext",
 )  # fmt: skip
+OFFSET_UNITS = ("code_points", "utf16")
 
 _LEAST_DOCUMENTS = 10
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -116,13 +118,27 @@ class ReadOptions:
     )
     delimiter: str | None = setting(None, "What separates columns: a character, tab or space.")
     header: bool | None = setting(None, "Whether the first row names the columns.")
+    sheet: str | None = setting(
+        None, "The sheet of a workbook, or the file in a zip archive: a name, or a number from 1."
+    )
+    label_names: tuple[str, ...] | None = setting(
+        None, "The names of the tags or classes that are written as ids, from id 0."
+    )
+    merge_labels: tuple[str, ...] | None = setting(
+        None, "Spellings to keep. A label that differs from one only in case or spacing becomes it."
+    )
+    offsets: str | None = setting(None, "What the offsets of spans count.", OFFSET_UNITS)
+    annotator: str | None = setting(
+        None, "Whose annotations to read, in an export of Label Studio or Prodigy."
+    )
 
     def __post_init__(self) -> None:
-        if self.format is not None and self.format not in FORMAT_NAMES:
-            raise MekError(
-                f"`format` must be one of: {', '.join(FORMAT_NAMES)}. "
-                f"Received: format={self.format!r}."
-            )
+        for name, choices in (("format", FORMAT_NAMES), ("offsets", OFFSET_UNITS)):
+            if getattr(self, name) not in (None, *choices):
+                raise MekError(
+                    f"`{name}` must be one of: {', '.join(choices)}. "
+                    f"Received: {name}={getattr(self, name)!r}."
+                )
         if self.encoding is not None:
             _check_encoding(self.encoding)
         if self.scheme is not None:
@@ -132,13 +148,19 @@ class ReadOptions:
                 object.__setattr__(self, name, _one_character(name, getattr(self, name)))
         if self.label_separator and not self.multi_label:
             raise MekError("--label_separator does nothing without --multi_label.")
-        for name in ("word_column", "tag_column", "label_column"):
+        for name in ("word_column", "tag_column", "label_column", "sheet", "annotator"):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, str(getattr(self, name)))
-        for name in ("text_column", "feature_columns"):
+        for name in ("text_column", "feature_columns", "label_names", "merge_labels"):
             if (columns := getattr(self, name)) is not None:
                 several = columns if isinstance(columns, list | tuple) else [columns]
                 object.__setattr__(self, name, tuple(map(str, several)))
+        for name in ("label_names", "merge_labels"):
+            if not all(label.strip() for label in getattr(self, name) or ()):
+                raise MekError(
+                    f"--{name} must list names between commas, and none may be empty. "
+                    f"Received: {','.join(getattr(self, name))}."
+                )
         if any(name.startswith("-") for name in self.feature_columns or ()):
             raise MekError(
                 "--feature_columns must count from the left, since text to tag has no tags. "

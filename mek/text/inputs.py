@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from mek.errors import MekWarning
-from mek.text.decoding import STANDARD_INPUT, read_lines
+from mek.text.decoding import STANDARD_INPUT
 from mek.text.examples import ReadOptions
-from mek.text.formats import conll, conllu, fields, jsonl, table
-from mek.text.formats.source import Source, extension, listing, quote
+from mek.text.exports import label_studio
+from mek.text.formats import conll, conllu, fields, jsonl, list_cells, records, table
+from mek.text.formats.json_values import get, parse_values
+from mek.text.formats.source import Source, listing, quote
 
 Input = tuple[str | list[str] | list[tuple[str, ...]], dict[str, Any]]
 
@@ -33,7 +35,7 @@ def read_texts(
     """Yields each text (or list of tokens) with its row's other fields. None is standard input.
 
     Each line is a text, blank ones too, unless `options.format` or else the file's extension says
-    CSV, TSV or JSONL. Whatever had to be guessed is raised as a `MekWarning`.
+    CSV, TSV or JSONL, or it is a workbook, Parquet or Arrow. Guesses are raised as a `MekWarning`.
 
     Args:
         trained: How the model's training data was read. Its text columns are the default. If it had
@@ -41,17 +43,17 @@ def read_texts(
     """
     options, trained = options or ReadOptions(), trained or ReadOptions()
     file = None if path is None or os.fspath(path) == "-" else Path(path).expanduser()
-    source = Source(file or Path(STANDARD_INPUT), options)
-    format = options.format or _EXTENSIONS.get(extension(source.path), "lines")
+    source = Source(file or Path(STANDARD_INPUT), options, is_standard_input=file is None)
+    format = options.format or _EXTENSIONS.get(source.suffix, "lines")
     usual = trained.text_column or tuple(filter(None, [trained.word_column]))
-    lines = read_lines(file, options.encoding, source.warnings.append, keep_returns=format == "csv")
+    lines = source.stream(keep_returns=format == "csv")
     match format:
         case _ if options.feature_columns or trained.feature_columns:
             inputs = _with_features(source, lines, format == "jsonl", trained)
         case "csv" | "tsv":
             inputs = _from_table(source, lines, usual)
         case "jsonl":
-            values = jsonl.parse_values(source, lines)
+            values = parse_values(source, lines)
             inputs = (_from_json(source, line, value, usual) for line, value in values)
         case "lines" if not (options.text_column or options.word_column):
             inputs = ((line, {}) for line in lines)
@@ -104,10 +106,14 @@ def _with_features(
     start = list(itertools.islice(lines, 1))
     lines = itertools.chain(start, lines)
     if is_json or "".join(start).startswith('{"'):
-        for line, value in jsonl.parse_values(source, lines):
+        for line, value in parse_values(source, lines):
             yield _from_json_with_features(source, line, value)
         return
-    source.lines = list(lines)
+    source.lines = [line.rstrip("\r") for line in lines]
+    if records.is_table(source):
+        for line, value in list_cells.records(source):
+            yield _from_json_with_features(source, line, value)
+        return
     for example in (conllu if conllu.recognise(source) else conll).read(source, None):
         yield example.with_features(example.tokens or []), {}
 
@@ -115,14 +121,14 @@ def _with_features(
 def _from_json_with_features(source: Source, line: int, value: Any) -> Input:
     record = value if isinstance(value, dict) else {}
     names = [*filter(None, [source.options.word_column]), *fields.WORD_NAMES]
-    key = next((name for name in names if isinstance(jsonl.get(record, name), list)), None)
-    if key is None or not all(isinstance(word, str) for word in jsonl.get(record, key)):
+    key = next((name for name in names if isinstance(get(record, name), list)), None)
+    if key is None or not all(isinstance(word, str) for word in get(record, key)):
         raise source.error(
             f"the model reads feature columns, so it needs tokens, but found {quote(value)}",
             'Give a list of "tokens", and a list for each column',
             line,
         )
-    words = jsonl.get(record, key)
+    words = get(record, key)
     features = jsonl.token_features(source, line, record, len(words)) or []
     others = {name: one for name, one in record.items() if one is not words}
     return [(word, *values) for word, values in zip(words, features, strict=True)], others
@@ -133,6 +139,13 @@ def _from_table(source: Source, lines: Iterator[str], usual: Sequence[str]) -> I
     if not opened.columns:
         return
     text = _as_in_training(source, opened.names, usual)
+    wanted = [*filter(None, [source.options.word_column]), *fields.WORD_NAMES]
+    words = fields.find_named(opened.names, map(fields.fold, wanted))
+    lists = [index for index in words if list_cells.holds_lists(opened.columns[index])]
+    if not (
+        text or source.options.text_column or fields.find_named(opened.names, fields.TEXT_NAMES)
+    ):
+        text = lists[:1]
     if not text:
         is_single = len(opened.columns) == 1 and not source.options.text_column
         text = [0] if is_single else fields.find_text(source, opened.names, opened.columns)
@@ -141,17 +154,33 @@ def _from_table(source: Source, lines: Iterator[str], usual: Sequence[str]) -> I
             f"found no header, so every row has a text, in column {listing(i + 1 for i in text)}. "
             "To choose, set --header or --noheader, and --text_column"
         )
+    has_tokens = len(text) == 1 and text[0] in lists
     others: dict[str, int] = {}
     for index, name in enumerate(opened.names or [""] * len(opened.columns)):
         if index not in text:
             others[name if name and name not in others else f"column_{index + 1}"] = index
-    for _, cells in opened.rows:
-        joined = cells[text[0]] if len(text) == 1 else fields.join_text(cells[i] for i in text)
-        yield joined, {name: cells[index] for name, index in others.items()}
+    for line, cells in opened.rows:
+        kept = {name: cells[index] for name, index in others.items()}
+        if has_tokens:
+            tokens = list_cells.parse(source, line, cells[text[0]])
+            yield _from_json(source, line, {opened.names[text[0]]: tokens}, ())[0], kept
+        elif len(text) == 1:
+            yield cells[text[0]], kept
+        else:
+            yield fields.join_text(cells[index] for index in text), kept
+
+
+def _names_a_text(source: Source, record: dict[str, Any]) -> bool:
+    wanted = map(
+        fields.fold, source.options.text_column or (*fields.TEXT_NAMES, *fields.WORD_NAMES)
+    )
+    return bool(fields.find_named(list(record), wanted))
 
 
 def _from_json(source: Source, line: int, value: Any, usual: Sequence[str]) -> Input:
     record = value if isinstance(value, dict) else {"text": value}
+    if label_studio.is_task(record) and not _names_a_text(source, record):
+        record = {key: one for key, one in record.items() if key != "data"} | record["data"]
     keys = list(record)
     options = source.options
     if options.text_column:

@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass
 
 from mek.runtime.evaluation import pass_on_warnings
+from mek.text.audit import overlap_problems
 from mek.text.corpus import Corpus, ReadOptions, read_corpus
 from mek.text.cut_tokens import fit_to_cuts
 from mek.text.tokenizer import Tokenizer
@@ -40,6 +41,8 @@ def read_data(
     if training.scheme == "plain":
         options = dataclasses.replace(options, scheme="plain")
     others = [None if p is None else read_corpus(p, task, options, tokenizer) for p in (dev, test)]
+    for corpus in filter(None, others):
+        corpus.warnings += overlap_problems(training, corpus)
     for corpus in filter(None, (training, *others)):
         pass_on_warnings(corpus)
     return Data(training, others[0], others[1], tokenizer, options)

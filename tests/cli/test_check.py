@@ -6,6 +6,9 @@ import sys
 import pytest
 
 from mek.cli.main import main
+from mek.errors import MekWarning
+from mek.text import ReadOptions
+from mek.training.data import read_data
 
 
 @pytest.fixture
@@ -69,6 +72,22 @@ def test_flags_settle_how_a_file_is_read(check):
 def test_warns_of_problems(check, content, warning):
     _, out, _ = check(content, "--json")
     assert any(warning in found for found in json.loads(out)["warnings"]), out
+
+
+@pytest.mark.parametrize("flag", ["dev", "test"])
+def test_warns_of_held_out_examples_that_are_in_the_training_file(check, tmp_path, flag):
+    held_out = tmp_path / "held_out.csv"
+    held_out.write_text("text,label\nNew one,a\nCafe\u0301  shut,a\n", encoding="utf-8")
+    status, out, _ = check("text,label\nIt is,a\nCafé shut,b\n", "--json", f"--{flag}={held_out}")
+    warning = json.loads(out)["warnings"][-1]
+    assert status == 0
+    assert warning.startswith(
+        f"{held_out}, line 3: 1 of 2 examples are also in the training data, "
+        f"the first at {tmp_path / 'data'}, line 3."
+    )
+    with pytest.warns(MekWarning) as caught:
+        read_data("classifier", tmp_path / "data", None, held_out, ReadOptions())
+    assert str(caught[-1].message) == warning
 
 
 def test_a_mistake_is_a_short_error(check, capsys):

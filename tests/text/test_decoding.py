@@ -40,7 +40,7 @@ def test_a_given_encoding_is_obeyed(write):
     [
         (gzip.compress(CONTENT.encode() * 50)[:-20], "cut short"),
         (CONTENT.encode("utf-16")[:-1], "cannot be decoded"),
-        (b"PK\x03\x04\x14\x00", "spreadsheet"),
+        (b"PK\x03\x04\x14\x00", "damaged or cut short"),
         (b"\x93NUMPY\x01\x00\x00\x00\x00\x00", "not a text file"),
     ],
     ids=["gzip", "utf-16", "zip", "binary"],

@@ -143,7 +143,7 @@ def test_spans_that_cut_a_token_or_overlap_are_reported(write):
         (jsonl({"text": "a", "spans": [[0, 1]]}), "line 1: cannot read the span"),
         (
             jsonl(
-                {"text": "🙂 Al b", "spans": [{"start": 3, "end": 5, "label": "X", "text": "Al"}]}
+                {"text": "A Al b", "spans": [{"start": 3, "end": 5, "label": "X", "text": "Al"}]}
             ),
             "covers 'l ', not 'Al'",
         ),

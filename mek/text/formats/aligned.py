@@ -2,15 +2,17 @@
 
 from pathlib import Path
 
-from mek.text.decoding import COMPRESSED_SUFFIXES
 from mek.text.examples import Example
 from mek.text.formats.source import Source
+from mek.text.packing import COMPRESSED_SUFFIXES
 from mek.text.tokenizer import words_between_spaces
 
 _WORDS, _TAGS, _LABELS = "seq.in", "seq.out", "label"
 
 
 def recognise(source: Source) -> str | None:
+    if source.shards:
+        return None
     path = source.path
     name = path.stem if path.suffix in COMPRESSED_SUFFIXES else path.name
     if not (path.is_dir() or (name in (_WORDS, _TAGS, _LABELS) and path.exists())):

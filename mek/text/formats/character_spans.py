@@ -7,6 +7,8 @@ from collections import defaultdict
 from typing import Any
 
 from mek.text.examples import Example
+from mek.text.formats.json_values import get
+from mek.text.formats.offsets import Mark, in_code_points
 from mek.text.formats.source import Source, quote
 from mek.text.schemes import Span, tags_from_spans
 
@@ -26,13 +28,22 @@ class SpanTagger:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._scheme = source.options.scheme or "bio"
-        self._changes: dict[str, list[tuple[int, str]]] = defaultdict(list)
+        self._changes: dict[str, list[tuple[int, Any]]] = defaultdict(list)
         if self._scheme == "plain":
             raise source.error("plain tags cannot mark its spans", "Drop --scheme")
 
-    def example(self, line: int, text: str, entries: list[Any]) -> Example:
+    def examples(self, texts: list[tuple[int, str, list[Any]]]) -> list[Example]:
+        """Takes each record's line, text and spans."""
+        marked = [(at, text, [self._parse(at, e) for e in entries]) for at, text, entries in texts]
+        examples = [self._example(*one) for one in in_code_points(self._source, marked)]
+        for message, cases in self._changes.items():
+            lines = [line for line, _ in cases]
+            self._source.warn_of_lines(lines, message.format(quote(cases[0][1])))
+        return examples
+
+    def _example(self, line: int, text: str, marks: list[Mark]) -> Example:
         """Tokenises a text so that no token crosses the edge of an entity, and tags it."""
-        entities = self._without_overlaps(line, text, [self._parse(line, text, e) for e in entries])
+        entities = self._without_overlaps(line, text, [self._span(line, text, m) for m in marks])
         edges = sorted({edge for entity in entities for edge in entity[:2]})
         offsets: list[tuple[int, int]] = []
         cut_off: list[int] = []
@@ -57,38 +68,38 @@ class SpanTagger:
         tags = tags_from_spans(spans, len(tokens), self._scheme)
         return Example(line, tokens, tags, text=text, offsets=offsets, cuts=frozenset(cut_off))
 
-    def report(self) -> None:
-        for message, cases in self._changes.items():
-            lines = [line for line, _ in cases]
-            self._source.warn_of_lines(lines, message.format(quote(cases[0][1])))
-
-    def _parse(self, line: int, text: str, entry: Any) -> Span:
-        values = entry
+    def _parse(self, line: int, entry: Any) -> Mark:
+        values, stated = entry, None
         if isinstance(entry, dict):
             values = [
-                next((entry[key] for key in keys if key in entry), None)
+                next((value for key in keys if (value := get(entry, key)) is not None), None)
                 for keys in (_START_KEYS, _END_KEYS, _LABEL_KEYS)
             ]
+            stated = entry.get("text") if isinstance(entry.get("text"), str) else None
         match values:
-            case [first, last, str(label) | [str(label)]] if label.strip() and all(
+            case [first, last, str(label) | [str(label), *_] as given] if label.strip() and all(
                 _OFFSET.fullmatch(str(offset)) for offset in (first, last)
             ):
-                start, end = int(float(first)), int(float(last))
+                if isinstance(given, list) and given[1:]:
+                    self._changes["took the first of a span's labels {}"].append((line, given))
+                return Mark(int(float(first)), int(float(last)), label.strip(), stated)
             case _:
                 raise self._source.error(
                     f"cannot read the span {quote(entry, 60)}",
                     'Write it as [0, 3, "PER"] or {"start": 0, "end": 3, "label": "PER"}',
                     line,
                 )
-        remedy = "Count offsets in characters from 0, the end excluded"
-        if not 0 <= start < end <= len(text):
+
+    def _span(self, line: int, text: str, mark: Mark) -> Span:
+        start, end, label, stated = mark
+        remedy = "Count offsets in characters from 0, the end excluded, or set --offsets"
+        if not mark.is_within(text):
             problem = f"the span {start}-{end} is empty or not within the {len(text)} characters"
             raise self._source.error(problem, remedy, line)
-        stated = entry.get("text") if isinstance(entry, dict) else None
-        if isinstance(stated, str) and stated.strip() != text[start:end].strip():
+        if not mark.is_as_stated(text):
             problem = f"the span {start}-{end} covers {quote(text[start:end])}, not {quote(stated)}"
             raise self._source.error(problem, remedy, line)
-        return Span(start, end, label.strip())
+        return Span(start, end, label)
 
     def _without_overlaps(self, line: int, text: str, entities: list[Span]) -> list[Span]:
         kept: list[Span] = []

@@ -55,6 +55,10 @@ class ClassColumns:
             source.warn(f"took {taken} for the labels. To choose, set --label_column")
         return cls(source, names, text, flags=flags)
 
+    def __post_init__(self) -> None:
+        if self.names and not self.flags:
+            self.source.label_column = self.names[self.label]
+
     def example(self, line: int, text: str, cells: Sequence[Any]) -> Example:
         if self.flags:
             raised = (index for index in self.flags if self._is_raised(line, index, cells[index]))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from mek.text.examples import Example
 from mek.text.formats import fields
 from mek.text.formats.source import SAMPLE_SIZE, Source, quote, share
+from mek.text.formats.titles import find_top, header_tags
 from mek.text.schemes import OUTSIDE, is_span_tag
 from mek.text.tokenizer import words_between_spaces
 
@@ -37,6 +38,9 @@ def is_possible(source: Source) -> bool:
 def has_span_tags(source: Source) -> bool:
     """Tells whether the first or the last column marks entities."""
     rows = _sample_rows(source)
+    named = header_tags(source, rows[0]) if rows else None
+    if named is not None and _marks_spans([row[named] for row in rows[1:] if named < len(row)]):
+        return True
     return any(_marks_spans([cells[end] for cells in rows]) for end in (0, -1))
 
 
@@ -51,6 +55,12 @@ def recognise(source: Source) -> str | None:
     names_a_text = fields.find_named(rows[0], fields.TEXT_NAMES)
     if names_a_text and fields.find_named(rows[0], fields.LABEL_NAMES):
         return None
+    if (
+        header_tags(source, rows[0]) is not None
+        and fields.find_named(rows[0], fields.WORD_NAMES)
+        and fields.find_named(rows[0], _SENTENCE_NAMES)
+    ):
+        return "tagger"
     text = "\n".join(line.strip() for line in source.lines[:SAMPLE_SIZE]).strip()
     has_sentences = 0 < text.count("\n\n") < text.count("\n") / 2.5
     words, tags = ({cells[end] for cells in rows} for end in (0, -1))
@@ -71,7 +81,8 @@ def read(source: Source, task: str | None) -> list[Example]:
     for column in fields.find_named(names, _SENTENCE_NAMES)[:1]:
         sentences = [part for rows in sentences for part in _split_by_id(rows, column)]
     options = source.options
-    width = _usual_width([cells for rows in sentences for _, cells in rows])
+    filled = _usual_width([cells for rows in sentences for _, cells in rows])
+    width = _fill_last_cells(source, sentences, names, filled)
     if width < 2 and not task:
         raise source.error(
             "the model reads feature columns, but the input has one column",
@@ -91,7 +102,8 @@ def read(source: Source, task: str | None) -> list[Example]:
     ]
     tag = word
     if task:
-        tag = _column(source, "tag_column", names, width, fields.TAG_NAMES, default=width - 1)
+        tag = _column(source, "tag_column", names, width, fields.TAG_NAMES, default=filled - 1)
+        source.label_column = names[tag] if tag < len(names) else None
     if task and tag in extra:
         raise fields.tags_as_features(source)
     if task and word == tag:
@@ -126,21 +138,44 @@ def read(source: Source, task: str | None) -> list[Example]:
     return examples
 
 
+def _fill_last_cells(
+    source: Source, sentences: list[list[Row]], names: list[str], width: int
+) -> int:
+    """Gives rows back the empty cells at their end that are columns, and returns the width."""
+    features = source.options.feature_columns or ()
+    if not (names or features) or (delimiter := _delimiter(source)) == " ":
+        return width
+    first_line = source.lines[sentences[0][0][0] - 1]
+    numbers = [int(name) for name in features if name.isdecimal() and len(name) < 10]
+    width = max(width, len(names), min(max(numbers, default=0), first_line.count(delimiter) + 1))
+    for rows in sentences:
+        for number, cells in rows:
+            if names or source.lines[number - 1].count(delimiter) >= width - 1:
+                cells += [""] * (width - len(cells))
+    return width
+
+
 def _sample_rows(source: Source) -> list[list[str]]:
     return [cells for cells in map(_splitter(source), _sample_lines(source)) if cells]
 
 
 def _sample_lines(source: Source) -> list[str]:
     """Leaves out the spaces that are no sign of prose: those of comments and of sentence ids."""
-    lines = [line for line in source.sample if line[:2] != "# "] or source.sample
+    top = find_top(source)
+    above = {source.lines[number - 1] for number in (*top.hint, *top.titles)}
+    lines = [line for line in source.sample if line[:2] != "# " and line not in above]
+    lines = lines or source.sample
     return [_SPACED_ID.sub(r"\1_", line) for line in lines]
 
 
 def _delimiter(source: Source) -> str:
-    if source.options.delimiter:
-        return source.options.delimiter
+    if source.grid is not None:
+        return "\t"
+    if given := source.options.delimiter or (find_top(source).delimiter or "").strip(" "):
+        return given
     lines = _sample_lines(source)
-    if share("\t" in line.strip() for line in lines) >= 0.5:
+    # A tab at the end of a line opens an empty cell, unless spaces divide the columns.
+    if share("\t" in (line.strip() if " " in line else line) for line in lines) >= 0.5:
         return "\t"
     for delimiter in ",;|":
         if share(delimiter in line for line in lines) > 0.9:
@@ -173,7 +208,12 @@ def _sentences(source: Source) -> Iterator[list[Row]]:
     width = _usual_width(_sample_rows(source))
     rows: list[Row] = []
     comments = []
+    top = find_top(source)
+    source.warn_of_lines(top.titles, "skipped above the header")
+    above = {*top.hint, *top.titles}
     for number, line in enumerate(source.lines, 1):
+        if number in above:
+            continue
         cells = split(line) if line.strip() else []
         if not cells or cells[0] == _DOCUMENT_MARK:
             if rows:
@@ -201,13 +241,10 @@ def _take_header(source: Source, sentences: list[list[Row]]) -> list[str]:
     _, cells = sentences[0][0]
     has_header = source.options.header
     if has_header is None:
-        words = fields.find_named(cells, (*fields.WORD_NAMES, "text"))
-        features = [fields.fold(name) for name in source.options.feature_columns or ()]
-        named = [name for name in features if not name.isdigit()]
-        tags = fields.find_named(cells, (*fields.TAG_NAMES, *named))
+        tags = header_tags(source, cells)
         # "Word POS" may be a token that is tagged POS.
-        has_header = bool(words and tags) and not any(
-            row[tags[0] : tags[0] + 1] == [cells[tags[0]]] and row != cells
+        has_header = tags is not None and not any(
+            row[tags : tags + 1] == [cells[tags]] and row != cells
             for rows in sentences
             for _, row in rows
         )

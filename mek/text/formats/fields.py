@@ -1,6 +1,7 @@
 """Finds the columns of a table, or the keys of a JSON object, by name, number or content."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from mek.errors import MekError
@@ -28,6 +29,7 @@ TAG_NAMES = (
     "pos_tags",
     "pos",
 )
+SPAN_NAMES = ("spans", "entities", "label", "labels", "annotations")
 
 _TITLE_NAMES = ("title", "subject", "headline")
 _BODY_NAMES = ("content", "body", "description")
@@ -36,7 +38,12 @@ _COLUMN_NUMBER = re.compile(r"-?[0-9]{1,9}")
 
 def fold(name: str) -> str:
     """Makes ` Class Index` and `class_index` the same name."""
-    return "_".join(name.casefold().replace("-", " ").split())
+    return "_".join(unicodedata.normalize("NFC", name.casefold()).replace("-", " ").split())
+
+
+def span_names(source: Source) -> tuple[str, ...]:
+    given = source.options.tag_column
+    return (fold(given), *SPAN_NAMES) if given else SPAN_NAMES
 
 
 def find_named(names: Sequence[str], wanted: Iterable[str]) -> list[int]:
@@ -98,7 +105,7 @@ def find_text_and_label(
         label = find_given(source, "label_column", given, names, len(columns))
         return find_text(source, names, columns, label), label
     if named := find_named(names, LABEL_NAMES):
-        if len(named) > 1 and fold(names[named[0]]) != "label":
+        if len(named) > 1 and (source.tool or fold(names[named[0]]) != "label"):
             source.warn(
                 f"took the class from {names[named[0]]!r}, not {names[named[1]]!r}. "
                 "To choose, set --label_column"

@@ -6,29 +6,37 @@ import re
 
 from mek.errors import MekError
 from mek.text.examples import Example
-from mek.text.formats import aligned, conll, fields, jsonl
+from mek.text.exports.hugging_face import label_names
+from mek.text.formats import aligned, conll, fields
 from mek.text.formats.classes import class_name
+from mek.text.formats.json_values import get
 from mek.text.formats.source import Source, listing
 
-_NAMES = ("intent", *fields.LABEL_NAMES)
+_NAMES = ("intent", "cats", *fields.LABEL_NAMES)
 _BEFORE_THE_WORDS = re.compile(r"#|1-\d+\t")  # or CoNLL-U's line for `du`, above `de` and `le`
 _COMMENT = re.compile(r"#\s*([\w.-]+)\s*[=:]\s*(.*)")
 
 
 def add_classes(source: Source, format: str, sentences: list[Example]) -> list[Example]:
     if format == "aligned":
-        classes = {one.line: one.label or "" for one in aligned.read(source, "classifier")}
-        return [dataclasses.replace(one, label=classes[one.line]) for one in sentences]
-    if format == "jsonl":
-        records = [record for _, record in jsonl.records(source)]
+        by_line = {one.line: one.label or "" for one in aligned.read(source, "classifier")}
+        return [dataclasses.replace(one, label=by_line[one.line]) for one in sentences]
+    if source.records is not None:
+        records = [record for _, record in source.records]
     else:
         records = [_comments_above(source, sentence.line) for sentence in sentences]
         if format == "conll" and not any(records):
             records = _from_column(source) or records
     key = _class_key(source, records, sentences[0].line)
-    return [
-        dataclasses.replace(one, label=class_name(source, one.line, jsonl.get(record, key)))
+    classes = [
+        class_name(source, one.line, get(record, key))
         for one, record in zip(sentences, records, strict=True)
+    ]
+    names = label_names(source, key) if any(map(str.isdigit, classes)) else []
+    by_id = {str(id): name for id, name in enumerate(names)} | ({"-1": ""} if names else {})
+    return [
+        dataclasses.replace(one, label=by_id.get(label, label))
+        for one, label in zip(sentences, classes, strict=True)
     ]
 
 
@@ -49,9 +57,13 @@ def _from_column(source: Source) -> list[dict[str, str]]:
     return [{name: (one.features or [("",)])[0][0]} for one in sentences]
 
 
+def _is_one_class(value: object) -> bool:
+    return isinstance(value[0] if isinstance(value, list) and len(value) == 1 else value, str | int)
+
+
 def _class_key(source: Source, records: list[dict], line: int) -> str:
-    single = (key for one in records for key, value in one.items() if isinstance(value, str | int))
-    keys = list(dict.fromkeys(single))
+    single = (key for one in records for key, value in one.items() if _is_one_class(value))
+    keys = [key for key in dict.fromkeys(single) if key != source.label_column]
     wanted = [fields.fold(given)] if (given := source.options.label_column) else _NAMES
     for index in fields.find_named(keys, wanted):
         return keys[index]

@@ -1,120 +1,49 @@
-"""JSON objects, one a line or in one array, with token tags, character spans or a class."""
+"""Reads records, of JSON or of a table, that have token tags, character spans or a class."""
 
-import itertools
 import json
-import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
-from mek.errors import MekError
 from mek.text.examples import Example
 from mek.text.formats import fields
 from mek.text.formats.character_spans import SpanTagger
 from mek.text.formats.classes import ClassColumns
 from mek.text.formats.conllu import align
-from mek.text.formats.source import SAMPLE_SIZE, Source, listing, quote, share
+from mek.text.formats.fields import SPAN_NAMES
+from mek.text.formats.json_values import get
+from mek.text.formats.records import is_json, is_table, load
+from mek.text.formats.source import SAMPLE_SIZE, Record, Source, listing, quote
+from mek.text.label_names import known_names
 from mek.text.schemes import OUTSIDE, is_span_tag
 from mek.text.tokenizer import words_between_spaces
 
-Record = tuple[int, dict[str, Any]]
-
-_SPAN_NAMES = ("spans", "entities", "label", "labels", "annotations")
-_START = re.compile(r'\s*(?:\[\s*)?\{\s*["\'}]|\s*\[\s*\]\s*$')
-_BETWEEN_VALUES = re.compile(r"[\s,]*")
-_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
-
 
 def recognise(source: Source) -> str | None:
-    starts_well = _START.match("\n".join(source.sample[:3]))
-    if not starts_well and share(map(_START.match, source.sample)) < 0.5:
-        return None
-    if source.options.label_column or source.options.multi_label:
-        return "classifier"
-    sample = [record for _, record in itertools.islice(records(source), SAMPLE_SIZE)]
-    is_tagged = source.options.tag_column or any(map(_has_tags, sample))
-    return "tagger" if is_tagged else "classifier"
+    return _likely_task(source, load(source)) if is_json(source) else None
+
+
+def recognise_table(source: Source) -> str | None:
+    return _likely_task(source, load(source, from_table=True)) if is_table(source) else None
 
 
 def read(source: Source, task: str) -> list[Example]:
-    if not (found := list(records(source))):
+    if not (found := load(source)):
         return []
     return _read_tagged(source, found) if task == "tagger" else _read_classes(source, found)
 
 
-def parse_values(source: Source, lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
-    """Yields each JSON value with its line. Only values that span lines are not streamed."""
-    numbered = enumerate(lines, 1)
-    is_first = True
-    for number, line in numbered:
-        if not line.strip():
-            continue
-        if is_first and (line.strip() in ("[", "[]", "{") or re.match(r"\s*\[\s*\{", line)):
-            text = "\n".join([line, *(rest for _, rest in numbered)])
-            yield from _parse_document(source, text, number)
-            return
-        is_first = False
-        try:
-            value = json.loads(line, strict=False)
-        except (ValueError, RecursionError) as error:
-            raise _invalid(source, error, number) from None
-        yield number, _whole_characters(source, value, line, number)
+def read_table(source: Source, task: str) -> list[Example]:
+    load(source, from_table=True)
+    return read(source, task)
 
 
-def get(record: dict[str, Any], name: str) -> Any:
-    """Returns the value of a key, in whatever case it is written; None if there is none."""
-    if name in record:
-        return record[name]
-    folded = fields.fold(name)
-    return next((value for key, value in record.items() if fields.fold(key) == folded), None)
-
-
-def _parse_document(source: Source, text: str, first_line: int) -> Iterator[tuple[int, Any]]:
-    text = text.rstrip()
-    is_array = text.lstrip().startswith("[")
-    position = text.index("[") + 1 if is_array else 0
-    end = len(text) - (is_array and text.endswith("]"))
-    decoder = json.JSONDecoder(strict=False)
-    line, counted = first_line, 0
-    while gap := _BETWEEN_VALUES.match(text, position):
-        if (start := gap.end()) >= end:
-            break
-        line, counted = line + text.count("\n", counted, start), start
-        try:
-            value, position = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError) as error:
-            at = first_line + error.lineno - 1 if isinstance(error, json.JSONDecodeError) else line
-            raise _invalid(source, error, at) from None
-        yield line, _whole_characters(source, value, text[start:position], line)
-    if is_array and (end == len(text) or position > end):
-        raise source.error("the JSON array is not closed", "Get a whole copy of the file", line)
-
-
-def _invalid(source: Source, error: Exception, line: int) -> MekError:
-    reason = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
-    if isinstance(error, json.JSONDecodeError):
-        reason = f"{error.msg.removesuffix(' at')} at character {error.colno}"
-    return source.error(f"this is not valid JSON ({reason})", "Write one object a line", line)
-
-
-def _whole_characters(source: Source, value: Any, written: str, line: int) -> Any:
-    """Replaces half an emoji, which JSON can spell but UTF-8 cannot, keeping the offsets."""
-    if not _SURROGATE_ESCAPE.search(written):
-        return value
-    mended, count = re.subn("[\ud800-\udfff]", "\ufffd", json.dumps(value, ensure_ascii=False))
-    if count and not any("half a character" in warning for warning in source.warnings):
-        source.warn("read half a character (a lone surrogate) as U+FFFD, here and after", line)
-    return json.loads(mended)
-
-
-def records(source: Source) -> Iterator[Record]:
-    for number, value in parse_values(source, source.lines):
-        if not isinstance(value, dict):
-            raise source.error(
-                f"expected a JSON object, but found {quote(value)}",
-                'Write one a line, such as {"text": "...", "label": "..."}',
-                number,
-            )
-        yield number, value
+def _likely_task(source: Source, records: list[Record]) -> str:
+    if source.options.label_column or source.options.multi_label:
+        return "classifier"
+    sample = records if source.tool else records[:SAMPLE_SIZE]  # an export may start unlabelled
+    is_tagged = source.options.tag_column or any(_has_tags(record) for _, record in sample)
+    return "tagger" if is_tagged else "classifier"
 
 
 def _first_list(record: dict[str, Any], names: Iterable[str]) -> list[Any] | None:
@@ -128,10 +57,10 @@ def _has_spans(record: dict[str, Any], name: str) -> bool:
 
 
 def _has_tags(record: dict[str, Any]) -> bool:
-    if any(_has_spans(record, name) for name in _SPAN_NAMES):
+    if any(_has_spans(record, name) for name in SPAN_NAMES):
         return True
     tags, tokens = _first_list(record, fields.TAG_NAMES), _first_list(record, fields.WORD_NAMES)
-    if tags is None:
+    if not tags:  # an empty list may as well be of classes
         return _first_list(record, ("spans", "entities")) is not None
     return tokens is not None or any(tag == OUTSIDE or is_span_tag(str(tag)) for tag in tags)
 
@@ -154,10 +83,10 @@ def _read_tagged(source: Source, records: list[Record]) -> list[Example]:
     keys = _keys(records)
     with_spans = [
         key
-        for key in (keys[index] for index in fields.find_named(keys, _SPAN_NAMES))
+        for key in (keys[index] for index in fields.find_named(keys, SPAN_NAMES))
         if any(_has_spans(record, key) for _, record in records)
     ]
-    tag_key = _key(source, records, "tag_column", (*fields.TAG_NAMES, *_SPAN_NAMES))
+    tag_key = _key(source, records, "tag_column", (*fields.TAG_NAMES, *SPAN_NAMES))
     word_key = _key(source, records, "word_column", fields.WORD_NAMES)
     if tag_key is None:
         raise source.error(
@@ -168,27 +97,47 @@ def _read_tagged(source: Source, records: list[Record]) -> list[Example]:
     if with_spans and not (source.options.tag_column or (word_key and tag_key not in with_spans)):
         tag_key = with_spans[0]
     text_key = (source.options.text_column or [None])[0] or next(
-        (keys[index] for index in fields.find_named(keys, fields.TEXT_NAMES)), "text"
+        (keys[index] for index in fields.find_named(keys, fields.TEXT_NAMES)), None
     )
 
     values = [get(record, tag_key) for _, record in records]
     if any(_has_spans(record, tag_key) for _, record in records) or not any(values):
-        tagger = SpanTagger(source)
-        examples = []
+        text_key = text_key or _longest_text(source, records)
+        texts = []
         for (number, record), spans in zip(records, values, strict=True):
             text = _field(source, number, record, text_key, str, "text_column")
             if spans is not None:
                 _field(source, number, record, tag_key, list, "tag_column")
-            examples.append(tagger.example(number, text, spans or []))
+            texts.append((number, text, spans or []))
         missing = [line for (line, _), spans in zip(records, values, strict=True) if spans is None]
         source.warn_of_lines(missing, f"there is no {tag_key!r}, so the text has no entities")
-        tagger.report()
-        return examples
-    return [_tagged(source, *record, word_key, tag_key, text_key) for record in records]
+        return SpanTagger(source).examples(texts)
+    source.label_column = tag_key
+    has_ids = any(isinstance(tag, int) for tags in values if isinstance(tags, list) for tag in tags)
+    takes_ids = has_ids and (source.options.scheme == "plain" or bool(known_names(source)))
+    found = word_key, tag_key, text_key or "text"
+    return [_tagged(source, *record, *found, takes_ids) for record in records]
+
+
+def _longest_text(source: Source, records: list[Record]) -> str:
+    """Guesses the key of the text, where none has a usual name."""
+    sizes: Counter[str] = Counter()
+    for _, record in records:
+        sizes.update({key: len(value) for key, value in record.items() if isinstance(value, str)})
+    key = max(sizes, key=sizes.__getitem__, default="text")
+    if len(sizes) > 1:
+        source.warn(f"took the text from {key!r}. To choose, set --text_column")
+    return key
 
 
 def _tagged(
-    source: Source, line: int, record: dict[str, Any], words: str | None, tags: str, text: str
+    source: Source,
+    line: int,
+    record: dict[str, Any],
+    words: str | None,
+    tags: str,
+    text: str,
+    takes_ids: bool,
 ) -> Example:
     if words and not isinstance(get(record, words), str):
         tokens = _field(source, line, record, words, list, "word_column")
@@ -204,11 +153,11 @@ def _tagged(
         if not isinstance(token, str) or not token:
             problem = f"a token must be a string with something in it, but one is {quote(token)}"
             raise source.error(problem, "Mend or remove it", line)
-        is_allowed_number = isinstance(name, int) and source.options.scheme == "plain"
-        if not (is_allowed_number or (isinstance(name, str) and name.strip())):
+        if not ((takes_ids and isinstance(name, int)) or (isinstance(name, str) and name.strip())):
             raise source.error(
                 f"the tag {quote(name)} is not a name",
-                "Write names such as B-PER; to learn numbers as they are, set --scheme=plain",
+                "Name the ids with --label_names, as in O,B-PER,I-PER; or to learn numbers as "
+                "they are, set --scheme=plain",
                 line,
             )
     raw = get(record, text)
@@ -250,9 +199,9 @@ def _field(
 def _read_classes(source: Source, records: list[Record]) -> list[Example]:
     sample = records if source.options.multi_label else records[:SAMPLE_SIZE]
     keys = _keys(sample)
-    columns = [[str(record.get(key, "")) for _, record in sample] for key in keys]
+    columns = [[_cell(record.get(key)) for _, record in sample] for key in keys]
     found = ClassColumns.find(source, keys, columns)
-    return [
+    examples = [
         found.example(
             number,
             fields.join_text(_text(source, number, record, keys[at]) for at in found.text),
@@ -260,6 +209,18 @@ def _read_classes(source: Source, records: list[Record]) -> list[Example]:
         )
         for number, record in records
     ]
+    if not source.tool or source.options.multi_label:
+        return examples
+    # A tool also exports the texts that nobody has come to yet.
+    if not (labelled := [one for one in examples if one.label]):
+        raise source.error("no text has a class", "Label some, or set --label_column")
+    skipped = [one.line for one in examples if not one.label]
+    source.warn_of_lines(skipped, "skipped a text with no class")
+    return labelled
+
+
+def _cell(value: Any) -> str:
+    return "" if value is None or value == [] else str(value)
 
 
 def _text(source: Source, line: int, record: dict[str, Any], key: str) -> str:

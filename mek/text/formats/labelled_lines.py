@@ -7,6 +7,7 @@ from mek.text.examples import Example
 from mek.text.formats.source import Source, listing, share
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
+_DOCCANO_COMMENTS = re.compile(r" __comment__.*")
 
 
 def recognise_fasttext(source: Source) -> str | None:
@@ -19,7 +20,7 @@ def read_fasttext(source: Source, task: str) -> list[Example]:
         if not line.strip():
             continue
         labels = list(dict.fromkeys(_FASTTEXT_LABEL.findall(line)))
-        text = _FASTTEXT_LABEL.sub("", line)
+        text = _DOCCANO_COMMENTS.sub("", _FASTTEXT_LABEL.sub("", line))
         if source.options.multi_label:
             examples.append(Example(number, text=text, labels=tuple(labels)))
         elif len(labels) == 1:

@@ -2,30 +2,83 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from mek.errors import MekError, file_error, locate
-from mek.text.decoding import COMPRESSED_SUFFIXES, read_lines
+from mek.text import columnar, packing, workbook
+from mek.text.decoding import read_lines
 from mek.text.examples import ReadOptions
 from mek.text.tokenizer import Tokenizer
 
 SAMPLE_SIZE = 300  # lines that a guess about a file rests on
 
+Record = tuple[int, dict[str, Any]]  # the line it starts on, and its values by name
+
+_BREAKS = re.compile(r"[\t\r\n]")
+
 
 @dataclass
 class Source:
-    """A file's lines, the user's options, and the warnings so far."""
+    """A file's lines, the user's options, and the warnings so far.
+
+    A sheet's lines are its rows, with tabs between the cells. Those of Parquet and Arrow are JSON.
+    """
 
     path: Path
     options: ReadOptions
     tokenizer: Tokenizer = Tokenizer()
     warnings: list[str] = field(default_factory=list)
+    records: list[Record] | None = None  # once parsed, in a format that has them
+    tool: str | None = None  # the labelling tool that wrote the records
+    label_column: str | None = None  # the name of the column that the labels were read from
+    is_standard_input: bool = False
+
+    @functools.cached_property
+    def grid(self) -> workbook.Grid | None:
+        """The cells, if the file is a workbook."""
+        if self.is_standard_input or not workbook.is_workbook(self.path):
+            return None
+        return workbook.read_sheet(self.path, self.options.sheet, self.warnings.append)
+
+    @functools.cached_property
+    def shards(self) -> list[Path]:
+        """The files that hold the rows, if they are Parquet or Arrow."""
+        return [] if self.is_standard_input else columnar.shards(self.path)
+
+    @functools.cached_property
+    def suffix(self) -> str:
+        """The extension that tells how the lines are laid out, whatever they are packed in."""
+        if self.grid is not None or self.shards:
+            return ".jsonl" if self.shards else ".tsv"
+        if self.is_standard_input or packing.first_bytes(self.path)[:4] != packing.ZIP_MAGIC:
+            return extension(self.path)
+        with packing.open_zip(self.path) as archive:
+            return extension(Path(packing.zip_member(self.path, archive, self.options.sheet)))
+
+    def stream(self, *, keep_returns: bool = False) -> Iterator[str]:
+        """Yields the lines as they arrive."""
+        if self.grid is not None:
+            return ("\t".join(_BREAKS.sub(" ", cell) for cell in row) for row in self.grid)
+        if self.shards:
+            return columnar.json_lines(self.shards, streamed=True)
+        return read_lines(
+            None if self.is_standard_input else self.path,
+            self.options.encoding,
+            self.warnings.append,
+            keep_returns=keep_returns,
+            part=self.options.sheet,
+        )
 
     @functools.cached_property
     def lines(self) -> list[str]:
-        lines = list(read_lines(self.path, self.options.encoding, self.warnings.append))
+        if self.shards:
+            return list(columnar.json_lines(self.shards, streamed=False))
+        packing.check_whole(self.path)
+        lines = list(self.stream())
         if lines:
             lines[-1] = lines[-1].removesuffix("\x1a")  # the end mark that DOS tools add
         return lines
@@ -58,7 +111,7 @@ def locate_all(path: Path, lines: Sequence[int]) -> str:
 def extension(path: Path) -> str:
     """Returns ".csv" for `a.CSV` and for `a.csv.gz`."""
     name = Path(path.name.lower())
-    return (name.with_suffix("") if name.suffix in COMPRESSED_SUFFIXES else name).suffix
+    return (name.with_suffix("") if name.suffix in packing.COMPRESSED_SUFFIXES else name).suffix
 
 
 def share(tests: Iterable[object]) -> float:

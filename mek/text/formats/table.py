@@ -11,11 +11,20 @@ from mek.text.examples import Example
 from mek.text.formats import fields
 from mek.text.formats.classes import ClassColumns
 from mek.text.formats.rows import Row, all_rows, guess_delimiter, is_filled
-from mek.text.formats.source import SAMPLE_SIZE, Source, extension, listing, quote, share
+from mek.text.formats.source import SAMPLE_SIZE, Source, listing, quote, share
+from mek.text.formats.titles import EXCEL_HINT, MOST_TITLE_ROWS
 
-_EXCEL_HINT = re.compile(r'"?sep=."?')
-_MOST_TITLE_ROWS = 10
 _LONGEST_NAME = 40
+_LIST_NAMES = (
+    "tokens",
+    "words",
+    "tags",
+    "ner_tags",
+    "spans",
+    "entities",
+    "annotation_id",
+    "annotator",
+)
 
 
 @dataclass
@@ -59,16 +68,7 @@ def open_table(source: Source, lines: Iterable[str], *, exact: bool = False) -> 
     Args:
         exact: Whether to keep rows of empty cells, and spaces at the start of a cell.
     """
-    lines = iter(lines)
-    start = list(itertools.islice(lines, SAMPLE_SIZE))
-    if start and _EXCEL_HINT.fullmatch(start[0].rstrip()):
-        start[0] = ""
-    delimiter, fit = guess_delimiter(source, start)
-    if source.options.delimiter is None and (fit < 0.5 or _names_one_column(start)):
-        is_tsv = (source.options.format or extension(source.path)[1:]) == "tsv"
-        delimiter = _header_delimiter(source, start) or ("\t" if is_tsv else ",")
-    padded = not exact or f"{delimiter} " in next(filter(str.strip, start), "")
-    rows, ahead = itertools.tee(all_rows(source, itertools.chain(start, lines), delimiter, padded))
+    rows, ahead = itertools.tee(_rows(source, lines, exact))
     first_rows = list(itertools.islice(filter(is_filled, ahead), SAMPLE_SIZE))
     sample = first_rows.copy()
     names = _take_header(source, sample)
@@ -88,14 +88,31 @@ def open_table(source: Source, lines: Iterable[str], *, exact: bool = False) -> 
     return Table(names, columns, _checked(source, body, names, width))
 
 
+def _rows(source: Source, lines: Iterable[str], exact: bool) -> Iterator[Row]:
+    if source.grid is not None:
+        return enumerate(source.grid, 1)
+    lines = iter(lines)
+    start = list(itertools.islice(lines, SAMPLE_SIZE))
+    if start and EXCEL_HINT.fullmatch(start[0]):
+        start[0] = ""
+    delimiter, fit = guess_delimiter(source, start)
+    if source.options.delimiter is None and (fit < 0.5 or _names_one_column(start)):
+        is_tsv = (source.options.format or source.suffix[1:]) == "tsv"
+        delimiter = _header_delimiter(source, start) or ("\t" if is_tsv else ",")
+    padded = not exact or f"{delimiter} " in next(filter(str.strip, start), "")
+    return all_rows(source, itertools.chain(start, lines), delimiter, padded)
+
+
 def _recognised_delimiter(source: Source) -> str | None:
+    if source.grid is not None:
+        return "\t"
     lines = source.lines[:SAMPLE_SIZE]
     delimiter, fit = guess_delimiter(source, lines)
     if source.options.delimiter:
         return delimiter
     if named := _header_delimiter(source, lines):
         return named
-    if extension(source.path) == ".csv" or (fit >= 0.5 and delimiter == "\t"):
+    if source.suffix == ".csv" or (fit >= 0.5 and delimiter == "\t"):
         return delimiter
     # In `label text` lines a comma has a space after it, or is in a number such as 1,000.
     in_prose = re.compile(rf"{re.escape(delimiter)} |(?<=\d),\d{{3}}\b")
@@ -109,7 +126,7 @@ def _names_one_column(lines: list[str]) -> bool:
 
 def _header_delimiter(source: Source, lines: list[str]) -> str | None:
     """Returns the delimiter that makes one of the first lines a header of usual names."""
-    for line, delimiter in itertools.product(lines[:_MOST_TITLE_ROWS], "\t,;|"):
+    for line, delimiter in itertools.product(lines[:MOST_TITLE_ROWS], "\t,;|"):
         cells = [cell.strip(' "\r') for cell in line.split(delimiter)]
         if len(_known_names(source, cells)) > 1:
             return delimiter
@@ -119,8 +136,9 @@ def _header_delimiter(source: Source, lines: list[str]) -> str | None:
 def _known_names(source: Source, cells: list[str]) -> list[int]:
     options = source.options
     given = [*(options.text_column or ()), *(options.label_column or "").split(",")]
+    given += filter(None, (options.word_column, options.tag_column))
     names = [fields.fold(name) for name in given if name and not name.lstrip("-").isdigit()]
-    return fields.find_named(cells, {*names, *fields.TEXT_NAMES, *fields.LABEL_NAMES})
+    return fields.find_named(cells, {*names, *fields.TEXT_NAMES, *fields.LABEL_NAMES, *_LIST_NAMES})
 
 
 def _take_header(source: Source, rows: list[Row]) -> list[str]:
@@ -128,11 +146,11 @@ def _take_header(source: Source, rows: list[Row]) -> list[str]:
     if source.options.header is False or not rows:
         return []
     width = _usual_width(rows)
-    for position, (number, cells) in enumerate(rows[:_MOST_TITLE_ROWS]):
+    for position, (number, cells) in enumerate(rows[:MOST_TITLE_ROWS]):
         body = [row for _, row in rows[position + 1 :] if row != cells]
         filled = sum(bool(cell.strip()) for cell in cells)
         known = [i for i in _known_names(source, cells) if not _recurs(cells, i, body)]
-        later = (row for _, row in rows[position + 1 : _MOST_TITLE_ROWS])
+        later = (row for _, row in rows[position + 1 : MOST_TITLE_ROWS])
         above_header = len(known) < 2 and any(len(_known_names(source, r)) > 1 for r in later)
         if (filled < min(width, 2) and not (known and position == 0)) or (
             above_header and filled < width
@@ -183,11 +201,15 @@ def _checked(source: Source, rows: Iterable[Row], names: list[str], width: int) 
     for number, cells in rows:
         if len(cells) < width or any(cell.strip() for cell in cells[width:]):
             raise _ragged(source, number, cells, width)
-        if len(names) > 1 and [cell.strip() for cell in cells[:width]] == names:
+        if len(names) > 1 and _are_same(cells, names):
             repeats.append(number)
         else:
             yield number, cells[:width]
     source.warn_of_lines(repeats, "skipped a repeat of the header")
+
+
+def _are_same(cells: list[str], names: list[str]) -> bool:
+    return all(fields.fold(cell) == fields.fold(n) for cell, n in zip(cells, names, strict=False))
 
 
 def _ragged(source: Source, number: int, cells: list[str], width: int) -> MekError:

@@ -1,0 +1,1 @@
+"""The records that labelling tools export, rewritten in the forms that the readers know."""

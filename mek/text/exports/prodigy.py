@@ -1,0 +1,79 @@
+"""Prodigy's `db-out`: a question a line, with the answer accept, reject or ignore."""
+
+from collections import defaultdict
+from typing import Any
+
+from mek.text.exports.annotations import Annotation, choose, listed, mapping
+from mek.text.formats.source import Record, Source, listing
+
+_ANSWERS = ("accept", "reject", "ignore")
+_SIGNS = ("_task_hash", "_input_hash", "_view_id", "spans", "accept", "label")
+
+
+def recognise(records: list[Record]) -> bool:
+    answers = [record["answer"] for _, record in records if "answer" in record]
+    has_signs = any(key in record for _, record in records for key in _SIGNS)
+    return bool(answers) and has_signs and all(answer in _ANSWERS for answer in answers)
+
+
+def rewrite(source: Source, records: list[Record]) -> list[Record]:
+    """Joins one person's answers about a text, since each may be about one label only."""
+    asked = {str(record["label"]) for _, record in records if _is_yes_or_no(record)}
+    answers: dict[str, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
+    skipped: dict[str, list[int]] = defaultdict(list)
+    for line, record in records:
+        answer = record.get("answer", "accept")
+        if answer == "accept" or (answer == "reject" and _is_yes_or_no(record)):
+            annotator = record.get("_annotator_id") or record.get("_session_id") or ""
+            answers[repr(record.get("text", line))][str(annotator)].append((line, record))
+        else:
+            skipped[answer].append(line)
+    for answer, lines in skipped.items():
+        source.warn_of_lines(lines, f"skipped an example whose answer is {answer}")
+    source.warn_of_lines(
+        [line for line, record in records if record.get("_view_id") == "ner"],
+        "a yes-or-no question marks some entities only, but the other tokens are read as O",
+    )
+    # With one label in all, a no is the other class.
+    opposite = [f"not {min(asked)}"] if len(asked) == 1 and not source.options.multi_label else []
+    texts = (
+        [_joined(name, own, opposite) for name, own in by_annotator.items()]
+        for by_annotator in answers.values()
+    )
+    chosen = choose(source, texts)
+    if any(record["spans"] for _, record in chosen) or not any(r["label"] for _, r in chosen):
+        return chosen
+    if opposite and any(record["label"] == opposite for _, record in chosen):
+        source.warn(f"a rejected {listing(asked)} is read as the class {listing(opposite)}")
+    return [(line, {k: v for k, v in record.items() if k != "spans"}) for line, record in chosen]
+
+
+def _is_yes_or_no(record: dict[str, Any]) -> bool:
+    view = record.get("_view_id") or "classification"
+    return "label" in record and "accept" not in record and view == "classification"
+
+
+def _joined(annotator: str, records: list[Record], opposite: list[str]) -> Annotation:
+    spans: list[Any] = []
+    verdicts: dict[str, bool] = {}
+    for _, record in records:
+        if _is_yes_or_no(record):  # its spans only show which pattern matched
+            verdicts[str(record["label"])] = record.get("answer") != "reject"
+            continue
+        if "accept" in record:
+            options = [mapping(option) for option in listed(record.get("options"))]
+            shown = {str(option.get("id")): option.get("text") for option in options}
+            verdicts |= dict.fromkeys((_choice(o.get("id"), shown) for o in options), False)
+            verdicts |= dict.fromkeys((_choice(id, shown) for id in listed(record["accept"])), True)
+        if record.get("_view_id") != "choice":
+            marked = listed(record.get("spans"))
+            spans += [span for span in marked if mapping(span).get("answer") != "reject"]
+    classes = [label for label, is_right in verdicts.items() if is_right]
+    (line, _), (last_line, last) = records[0], records[-1]
+    labels = {"spans": spans, "label": classes or (opposite if verdicts else [])}
+    return Annotation(line, (annotator,) if annotator else (), last_line, last, labels)
+
+
+def _choice(id: Any, shown: dict[str, Any]) -> str:
+    """An option that has only a number goes by its text."""
+    return id if isinstance(id, str) else str(shown.get(str(id)) or id)

@@ -1,0 +1,61 @@
+"""Finds what stands above the header of a file with a token in each row."""
+
+import itertools
+import re
+from typing import NamedTuple
+
+from mek.text.formats import fields
+from mek.text.formats.source import Source
+
+EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
+MOST_TITLE_ROWS = 10
+
+
+class Top(NamedTuple):
+    """The lines of any titles and of Excel's `sep=;`, and the delimiter if they reveal it."""
+
+    titles: list[int]
+    hint: list[int]
+    delimiter: str | None
+
+
+def find_top(source: Source) -> Top:
+    filled = ((number, line) for number, line in enumerate(source.lines, 1) if line.strip())
+    lines = list(itertools.islice(filled, MOST_TITLE_ROWS))
+    top = Top([], [], None)
+    if lines and (hint := EXCEL_HINT.fullmatch(lines[0][1])):
+        top = Top([], [lines.pop(0)[0]], hint[1])
+    if source.options.header is False:
+        return top
+    delimiters = source.options.delimiter or top.delimiter or "\t,;| "
+    for (position, (_, line)), delimiter in itertools.product(enumerate(lines), delimiters):
+        names = _cells(line, delimiter)
+        if header_tags(source, names) is None:
+            continue
+        above = [(at, _cells(text, delimiter)) for at, text in lines[:position] if text[0] != "#"]
+        # A row as full as the header may be a token, and the header too.
+        if all(len(cells) != len(names) and not _has_tag(cells) for _, cells in above):
+            titles = [at for at, cells in above if cells and cells[0] != "-DOCSTART-"]
+            return Top(titles, top.hint, delimiter)
+        break
+    return top
+
+
+def header_tags(source: Source, cells: list[str]) -> int | None:
+    """Returns the position of the tags or a feature, if the cells name those and the words."""
+    options = source.options
+
+    def given(*names: str | None) -> list[str]:
+        return [fields.fold(name) for name in names if name and not name.lstrip("-").isdigit()]
+
+    words = fields.find_named(cells, (*given(options.word_column), *fields.WORD_NAMES, "text"))
+    others = (*given(options.tag_column), *fields.TAG_NAMES, *given(*options.feature_columns or ()))
+    return next(iter(fields.find_named(cells, others)), None) if words else None
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return list(filter(None, (cell.strip(' "') for cell in line.split(delimiter))))
+
+
+def _has_tag(cells: list[str]) -> bool:
+    return len(cells) > 1 and (cells[-1] == "O" or cells[-1][:2] in ("B-", "I-"))

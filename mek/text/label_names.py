@@ -1,0 +1,130 @@
+"""Gives each label one name: for an id, and for spellings that differ in case or spacing."""
+
+import dataclasses
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from mek.text.examples import Example
+from mek.text.exports.hugging_face import label_names
+from mek.text.formats.source import Source
+from mek.text.schemes import OUTSIDE, is_span_tag
+from mek.text.unknown_tags import DEFAULT_MARK
+
+_ID = re.compile(r"\s*(-?[0-9]{1,9})(?:\.0*)?\s*")
+_NO_LABEL = ("-1", "-100")  # as Hugging Face's datasets and transformers write it
+_LOOSE_SPAN_TAG = re.compile(r"([BIESLUbieslu]) ?- ?(.+)")
+
+
+def tidy(label: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(label.split()))
+
+
+def likeness(label: str) -> str:
+    """Is equal for labels that a person would take for the same."""
+    folded = unicodedata.normalize("NFKC", label).casefold()
+    return re.sub(r"(?<=\d)\.0+$|(?<=\w)\.$|\s", "", folded)
+
+
+def known_names(source: Source) -> Sequence[str]:
+    """Returns the names of the ids, from the flag or else from the data set."""
+    column = source.label_column
+    return source.options.label_names or (label_names(source, column) if column else ())
+
+
+def name_ids(source: Source, examples: list[Example]) -> list[Example]:
+    """Replaces ids among the tags, or else the classes. An id of -1 stands for no label."""
+    labels = {label for one in examples for label in one.tags or one.classes if label.strip()}
+    ids = set(filter(_ID.fullmatch, labels))
+    if not ids:
+        return examples
+    if not (names := known_names(source)):
+        if ids == labels:
+            _question_ids(source, examples)
+        return examples
+    if ids != labels and labels <= set(names):  # names, of which some are numbers
+        return examples
+
+    def name(label: str, line: int) -> str | None:
+        if not (match := _ID.fullmatch(label)):
+            return label
+        if match[1] in _NO_LABEL:
+            return None
+        if not 0 <= int(match[1]) < len(names):
+            raise source.error(
+                f"the id {match[1]} has no name, as the names are for 0 to {len(names) - 1}",
+                "Set --label_names to a name for each id, from 0",
+                line,
+            )
+        return names[int(match[1])]
+
+    named, unlabelled = [], []
+    for one in examples:
+        found = [name(label, one.line) for label in one.tags or one.classes]
+        known = [label for label in found if label is not None]
+        if found and not known:
+            unlabelled.append(one.line)
+        elif one.tags is not None:
+            unknown = frozenset(at for at, tag in enumerate(found) if tag is None)
+            tags = [tag or OUTSIDE for tag in found]
+            named.append(dataclasses.replace(one, tags=tags, unknown=unknown))
+        elif one.labels is not None:
+            named.append(dataclasses.replace(one, labels=tuple(known)))
+        else:
+            named.append(dataclasses.replace(one, label=known[0]))
+    if not named:
+        raise source.error("every label is -1, which stands for none", "Give a labelled split")
+    source.warn_of_lines(unlabelled, "skipped an example whose label is -1, which stands for none")
+    return named
+
+
+def _question_ids(source: Source, examples: list[Example]) -> None:
+    if examples[0].tags and source.options.scheme is None:
+        source.warn(
+            "the tags are numbers, so they mark no entities. Name them with --label_names, or set "
+            "--scheme=plain"
+        )
+    # -1 is a class beside 1, or beside 0 and 1, unless it is as rare as a gap would be.
+    counts = Counter(one.label for one in examples)
+    if counts["-1"]:
+        is_scale = counts["1"] and (counts["-2"] or not counts["2"])
+        if not is_scale or counts["-1"] < len(examples) / 50:
+            source.warn_of_lines(
+                [one.line for one in examples if one.label == "-1"],
+                "-1 is read as a class. If it stands for no label, set --label_names",
+            )
+
+
+def class_speller(source: Source) -> Callable[[str], str]:
+    """Returns what turns a class, as it is written, into its name."""
+    merge = _merger(source)
+    if source.options.coarse_labels:
+        return lambda label: merge(tidy(label).partition(":")[0])
+    return lambda label: merge(tidy(label))
+
+
+def respell_tags(source: Source, examples: list[Example]) -> list[Example]:
+    """Tidies tags. Among span tags, `b - PER` can only be `B-PER`, and `o` only `O`."""
+    options, merge = source.options, _merger(source)
+    written = {tag for one in examples for tag in one.tags or ()}
+    mark = options.unknown_tag or DEFAULT_MARK
+    names = {tag: tidy(tag) or tag for tag in written - {mark}}
+    loose = {tag: _LOOSE_SPAN_TAG.fullmatch(name) for tag, name in names.items()}
+    others = {names[tag] for tag, match in loose.items() if not match}
+    has_signs = others or any(map(is_span_tag, written))
+    if options.scheme != "plain" and others <= {"O", "o"} and any(loose.values()) and has_signs:
+        names = {t: f"{m[1].upper()}-{merge(m[2])}" if m else OUTSIDE for t, m in loose.items()}
+    else:
+        names = {tag: merge(name) for tag, name in names.items()}
+    if all(tag == name for tag, name in names.items()):
+        return examples
+    return [
+        dataclasses.replace(one, tags=[names.get(tag, tag) for tag in one.tags or ()])
+        for one in examples
+    ]
+
+
+def _merger(source: Source) -> Callable[[str], str]:
+    kept = {likeness(label): tidy(label) for label in source.options.merge_labels or ()}
+    return lambda label: kept.get(likeness(label), label) if kept else label
