@@ -20,7 +20,7 @@ from mek.training.weights import collect_weights
 # Later files are read with these. The other options describe one file, not the data set.
 _LASTING_OPTIONS = (
     "word_column", "tag_column", "text_column", "label_column", "coarse_labels", "unknown_tag",
-    "feature_columns", "multi_label", "label_separator",
+    "feature_columns", "multi_label", "label_separator", "label_names", "merge_labels",
 )  # fmt: skip
 
 
