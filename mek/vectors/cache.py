@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import json
+import os
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator
@@ -13,11 +14,13 @@ from mek.errors import MekError, file_error
 from mek.files import cache_folder, replacing
 from mek.reporting import Reporter
 from mek.vectors import storage
+from mek.vectors.download import remove_abandoned_downloads
 from mek.vectors.folders import open_table
 from mek.vectors.table import Table
 
 _STAMP = "stamp.txt"
 _SAMPLE_BYTES = 1 << 16
+_UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 
 
 def entry_for(label: str, identity: str) -> Path:
@@ -38,6 +41,8 @@ def stamp_files(paths: Iterable[Path]) -> str:
     """Returns a digest that changes when any of the files does, without reading them whole."""
     digest = hashlib.sha256()
     for path in paths:
+        if not os.access(path, os.R_OK):
+            raise file_error(path, "you may not read it", "Check its permissions")
         status = path.stat()
         digest.update(f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}".encode())
         with path.open("rb") as file:  # for file systems whose clocks are coarse
@@ -51,19 +56,18 @@ def cached(
     entry: Path, write: Callable[[Path], None], reporter: Reporter, stamp: str = ""
 ) -> Table:
     """Opens an entry. If it is absent, damaged or has another stamp, `write` first fills it."""
+    _remove_debris()
     if (table := _open_if_current(entry, stamp)) is not None:
         return table
     with locked(entry, reporter):
         if (table := _open_if_current(entry, stamp)) is not None:
             return table
-        for leftover in entry.parent.glob(f".{entry.name}.*"):  # from a writer that was killed
-            shutil.rmtree(leftover, ignore_errors=True)
         try:
             with replacing(entry) as draft:
                 write(draft)
                 (draft / _STAMP).write_text(stamp, encoding="ascii")
         except OSError as error:
-            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            if error.errno in _UNWRITABLE:
                 raise _unwritable(error) from error
             raise
         return open_table(entry)
@@ -74,7 +78,7 @@ def locked(path: Path, reporter: Reporter) -> Iterator[None]:
     """Keeps other processes from writing the same file or folder of the cache."""
     import filelock
 
-    lock = filelock.FileLock(path.with_name(f"{path.name}.lock"))
+    lock = filelock.FileLock(_lock_path(path))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         lock.acquire(blocking=False)
@@ -87,6 +91,25 @@ def locked(path: Path, reporter: Reporter) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def _lock_path(path: Path) -> Path:
+    return path.with_name(f"{path.name}.lock")
+
+
+def _remove_debris() -> None:
+    """Deletes what killed processes left, for any source. A live writer holds its entry's lock."""
+    remove_abandoned_downloads()
+    folder = cache_folder() / "vectors"
+    for name in {draft.name.split(".")[1] for draft in folder.glob(".*_*.*")}:
+        import filelock
+
+        with suppress(OSError), filelock.FileLock(_lock_path(folder / name), timeout=0):
+            for leftover in folder.glob(f".{name}.*"):
+                if leftover.is_dir():
+                    shutil.rmtree(leftover)
+                else:
+                    leftover.unlink()
 
 
 def _open_if_current(entry: Path, stamp: str) -> Table | None:

@@ -2,11 +2,13 @@
 
 import itertools
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from mek.vectors.table import Table
 
 CASES = ("auto", "exact", "lower", "web")
+
+_Respell = Callable[[str], str]
 
 _WEB_PREFIXES = {"http": "URL", "@": "@@@@", "#": "####"}
 _WEB_WORDS = {'"': ",", "<3": "&lt;3"} | dict.fromkeys(
@@ -17,27 +19,61 @@ _PLAIN_PUNCTUATION = str.maketrans("‘’“”", "''\"\"")
 
 def table_keys(table: Table, words: Sequence[str], case: str) -> list[str]:
     """Returns the spelling under which each word is looked up. The table may still lack it."""
-    if case == "auto":
+    if case == "auto" and not table.covers_every_word:
         return _first_known_spellings(table, words)
-    return list(map(_RESPELLINGS[case], words))
+    keys = list(map(_RESPELLINGS[case], words) if case in _RESPELLINGS else words)
+    if case == "exact" or "".join(keys).isascii():
+        return keys
+    listed = _listed_accents(table, {at: key for at, key in enumerate(keys) if not key.isascii()})
+    if table.covers_every_word:  # subwords were almost always learnt from composed text
+        keys = list(map(_composed, keys))
+    return [listed.get(at, key) for at, key in enumerate(keys)]
 
 
 def _first_known_spellings(table: Table, words: Sequence[str]) -> list[str]:
     keys = list(words)
     tried = {at: words[at] for at in (~table.contains(keys)).nonzero()[0].tolist()}
-    for respell in _FALLBACKS:
-        new = {at: key for at, last in tried.items() if (key := respell(words[at])) != last}
-        tried |= new
-        for at in itertools.compress(new, table.contains(list(new.values())) if new else ()):
-            keys[at] = tried.pop(at)
+    if "".join(tried.values()).isascii():
+        find, fallbacks, found = _listed_keys, _ASCII_FALLBACKS, {}
+    else:
+        find, fallbacks = _listed_accents, _FALLBACKS
+        found = find(table, {at: word for at, word in tried.items() if not word.isascii()})
+    for respell in fallbacks:
+        left = ((at, last) for at, last in tried.items() if at not in found)
+        if new := {at: key for at, last in left if (key := respell(words[at])) != last}:
+            tried |= new
+            found |= find(table, new)
+    for at, key in found.items():
+        keys[at] = key
     return keys
+
+
+def _listed_keys(table: Table, keys: dict[int, str]) -> dict[int, str]:
+    return dict(itertools.compress(keys.items(), table.lists(list(keys.values())).tolist()))
+
+
+def _listed_accents(table: Table, keys: dict[int, str]) -> dict[int, str]:
+    """Finds each key as it is or, failing that, with its accents composed or decomposed."""
+    choices = [(at, form) for at, key in keys.items() for form in _forms(key)]
+    found = table.lists([form for _, form in choices]).tolist()
+    return dict(reversed(list(itertools.compress(choices, found))))  # the first form wins
+
+
+def _forms(word: str) -> Iterable[str]:
+    return (word,) if word.isascii() else dict.fromkeys([word, _composed(word), _decomposed(word)])
+
+
+def _decomposed(word: str) -> str:
+    return unicodedata.normalize("NFD", word)
+
+
+def _composed(word: str) -> str:
+    return unicodedata.normalize("NFC", word)
 
 
 def _plain(word: str) -> str:
     """Composes accents and straightens quotes, as most tables have them."""
-    if word.isascii():
-        return word
-    return unicodedata.normalize("NFC", word).translate(_PLAIN_PUNCTUATION)
+    return word if word.isascii() else _composed(word).translate(_PLAIN_PUNCTUATION)
 
 
 def _web(word: str) -> str:
@@ -48,5 +84,6 @@ def _web(word: str) -> str:
     return _WEB_WORDS.get(word, word)
 
 
-_FALLBACKS: list[Callable[[str], str]] = [_plain, lambda word: _plain(word).lower(), str.capitalize]
-_RESPELLINGS: dict[str, Callable[[str], str]] = {"exact": str, "lower": str.lower, "web": _web}
+_ASCII_FALLBACKS: list[_Respell] = [str.lower, str.capitalize]
+_FALLBACKS: list[_Respell] = [_plain, lambda word: _plain(word).lower(), str.capitalize]
+_RESPELLINGS: dict[str, _Respell] = {"lower": str.lower, "web": _web}

@@ -1,21 +1,22 @@
 """Fetches a file into the cache, and checks its hash."""
 
 import hashlib
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+import time
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from mek.errors import MekError
 from mek.files import cache_folder
 from mek.reporting import Reporter
+from mek.vectors.retries import BUSY_STATUSES, Retries
 
 CONNECT_SECONDS = 4
 READ_SECONDS = 30
 
-_ATTEMPTS = 3
 _CHUNK_BYTES = 1 << 16
+_ABANDONED_SECONDS = 30 * 24 * 3600
 
 
 class DownloadError(MekError):
@@ -24,6 +25,10 @@ class DownloadError(MekError):
 
 class _TransferError(Exception):
     """Holds what went wrong, for `download` to add the remedy."""
+
+
+class _PassingError(_TransferError):
+    """A failure that another try may not meet."""
 
 
 def download_path(url: str) -> Path:
@@ -37,73 +42,103 @@ def download(url: str, target: Path, known_hash: str | None, reporter: Reporter)
     Args:
         known_hash: Such as `sha1:` and the digest.
     """
-    import pooch
-
+    if target.is_file() and _has_hash(target, known_hash):
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f"{target.name}.{hashlib.sha256(url.encode()).hexdigest()[:8]}.part")
-
-    def fetch(url: str, output: str, _: object) -> None:
-        _fetch_with_retries(url, partial, f"Downloading {target.name}", reporter)
-        partial.replace(output)
-
     try:
-        with _quiet(pooch.get_logger()):
-            pooch.retrieve(url, known_hash, target.name, target.parent, None, fetch)
-    except (_TransferError, ValueError) as error:
-        problem = f"the download does not have the published hash, {known_hash}, and was discarded"
+        for _ in range(1 + partial.exists()):  # what an earlier run left may be what is wrong
+            _fetch_with_retries(url, partial, f"Downloading {target.name}", reporter)
+            if _has_hash(partial, known_hash):
+                partial.replace(target)
+                return
+            partial.unlink()
+        raise _TransferError(
+            f"the download does not have the published hash, {known_hash}, and was discarded"
+        )
+    except _TransferError as error:
         raise DownloadError(
-            f"{url}: {error if isinstance(error, _TransferError) else problem}. Check the "
-            f"connection and try again, or fetch the file another way and save it as {target}."
+            f"{url}: {error}. Check the connection and try again, or fetch the file another way "
+            f"and save it as {target}."
         ) from error
 
 
+def remove_abandoned_downloads() -> None:
+    """Deletes unfinished downloads that no run has added to for a month."""
+    for partial in (cache_folder() / "downloads").glob("*.part"):
+        with suppress(OSError):
+            if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
+                partial.unlink()
+
+
+def _has_hash(path: Path, known_hash: str | None) -> bool:
+    import pooch
+
+    if known_hash is None:
+        return True
+    algorithm, _, digest = known_hash.partition(":")
+    return pooch.file_hash(str(path), algorithm) == digest
+
+
 def _fetch_with_retries(url: str, partial: Path, description: str, reporter: Reporter) -> None:
-    """Retries a transfer that broke off, but not one that never began: offline fails fast."""
+    """Retries a server that has answered, but not one that never did: offline fails fast."""
     import requests
 
-    for _ in range(_ATTEMPTS):
+    retries, has_answered = Retries(_size(partial)), False
+    while True:
         try:
-            if _fetch_rest(url, partial, description, reporter):
-                return
+            return _fetch_rest(url, partial, description, reporter)
+        except _PassingError:
+            has_answered = True
+            if not retries.again(_size(partial)):
+                raise
         except requests.RequestException as error:
-            raise _TransferError("the server cannot be reached") from error
-    raise _TransferError("the connection keeps breaking")
+            if not (has_answered and retries.again(_size(partial))):
+                raise _TransferError("the server cannot be reached") from error
 
 
-def _fetch_rest(url: str, partial: Path, description: str, reporter: Reporter) -> bool:
-    """Adds what `partial` lacks, and tells whether the transfer reached the end."""
+def _fetch_rest(url: str, partial: Path, description: str, reporter: Reporter) -> None:
+    """Adds what `partial` lacks."""
     import requests
 
-    done = partial.stat().st_size if partial.exists() else 0
+    done = _size(partial)
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={done}-"} if done else {})
     timeout = (CONNECT_SECONDS, READ_SECONDS)
     with requests.get(url, headers=headers, stream=True, timeout=timeout) as response:
-        if done and response.status_code == requests.codes.range_not_satisfiable:
+        status, sent_range = response.status_code, response.headers.get("Content-Range", "")
+        if done and status == requests.codes.range_not_satisfiable:
+            if sent_range == f"bytes */{done}":  # the last run was stopped with all of it here
+                return None
             partial.unlink()
             return _fetch_rest(url, partial, description, reporter)
         if not response.ok:
-            raise _TransferError(f"the server answered {response.status_code}")
+            kind = _PassingError if status in BUSY_STATUSES else _TransferError
+            raise kind(f"the server answered {status}")
         if response.headers.get("Content-Type", "").startswith("text/html"):
             raise _TransferError("the server sent a web page in place of the file")
-        if response.status_code != requests.codes.partial_content:
+        if status != requests.codes.partial_content:
             done = 0
-        left = int(response.headers.get("Content-Length", 0))
+        elif not sent_range.startswith(f"bytes {done}-"):
+            partial.unlink(missing_ok=True)
+            raise _PassingError("the server sends the wrong part of the file")
+        length = sent_range.rpartition("/")[2] or response.headers.get("Content-Length", "")
+        total = int(length) if length.isdecimal() else None
         with (
             partial.open("ab" if done else "wb") as file,
-            reporter.task(description, done + left if left else None) as advance,
+            reporter.task(description, total) as advance,
         ):
             advance(done)
             try:
                 for chunk in response.iter_content(_CHUNK_BYTES):
                     advance(file.write(chunk))
-            except requests.RequestException:
-                return False
-    return True
+            except requests.RequestException as error:
+                raise _PassingError("the connection keeps breaking") from error
+            file.flush()
+            os.fsync(file.fileno())
+    if total is not None and _size(partial) < total:
+        raise _PassingError("the connection keeps breaking")
+    return None
 
 
-@contextmanager
-def _quiet(logger: logging.Logger) -> Iterator[None]:
-    was_disabled, logger.disabled = logger.disabled, True
-    try:
-        yield
-    finally:
-        logger.disabled = was_disabled
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0

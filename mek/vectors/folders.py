@@ -18,12 +18,14 @@ def open_table(folder: str | os.PathLike[str]) -> Table:
     manifest = storage.Manifest.read(folder)
     index = WordIndex.open(folder, manifest.words)
     rows = storage.map_rows(folder, manifest)
-    match manifest.kind:
-        case WordTable.KIND:
+    match manifest.kind, manifest.options:
+        case WordTable.KIND, _ if manifest.rows == manifest.words:
             return WordTable(manifest, index, rows)
-        case NgramTable.KIND:
+        case NgramTable.KIND, {"min_n": int(), "max_n": int()} if manifest.rows > manifest.words:
             return NgramTable(manifest, index, rows)
-        case TokenizerTable.KIND:
+        case TokenizerTable.KIND, {"prefix": str(), "tokenizer_size": int()}:
             return TokenizerTable(manifest, index, rows, folder)
+        case WordTable.KIND | NgramTable.KIND | TokenizerTable.KIND, _:
+            raise storage.damaged(folder / storage.MANIFEST, "is damaged")
     problem = f"describes a kind of table, {manifest.kind!r}, that this mek does not know"
     raise file_error(folder / storage.MANIFEST, problem, "Upgrade mek")

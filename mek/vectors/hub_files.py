@@ -1,17 +1,26 @@
 """Reads parts of a model's files, from a folder or from the Hugging Face Hub."""
 
 import abc
+import codecs
+import json
+import os
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from mek.errors import MekError, file_error
+from mek.vectors import limits
 from mek.vectors.download import CONNECT_SECONDS, READ_SECONDS, DownloadError
+from mek.vectors.retries import BUSY_STATUSES, Retries
 
 _CHUNK_BYTES = 1 << 20
 _TO_THE_END = sys.maxsize
-_ATTEMPTS = 3
+
+
+class _BusyError(Exception):
+    """The hub's answer, which may be another one soon."""
 
 
 class ModelFiles(abc.ABC):
@@ -27,10 +36,34 @@ class ModelFiles(abc.ABC):
 
     def read(self, file: str, start: int = 0, length: int = _TO_THE_END) -> bytes | None:
         """Returns a file or a part of it, or None if the model has no such file."""
+        data = bytearray()
         try:
-            return b"".join(self.stream(file, start, length))
+            for chunk in self.stream(file, start, length):
+                data += chunk
+                if len(data) > limits.JSON_BYTES:
+                    raise self.damaged(file, f"is larger than {limits.JSON_BYTES >> 20} MB")
         except FileNotFoundError:
             return None
+        return bytes(data)
+
+    def read_json_text(self, file: str) -> bytes | None:
+        if (content := self.read(file)) is not None:
+            limits.require_modest_json(self.describe(file), content)
+        return content and content.removeprefix(codecs.BOM_UTF8)
+
+    def read_json(self, file: str) -> dict[str, Any] | None:
+        content = self.read(file)
+        return None if content is None else self.parse_json(file, content)
+
+    def parse_json(self, file: str, content: bytes) -> dict[str, Any]:
+        limits.require_modest_json(self.describe(file), content)
+        with suppress(ValueError):
+            if isinstance(value := json.loads(content.decode("utf-8-sig")), dict):
+                return value
+        raise self.damaged(file, "is cut short or damaged")
+
+    def damaged(self, file: str, problem: str) -> MekError:
+        return file_error(self.describe(file), problem, "Download the model again")
 
     def lacks(self, file: str) -> MekError:
         remedy = "Check the model's name; it needs a tokenizer.json and weights as safetensors"
@@ -57,6 +90,7 @@ class HubFiles(ModelFiles):
         self._model = model
         self._repository, _, revision = model.partition("@")
         self._revision = revision or "main"
+        self._has_answered = False
         try:
             validate_repo_id(self._repository)
         except HFValidationError:
@@ -79,9 +113,8 @@ class HubFiles(ModelFiles):
         if known is not None:  # the client has recorded that there is no such file
             raise FileNotFoundError(file)
 
-        done = 0
-        for attempts_left in reversed(range(_ATTEMPTS)):
-            before = done
+        done, retries = 0, Retries()
+        while True:
             try:
                 for chunk in self._request(file, start + done, min(start + length, _TO_THE_END)):
                     done += len(chunk)
@@ -89,8 +122,11 @@ class HubFiles(ModelFiles):
                 return
             except errors.OfflineModeIsEnabled as error:
                 raise self._failure("HF_HUB_OFFLINE is set", "Unset it") from error
+            except _BusyError as error:
+                if not retries.again(done):
+                    raise self._failure(str(error), "Try again later") from error
             except errors.HTTPError as error:
-                if done == before or not attempts_left:  # resume a transfer; fail fast offline
+                if not (self._has_answered and retries.again(done)):  # fail fast offline
                     remedy = "Check the connection and try again"
                     raise self._failure("the hub cannot be reached", remedy) from error
 
@@ -107,6 +143,7 @@ class HubFiles(ModelFiles):
         with get_session().stream(
             "GET", url, headers=headers, timeout=timeout, follow_redirects=True
         ) as response:
+            self._has_answered = True
             self._check(response, file)
             for hop in (*response.history, response):  # read every file from one commit
                 self._revision = hop.headers.get("X-Repo-Commit", self._revision)
@@ -120,6 +157,8 @@ class HubFiles(ModelFiles):
         if status in (401, 403):
             problem = f"the hub answered {status}: the model is private, gated or does not exist"
             raise self._failure(problem, "Check its name, and run `hf auth login` if it is gated")
+        if status in BUSY_STATUSES:
+            raise _BusyError(f"the hub answered {status}")
         if status >= 300:
             raise self._failure(f"the hub answered {status}", "Try again later")
         if response.headers.get("Content-Type", "").startswith("text/html"):
@@ -133,8 +172,10 @@ class HubFiles(ModelFiles):
 
 
 def _stream_file(path: Path, start: int, length: int) -> Iterator[bytes]:
+    if not os.path.isfile(path):  # noqa: PTH113 (unlike Path's, it takes any name)
+        raise FileNotFoundError(path)
     with path.open("rb") as file:
-        file.seek(start)
+        file.seek(min(start, path.stat().st_size))
         yield from _slice(iter(lambda: file.read(_CHUNK_BYTES), b""), 0, length)
 
 

@@ -15,6 +15,7 @@ from mek.vectors.table import TYPICAL_WORDS, Table
 _FNV_OFFSET, _FNV_PRIME = np.uint32(2166136261), np.uint32(16777619)
 _END_OF_SENTENCE = "</s>"  # the one word that fastText gives no n-grams
 _WORDS_AT_ONCE = 4096
+_TYPICAL_LENGTH = 256  # a far longer word would gather gigabytes of rows
 
 
 class NgramTable(Table):
@@ -94,7 +95,7 @@ def _describe(index: WordIndex, rows: np.ndarray, ngrams: Ngrams, name: str) -> 
         options={"min_n": ngrams.min_n, "max_n": ngrams.max_n},
     )
     table = NgramTable(manifest, index, rows)
-    typical = list(itertools.islice(index, TYPICAL_WORDS))
+    typical = [word[:_TYPICAL_LENGTH] for word in itertools.islice(index, TYPICAL_WORDS)]
     starts = range(0, len(typical), _WORDS_AT_ONCE)
     std = storage.spread(table.lookup(typical[start : start + _WORDS_AT_ONCE]) for start in starts)
     return dataclasses.replace(manifest, std=std)

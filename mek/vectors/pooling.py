@@ -7,6 +7,8 @@ import numpy as np
 from mek.vectors import storage
 from mek.vectors.precision import widen
 
+LARGEST_SUMMED = 1e30  # sums of larger values could overflow float32
+
 _FEW_WORDS = 8  # below this, grouping them costs more than it saves
 
 

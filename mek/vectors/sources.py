@@ -4,7 +4,6 @@ import difflib
 import glob
 import os
 import warnings
-import zipfile
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -33,8 +32,8 @@ def load(
 
     Args:
         source: a set's name (see `mek vectors list`); a vector file, plain or compressed;
-            `ARCHIVE.zip/FILE`; a folder from `Table.save`; `hf:MODEL` or `hf:FOLDER`; gensim
-            `KeyedVectors`; or a table, which is returned as it is.
+            `ARCHIVE/FILE` for zip or tar; a folder from `Table.save`; `hf:MODEL` or `hf:FOLDER`;
+            gensim `KeyedVectors`; or a table, which is returned as it is.
         reporter: receives progress, and the licence of what is downloaded.
         allow_pickle: let gensim unpickle a file that mek cannot read as plain data. That runs
             any code in the file. Ordinary gensim files do not need it.
@@ -92,7 +91,7 @@ def _load_path(given: Path, reporter: Reporter, allow_pickle: bool) -> Table:
 
 
 def _locate(path: Path) -> tuple[Path, str | None]:
-    """Returns the file on disk and, if the path leads into a zip archive, the rest of it."""
+    """Returns the file on disk and, if the path leads into an archive, the rest of it."""
     if path.is_file():
         return path, None
     if path.is_dir():
@@ -101,7 +100,7 @@ def _locate(path: Path) -> tuple[Path, str | None]:
     if path.exists():
         raise file_error(path, "is a pipe or a device", "Save the vectors to a file first")
     for parent in path.parents:
-        if parent.is_file() and zipfile.is_zipfile(parent):
+        if parent.is_file():
             return parent, path.relative_to(parent).as_posix()
     if close := difflib.get_close_matches(str(path).lower(), [*named.SETS, "fasttext-en"], n=1):
         remedy = f"Check the path, or name a set such as {close[0]} (see `mek vectors list`)"

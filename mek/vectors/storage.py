@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from mek.errors import MekError, file_error
+from mek.vectors import limits
 from mek.vectors.precision import DTYPES, narrow, stored_width, widen
 
 VERSION = 1
 MANIFEST = "table.json"
 ROWS = "rows.bin"
-MAX_DIM = 65_536
 
 _CHUNK_VALUES = 1 << 20
 
@@ -44,7 +44,7 @@ class Manifest:
     def read(cls, folder: Path) -> "Manifest":
         path = folder / MANIFEST
         try:
-            fields = json.loads(read_file(path))
+            fields = json.loads(_read_json(path))
             version = fields.pop("version")
             manifest = cls(**fields) if version == VERSION else None
         except MekError:
@@ -54,10 +54,21 @@ class Manifest:
         if manifest is None:
             problem = f"has format version {version}, and this mek reads version {VERSION}"
             raise file_error(path, problem, "Upgrade mek")
-        sizes = (manifest.words, manifest.rows, manifest.dim)
-        if manifest.dtype not in DTYPES or not all(isinstance(size, int) for size in sizes):
+        if not manifest._is_sound():
             raise damaged(path, "is damaged")
         return manifest
+
+    def _is_sound(self) -> bool:
+        texts = (self.kind, self.name, self.format, self.dtype)
+        return (
+            isinstance(self.notes, list)
+            and all(isinstance(text, str) for text in (*texts, *self.notes))
+            and all(type(size) is int and size >= 0 for size in (self.words, self.rows, self.dim))
+            and self.dim > 0
+            and self.dtype in DTYPES
+            and isinstance(self.std, int | float)
+            and isinstance(self.options, dict)
+        )
 
 
 def holds_table(folder: Path) -> bool:
@@ -68,10 +79,13 @@ def damaged(path: Path, problem: str) -> MekError:
     return file_error(path, problem, "Copy its folder again from a complete original")
 
 
-def read_file(path: Path) -> bytes:
+def _read_json(path: Path) -> bytes:
     if not path.is_file():
         raise damaged(path, "is missing")
-    return path.read_bytes()
+    with path.open("rb") as file:
+        text = file.read(min(path.stat().st_size, limits.JSON_BYTES + 1))
+    limits.require_modest_json(path, text)
+    return text
 
 
 def map_file(path: Path, size: int) -> mmap.mmap | bytes:

@@ -59,6 +59,10 @@ class Table(abc.ABC):
     def lookup(self, words: Sequence[str]) -> np.ndarray:
         """Returns float32 `(len(words), dim)`, with zeros for a missing word."""
 
+    def lists(self, words: Sequence[str]) -> np.ndarray:
+        """Tells which words are among `words()`, even if subwords cover the others."""
+        return self._index.find(words) >= 0
+
     def words(self) -> Iterator[str]:
         """Yields the words in the source's order."""
         return iter(self._index)

@@ -49,7 +49,7 @@ class TokenizerTable(Table):
             from tokenizers import Tokenizer
 
             try:
-                self._tokenizer = _for_words(Tokenizer.from_buffer(self._definition[:]))
+                self._tokenizer = for_words(Tokenizer.from_buffer(self._definition[:]))
             except ValueError as error:
                 raise storage.damaged(self._path, f"cannot be read ({error})") from None
         return self._tokenizer
@@ -63,7 +63,7 @@ def write_tokenizer_table(
     folder: Path, tokenizer: "Tokenizer", embeddings: np.ndarray, name: str
 ) -> None:
     """Writes a table from a tokeniser and its float32 input embeddings, one row an id."""
-    tokenizer = _for_words(tokenizer)
+    tokenizer = for_words(tokenizer)
     prefix = _word_prefix(tokenizer)
     centre = embeddings.mean(axis=0, dtype=np.float64).astype(np.float32)
     storage.write_rows(folder, (chunk - centre for chunk in storage.chunks(embeddings)))
@@ -84,7 +84,8 @@ def write_tokenizer_table(
     ).write(folder)
 
 
-def _for_words(tokenizer: "Tokenizer") -> "Tokenizer":
+def for_words(tokenizer: "Tokenizer") -> "Tokenizer":
+    """Turns off what a tokeniser does to whole texts for a model."""
     tokenizer.no_padding()
     tokenizer.no_truncation()
     tokenizer.encode_special_tokens = True  # a user's "[SEP]" is text like any other

@@ -9,6 +9,7 @@ import numpy as np
 
 from mek.errors import MekError, file_error
 from mek.vectors.index import WordIndex, encode
+from mek.vectors.pooling import LARGEST_SUMMED
 
 
 class Block(NamedTuple):
@@ -33,6 +34,15 @@ def quote(text: bytes) -> str:
     """Shows the start of some bytes from a file, for a message."""
     shown = text[:200].decode("utf-8", "replace")
     return repr(shown if len(shown) <= 40 else shown[:40] + "...")
+
+
+def finite_rows(source: os.PathLike[str], chunks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """Checks rows that belong to no word, such as those of n-grams, as they pass."""
+    for rows in chunks:
+        if not np.abs(rows).max() < LARGEST_SUMMED:
+            problem = "holds NaN, infinity or numbers too large to add up"
+            raise file_error(source, problem, "Train the model again")
+        yield rows
 
 
 class Vocabulary:

@@ -23,6 +23,23 @@ def write(tmp_path):
 
 
 @pytest.fixture
+def full_disk():
+    """Within its block, a write fails once a file has this many bytes."""
+    resource = pytest.importorskip("resource")
+
+    @contextmanager
+    def full_disk(size):
+        before = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+    return full_disk
+
+
+@pytest.fixture
 def keyed_vectors():
     from gensim.models import KeyedVectors
 

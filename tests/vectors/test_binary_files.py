@@ -110,6 +110,22 @@ def test_fasttext_in_memory_and_as_gensim_saves_it(tmp_path):
     assert_same_vectors(vectors.load(tmp_path / "model"), model.wv)
 
 
+def test_fasttext_faults_are_named(tmp_path, write):
+    model = train_fasttext()
+    save_facebook_model(model, str(tmp_path / "model.bin"))
+    data = (tmp_path / "model.bin").read_bytes()
+    shape = struct.pack("<2q", len(model.wv) + 97, 6)
+    with pytest.raises(MekError, match=r"a\.ftz: is a quantised.*\.bin or \.vec"):
+        vectors.load(write(data.replace(b"\0" + shape, b"\1" + shape), "a.ftz"))
+    start = data.index(shape) + len(shape)
+    with pytest.raises(MekError, match="too large to add up"):
+        vectors.load(write(data[:start] + struct.pack("<f", 3e38) + data[start + 4 :]))
+    # The checksum comes after megabytes that hold no vectors.
+    packed = gzip.compress(data + bytes(3_000_000), 1)
+    with pytest.raises(MekError, match="CRC check failed"):
+        vectors.load(write(packed[:-8] + bytes(8)))
+
+
 @pytest.mark.parametrize("size", [30, 110, 1500])
 def test_a_cut_fasttext_file_is_an_error(tmp_path, write, size):
     save_facebook_model(train_fasttext(), str(tmp_path / "model.bin"))

@@ -2,15 +2,17 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 
 from mek import vectors
 from mek.errors import MekError
+from mek.vectors import cache
 
 
-def entries(cache):
-    return [path for path in (cache / "vectors").iterdir() if path.is_dir()]
+def entries(folder):
+    return [path for path in (folder / "vectors").iterdir() if path.is_dir()]
 
 
 def test_a_file_is_read_once(write, recorder):
@@ -49,6 +51,57 @@ def test_of_several_loaders_one_converts(write, recorder):
         tables = list(pool.map(lambda _: vectors.load(path, reporter=recorder), range(4)))
     assert [table["w19999"][0] for table in tables] == [19_999.5] * 4
     assert len(started) == 1
+
+
+# Stops half way through a conversion, until it is killed or its input is closed.
+SLOW_WRITER = """
+import sys
+from mek import vectors
+from mek.vectors.vocabulary import Vocabulary
+
+index = Vocabulary.index
+Vocabulary.index = lambda self: (print(flush=True), sys.stdin.read(), index(self))[-1]
+vectors.load(sys.argv[1])
+"""
+
+
+@contextmanager
+def half_written(path):
+    command = [sys.executable, "-c", SLOW_WRITER, path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
+        assert writer.stdout.readline()
+        yield writer
+
+
+def test_what_a_killed_writer_left_is_unused_and_then_deleted(write, empty_cache):
+    path, other = write("cat 1 2\n"), write("dog 3 4\n", "other.txt")
+    with half_written(path) as writer:
+        vectors.load(other)
+        assert len(entries(empty_cache)) == 2  # a live writer's draft is spared
+        writer.kill()
+    assert [table.name for _, table in cache.entries()] == ["other.txt"]
+    vectors.load(other)
+    assert not list((empty_cache / "vectors").glob(".*"))
+    assert vectors.load(path)["cat"].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_second_process_waits_and_takes_over_if_need_be(write, empty_cache, recorder, is_killed):
+    path = write("cat 1 2\n")
+    with half_written(path) as writer:
+        recorder.note = lambda waiting: writer.kill() if is_killed else writer.stdin.close()
+        assert vectors.load(path, reporter=recorder)["cat"].tolist() == [1, 2]
+    assert bool(recorder.tasks) == is_killed
+    assert len(entries(empty_cache)) == 1
+
+
+@pytest.mark.parametrize("room", [0, 12, 100])
+def test_a_full_disk_leaves_nothing_behind(write, empty_cache, full_disk, room):
+    path = write("cat 1 2\ndog 3 4\n")
+    with full_disk(room), pytest.raises(MekError, match="cannot be written.*MEK_CACHE"):
+        vectors.load(path)
+    assert not entries(empty_cache)
+    assert vectors.load(path)["dog"].tolist() == [3, 4]
 
 
 def test_an_unusable_cache_names_the_remedy(write, monkeypatch):

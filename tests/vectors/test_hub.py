@@ -137,6 +137,16 @@ def test_older_models_without_tokenizer_json(folder, build, pieces):
     assert_close(vectors.load(f"hf:{folder}")["cats"], mean(*pieces.split()))
 
 
+@pytest.mark.parametrize("shard", ["../model.safetensors", "/model.safetensors", 7])
+def test_a_shard_must_be_within_the_model(folder, shard):
+    make_model(folder, wordpiece())
+    (folder / "model.safetensors").rename(folder.parent / "model.safetensors")
+    index = json.dumps({"weight_map": {BERT_NAME: shard}})
+    (folder / "model.safetensors.index.json").write_text(index, encoding="utf-8-sig")
+    with pytest.raises(MekError, match=r"index\.json: names a file outside"):
+        vectors.load(f"hf:{folder}")
+
+
 def test_a_saved_copy_needs_neither_model_nor_cache(folder, tmp_path, empty_cache):
     mean = make_model(folder, wordpiece())
     vectors.load(f"hf:{folder}").save(tmp_path / "copy", keep=lambda rank, word: False)
@@ -160,6 +170,13 @@ def test_a_saved_copy_needs_neither_model_nor_cache(folder, tmp_path, empty_cach
         ("model.safetensors", lambda data: b"version https://", "is not a safetensors file"),
         ("model.safetensors", lambda data: data.replace(b"word", b"bird"), "has no input embed"),
         ("model.safetensors", lambda data: data.replace(b"F32", b"I32"), "its embeddings are I32"),
+        ("model.safetensors", lambda data: data.replace(b"shape", b"shope"), "has a damaged head"),
+        (
+            "model.safetensors",
+            lambda data: data.replace(b"[12,4]", b"[12,2]"),
+            "has a damaged head",
+        ),
+        ("tokenizer.json", lambda data: data.replace(b'n": "[UNK]', b'n": "?'), "cannot be read"),
     ],
 )
 def test_a_faulty_model_is_an_error_naming_the_file(folder, file, change, message):
@@ -206,7 +223,7 @@ def test_a_broken_transfer_of_a_chosen_revision_carries_on(folder, server, use_h
     mean = make_model(folder, wordpiece(), dim=8000)
     upload(server, folder, "v2")
     use_hub(server.url)
-    server.breaks = 2
+    server.breaks, server.refusals = 2, [503, 429]
     assert_close(vectors.load("hf:org/tiny@v2")["sep"], mean("sep"))
 
 

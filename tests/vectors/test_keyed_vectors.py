@@ -70,6 +70,21 @@ def test_code_in_a_pickle_is_not_run(keyed_vectors, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.parametrize("name", ["saved.kv", "saved.kv.gz"])
+@pytest.mark.parametrize("allow_pickle", [False, True])
+def test_pickled_objects_in_an_array_are_not_run(keyed_vectors, tmp_path, name, allow_pickle):
+    keyed_vectors.save(str(tmp_path / name), sep_limit=10)
+    (array,) = tmp_path.glob("*.np[yz]")
+    objects = np.array([[Call(Path.touch, tmp_path / "ran")]])
+    if array.suffix == ".npy":
+        np.save(array, objects)
+    else:
+        np.savez(array, val=objects)
+    with pytest.raises(MekError, match=f"{array.name}: holds pickled objects"):
+        vectors.load(tmp_path / name, allow_pickle=allow_pickle)
+    assert not (tmp_path / "ran").exists()
+
+
 def test_a_pickle_that_must_be_run_needs_the_flag(keyed_vectors, write):
     path = write(pickle.dumps(Call(pickle.loads, pickle.dumps(keyed_vectors))), "odd.pkl")
     with pytest.raises(MekError, match=r"odd\.pkl.*--allow_pickle"):

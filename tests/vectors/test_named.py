@@ -2,11 +2,13 @@ import dataclasses
 import gzip
 import hashlib
 import io
+import os
 import zipfile
 
 import pytest
 
 from mek import vectors
+from mek.errors import MekError
 from mek.vectors import named
 from mek.vectors.download import download_path
 
@@ -71,21 +73,70 @@ def test_a_bad_download_without_a_hash_is_fetched_again(publish):
     assert "cat" in vectors.load("googlenews-300")
 
 
-@pytest.mark.parametrize("honours_ranges", [True, False])
-def test_a_broken_download_carries_on(publish, server, honours_ranges):
+@pytest.mark.parametrize(("honours_ranges", "breaks"), [(True, 9), (False, 3)])
+def test_a_broken_download_carries_on(publish, server, honours_ranges, breaks):
     publish("senna-50", LARGE)
-    server.breaks, server.honours_ranges = 2, honours_ranges
-    assert len(vectors.load("senna-50")) == 20_000
-    assert (server.sent < len(LARGE) + 20_000) == honours_ranges
+    server.breaks, server.honours_ranges = breaks, honours_ranges
+    assert vectors.load("senna-50")["word19999"].tolist() == [19_999.5, 1]
+    assert (server.sent < len(LARGE) + 30_000) == honours_ranges
 
 
-def test_a_later_run_resumes(publish, server):
-    publish("senna-50", LARGE)
-    server.breaks = 3
+def test_a_download_that_never_advances_gives_up(publish, server):
+    senna = publish("senna-50", LARGE)
+    server.breaks, server.honours_ranges = 99, False
     with pytest.raises(vectors.DownloadError, match="keeps breaking"):
         vectors.load("senna-50")
+    assert not senna.is_cached
+
+
+def test_a_busy_server_is_tried_again(publish, server):
+    publish("senna-50", LARGE)
+    server.breaks, server.refusals = 1, [503, 429, None, 502, 503, 500]
     assert len(vectors.load("senna-50")) == 20_000
-    assert server.sent < len(LARGE) + 20_000
+
+
+def test_the_wrong_range_is_not_joined_on(publish, server):
+    publish("googlenews-300", LARGE, sha1=None)
+    server.breaks, server.range_slip = 1, 1
+    table = vectors.load("googlenews-300")
+    assert list(table.words()) == [f"word{number}" for number in range(20_000)]
+    assert table.lookup(list(table.words()))[:, 0].tolist() == [n + 0.5 for n in range(20_000)]
+
+
+@pytest.mark.parametrize(
+    ("left", "fetched"),
+    [(LARGE[:65_536], len(LARGE) - 65_536), (LARGE, 0), (b"x" * 9, 2 * len(LARGE) - 9)],
+    ids=["a part", "all", "something else"],
+)
+def test_a_later_run_resumes(publish, server, empty_cache, left, fetched):
+    publish("senna-50", LARGE)
+    server.breaks, server.refusals = 1, [None, *[503] * 4]
+    with pytest.raises(vectors.DownloadError, match="answered 503"):
+        vectors.load("senna-50")
+    (partial,) = (empty_cache / "downloads").glob("*.part")
+    partial.write_bytes(left)
+    server.sent = 0
+    assert len(vectors.load("senna-50")) == 20_000
+    assert server.sent == fetched
+    assert {path.suffix for path in (empty_cache / "downloads").iterdir()} <= {".lock"}
+
+
+def test_a_full_disk_keeps_the_download_for_later(publish, server, full_disk):
+    senna = publish("senna-50", LARGE)
+    with full_disk(200_000), pytest.raises(MekError, match="cannot be written.*MEK_CACHE"):
+        vectors.load("senna-50")
+    assert not senna.is_cached
+    server.sent = 0
+    assert len(vectors.load("senna-50")) == 20_000
+    assert server.sent == len(LARGE) - 200_000
+
+
+def test_abandoned_downloads_are_deleted(empty_cache, write):
+    (empty_cache / "downloads").mkdir(parents=True)
+    old, recent = (write("x", f"cache/downloads/{name}.zip.1234abcd.part") for name in "ab")
+    os.utime(old, (0, 0))
+    vectors.load(write("cat 1 2\n"))
+    assert (old.exists(), recent.exists()) == (False, True)
 
 
 @pytest.mark.parametrize(("reply", "message"), [(404, "answered 404"), (b"<html>", "a web page")])

@@ -94,6 +94,16 @@ def test_a_cut_or_missing_file_is_named(table, tmp_path, name):
         vectors.open_table(tmp_path)
 
 
+@pytest.mark.parametrize(
+    "change", [{"dtype": []}, {"dim": -2}, {"notes": 1}, {"std": None}, {"kind": "ngrams"}]
+)
+def test_a_manifest_with_wrong_values_is_named(table, tmp_path, write, change):
+    table.save(tmp_path)
+    write(json.dumps(json.loads((tmp_path / "table.json").read_bytes()) | change), "table.json")
+    with pytest.raises(MekError, match=r"table\.json: is damaged"):
+        vectors.open_table(tmp_path)
+
+
 def test_a_later_format_asks_for_an_upgrade(tmp_path, write):
     write(json.dumps({"version": 99}), "table.json")
     with pytest.raises(MekError, match=r"version 99.*Upgrade"):

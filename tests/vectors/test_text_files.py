@@ -1,10 +1,7 @@
 import bz2
 import gzip
-import io
 import itertools
 import lzma
-import tarfile
-import zipfile
 
 import numpy as np
 import pytest
@@ -12,6 +9,7 @@ from gensim.models import KeyedVectors
 
 from mek import vectors
 from mek.errors import MekError, MekWarning
+from tests.vectors.packing import zipped
 
 pytestmark = pytest.mark.filterwarnings("error::mek.errors.MekWarning")
 
@@ -21,14 +19,6 @@ PLAIN = "cat 1 2\nZürich -0.5 4e-1\n"
 def contents(path):
     table = vectors.load(path)
     return {word: table[word].tolist() for word in table.words()}
-
-
-def zipped(members):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
 
 
 @pytest.mark.parametrize(("header", "format"), [(True, "word2vec text"), (False, "GloVe text")])
@@ -59,6 +49,11 @@ SAVED_FORMS = {
     "bom": "\ufeff2 2\n" + PLAIN,
     "utf-16": PLAIN.encode("utf-16"),
     "utf-16 big-endian": ("\ufeff2 2\n" + PLAIN).encode("utf-16-be"),
+    "utf-16 without a mark": PLAIN.encode("utf-16-le"),
+    "utf-16 big-endian without a mark": PLAIN.encode("utf-16-be"),
+    "utf-16 with cr": PLAIN.replace("\n", "\r").encode("utf-16"),
+    "utf-32": PLAIN.encode("utf-32"),
+    "empty last column": PLAIN.replace(" ", "\t").replace("\n", "\t\r\n"),
     "gzip": gzip.compress(PLAIN.encode()),
     "gzip twice": gzip.compress(gzip.compress(PLAIN.encode())),
     "bzip2": bz2.compress(PLAIN.encode()),
@@ -101,6 +96,8 @@ def test_the_first_duplicate_wins_and_is_reported_at_every_load(write, header, l
         (b"2 2\ncaf\xe9 1 2\ndog 3 4\n", "Windows-1252.*line 2", ["café", "dog"]),
         ("1 2\ncat 1 2\ndog 3 4\n", "promises 1 vectors; all 2", ["cat", "dog"]),
         ("cat 1 2\n  3 4\n", "without a word.*line 2", ["cat"]),
+        (b"\x80 1 2\r\n\x9cuf 3 4\r\n", "Windows-1252: 2.*line 1", ["€", "œuf"]),
+        ("word\t0\t1\t2\t3\t4\ncat" + "\t0.5" * 5, "line 1 only numbers the columns", ["cat"]),
     ],
 )
 def test_warns_of_what_it_works_around(write, content, warning, words):
@@ -108,18 +105,38 @@ def test_warns_of_what_it_works_around(write, content, warning, words):
         assert list(contents(write(content))) == words
 
 
+def rows_of(spelling):
+    matrix = np.random.default_rng(0).normal(size=(30, 10))
+    return "\n".join(f"w{n} " + " ".join(map(spelling.format, row)) for n, row in enumerate(matrix))
+
+
+@pytest.mark.parametrize(
+    ("whole", "lost"),
+    [
+        (rows_of("{:.6f}"), 1),
+        ("30 10\n" + rows_of("{:.4f}"), 5),
+        (rows_of("{:.5g}"), 3),
+        (rows_of("{:.6e}"), 1),
+        ("cat 0.125 0.250\ndog 0.375 0.512", 1),
+    ],
+    ids=["fixed", "with a header", "as GloVe", "exponents", "short"],
+)
+def test_a_file_cut_in_its_last_number_gets_a_warning(write, whole, lost):
+    contents(write(whole))
+    contents(write(whole[:-lost] + "\n"))
+    with pytest.warns(MekWarning, match=f"line {len(whole.splitlines())} has no newline.*be cut"):
+        contents(write(whole[:-lost]))
+
+
+def test_typed_numbers_with_no_final_newline_are_not_suspect(write):
+    assert contents(write("cat 0.25 0.75\ndog 0.25 0.5"))["dog"] == [0.25, 0.5]
+
+
 def test_opposite_orders_give_each_word_its_own_row(write):
     first = vectors.load(write("cat 1 1\ndog 2 2\n", "first.txt"))
     second = vectors.load(write("dog 3 3\ncat 4 4\n", "second.txt"))
     assert first.lookup(["cat", "dog"]).tolist() == [[1, 1], [2, 2]]
     assert second.lookup(["cat", "dog"]).tolist() == [[4, 4], [3, 3]]
-
-
-def tarred():
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
-        archive.addfile(tarfile.TarInfo("vectors.txt"))
-    return buffer.getvalue()
 
 
 BAD_FILES = {
@@ -133,8 +150,12 @@ BAD_FILES = {
     "line 1: the vector of 'cat' holds": "cat 1e39 2\n",
     "line 3: ends after 2 vectors, but its header promises 3": "3 2\ncat 1 2\ndog 3 4\n",
     "line 1: ends after 0 vectors": "3 2\n",
-    "line 1: 'cat,1,2' is not a vector": "cat,1,2\n",
-    "line 1: '0,5' is not a number": "cat 0,5 2\n",
+    "line 1: 'cat' is not a vector": "cat\ndog\n",
+    "line 1: 'My vectors' is not a vector. Remove any title": "My vectors\ncat 1 2\n",
+    "line 2: has commas between its fields": "word,a,b\ncat,1.5,2\n",
+    "line 1: has semicolons between its fields": "cat;1,5;2,5\n",
+    "line 1: has quotes around its numbers": '"cat"\t"1.5"\t"2"\n',
+    "line 1: '0,5' is not a number. Save the file with decimal points": "cat 0,5 2\n",
     "line 2: 'about' is not a number": "cat\t1\t2\ndog\tabout 3\t4\n",
     "line 1: has numbers but no words": "0.5 1.5\n-2.0 3.5\n",
     "line 1: the line is longer than": "x" * 5_000_000,
@@ -142,7 +163,8 @@ BAD_FILES = {
     "holds no vectors": "",
     "is a Git LFS pointer": "version https://git-lfs.github.com/spec/v1\nsize 12\n",
     "is a web page": "<!DOCTYPE html>\n<p>Sign in</p>",
-    "is a tar archive": tarred(),
+    "is packed with 7-Zip": b"7z\xbc\xaf\x27\x1c\0\4",
+    "is a spreadsheet": zipped({"xl/workbook.xml": "", "xl/styles.xml": ""}),
     "is not in a format that mek reads": bytes(range(256)),
     "cannot be read to its end .Compressed": gzip.compress(PLAIN.encode())[:-9],
     "cannot be read to its end .File is not a zip": zipped({"v.txt": PLAIN})[:-30],
@@ -160,12 +182,3 @@ def test_lines_are_counted_across_chunks(write):
     lines = "".join(f"w{number}{' 0.123456' * 100}\n" for number in range(6000))
     with pytest.raises(MekError, match="line 6001: 'last' has 1 number"):
         vectors.load(write(lines + "last 1\n"))
-
-
-def test_a_path_picks_one_file_of_an_archive(write):
-    path = write(zipped({"1d.txt": "cat 1\n", "2d.txt": "cat 1 2\n"}), "both.zip")
-    with pytest.raises(MekError, match=r"several files.*both\.zip.1d\.txt"):
-        vectors.load(path)
-    with pytest.raises(MekError, match=r"has no file 3d\.txt"):
-        vectors.load(path / "3d.txt")
-    assert [vectors.load(path / name).dim for name in ("1d.txt", "2d.txt")] == [1, 2]

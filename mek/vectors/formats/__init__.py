@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mek.reporting import Reporter
 from mek.vectors.formats import fasttext, keyed_vectors, text, word2vec
-from mek.vectors.formats.streams import open_stream
+from mek.vectors.formats.unpacking import open_stream
 
 # Each has `recognises(head)` and `convert(stream, folder, name)`. Text is what remains.
 _BINARY_FORMATS = (fasttext, keyed_vectors, word2vec)
@@ -19,7 +19,7 @@ def convert_file(
     *,
     allow_pickle: bool = False,
 ) -> None:
-    """Reads a vector file, or one member of a zip archive, into a table's folder."""
+    """Reads a vector file, or one member of an archive, into a table's folder."""
     with open_stream(path, member, reporter) as stream:
         reader = next((each for each in _BINARY_FORMATS if each.recognises(stream.head)), text)
         try:

@@ -18,6 +18,8 @@ _LAST_BYTES = np.array([2**64 - 2 ** (64 - 8 * count) for count in range(9)], np
 
 def parse_rows(texts: Sequence[bytes], dim: int) -> np.ndarray | None:
     """Returns float32 `(len(texts), dim)`, or None unless each text is just `dim` numbers."""
+    if sum(map(len, texts)) < len(texts) * dim:  # so that a false width sets nothing aside
+        return None
     rows = np.empty((len(texts), dim), np.float32)
     step = max(1, _VALUES_AT_ONCE // dim)
     for start in range(0, len(texts), step):

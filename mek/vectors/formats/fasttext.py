@@ -8,16 +8,14 @@ from typing import Any
 import numpy as np
 
 from mek.errors import MekError, file_error
-from mek.vectors import storage
+from mek.vectors import limits, storage
 from mek.vectors.formats.streams import INCOMPLETE, Stream
-from mek.vectors.formats.text import require_width
 from mek.vectors.ngram_table import Ngrams, write_ngram_table
-from mek.vectors.vocabulary import Block, Vocabulary, quote
+from mek.vectors.vocabulary import Block, Vocabulary, finite_rows, quote
 from mek.vectors.word_table import write_word_table
 
 _MAGIC = struct.pack("<i", 793712314)
 _SUPERVISED = 3
-_MAX_WORD_BYTES = 1 << 16
 
 
 def recognises(head: bytes) -> bool:
@@ -26,11 +24,12 @@ def recognises(head: bytes) -> bool:
 
 def convert(stream: Stream, folder: Path, name: str) -> None:
     version, dim, model, buckets, min_n, max_n = _unpack(stream, "<4x 2i 24x 4i 12x")
-    require_width(stream.path, dim)
+    limits.require_shape(stream.path, buckets, dim)
+    limits.require_ngram_length(stream.path, max_n)
     if version == 11 and model == _SUPERVISED:  # these record n-gram sizes that they never used
         max_n = 0
     ngrams = Ngrams(min_n, max_n, buckets)
-    words = _read_dictionary(stream)
+    words = _read_dictionary(stream, dim)
     (quantised,) = _unpack(stream, "<?")
     if quantised:
         raise _quantised(stream)
@@ -46,18 +45,19 @@ def convert(stream: Stream, folder: Path, name: str) -> None:
     notes = (
         [f"words that are not UTF-8: {len(bad):,}. The first is {quote(bad[0])}."] if bad else []
     )
-    rows = _read_rows(stream, len(words) + buckets, dim)
+    rows = finite_rows(stream.path, _read_rows(stream, len(words) + buckets, dim))
     write_ngram_table(folder, mended, rows, dim, ngrams, name, notes)
 
 
-def _read_dictionary(stream: Stream) -> list[bytes]:
+def _read_dictionary(stream: Stream, dim: int) -> list[bytes]:
     """Returns the words, without the labels that follow them in a classifier's dictionary."""
     entries, word_count, pruned = _unpack(stream, "<2i 12x q")
     if pruned > 0:
         raise _quantised(stream)
+    limits.require_shape(stream.path, entries, dim)
     words = []
     for _ in range(entries):
-        if (word := stream.read_until(b"\0", _MAX_WORD_BYTES)) is None:
+        if (word := stream.read_until(b"\0", limits.WORD_BYTES)) is None:
             raise file_error(stream.path, "breaks off in its dictionary", INCOMPLETE)
         words.append(word)
         stream.read(9)  # the word's count and type
@@ -71,10 +71,7 @@ def _read_rows(stream: Stream, count: int, dim: int) -> Iterator[np.ndarray]:
         if len(data := stream.read(size)) < size:
             problem = f"breaks off at row {start + len(data) // (dim * 4) + 1:,} of {count:,}"
             raise file_error(stream.path, problem, INCOMPLETE)
-        rows = np.frombuffer(data, "<f4").reshape(-1, dim)
-        if not np.isfinite(rows).all():
-            raise file_error(stream.path, "holds NaN or infinity", "Train the model again")
-        yield rows
+        yield np.frombuffer(data, "<f4").reshape(-1, dim)
 
 
 def _unpack(stream: Stream, layout: str) -> tuple[Any, ...]:
@@ -85,4 +82,6 @@ def _unpack(stream: Stream, layout: str) -> tuple[Any, ...]:
 
 
 def _quantised(stream: Stream) -> MekError:
-    return file_error(stream.path, "is a quantised fastText model", "Use its .bin or .vec file")
+    return file_error(
+        stream.path, "is a quantised fastText model (.ftz)", "Use its .bin or .vec file"
+    )

@@ -1,39 +1,111 @@
-"""Reads a pickle as plain data. Nothing that it names is imported or called, not even NumPy."""
+"""Reads a pickle as plain data. Nothing that it names is imported or called, not even NumPy.
 
+Python's own unpickler is not used even with its imports turned off: ten bytes can make it fill
+gigabytes, and a deeply nested key can crash it.
+"""
+
+import dataclasses
 import pickle
+import pickletools
 import re
 from typing import IO, Any
 
 import numpy as np
 
+_VALUES = {
+    *("INT", "BININT", "BININT1", "BININT2", "LONG", "LONG1", "LONG4", "FLOAT", "BINFLOAT"),
+    *("BINSTRING", "SHORT_BINSTRING", "BINUNICODE", "SHORT_BINUNICODE", "BINUNICODE8"),
+    *("BINBYTES", "SHORT_BINBYTES", "BINBYTES8", "BYTEARRAY8", "NONE"),
+}
+_OPERANDS = {"TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3, "APPEND": 1, "SETITEM": 2}
 
+
+@dataclasses.dataclass(eq=False, repr=False)
 class Record:
     """Stands in for any object of a pickle, and holds what would have built it."""
 
-    arguments: tuple[Any, ...] = ()
+    arguments: Any = ()
     state: Any = None
-
-    def __init__(self, *arguments: Any, **_: Any) -> None:
-        self.arguments = arguments
-
-    def __setstate__(self, state: Any) -> None:
-        self.state = state
-
-    def __setitem__(self, key: Any, value: Any) -> None:
-        """Ignores the items of a dictionary's subclass."""
-
-    def extend(self, items: Any) -> None:
-        """Ignores the items of a list's subclass."""
-
-
-class _Unpickler(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> type[Record]:
-        return type("Record", (Record,), {})  # a class of its own, as a pickle can alter it
 
 
 def read_pickle(file: IO[bytes]) -> Any:
-    """Returns a pickle's built-in values as they are, and every other object as a `Record`."""
-    return _Unpickler(file, encoding="latin-1").load()
+    """Returns a pickle's value, in which every object of a class is a `Record`.
+
+    Tuples and sets become lists, and dictionaries keep only the keys that are strings.
+    """
+    machine = _Machine()
+    try:
+        for opcode, argument, _ in pickletools.genops(file):
+            machine.step(opcode.name, argument)
+        return machine.stack.pop()
+    except (ValueError, LookupError, OverflowError) as error:
+        raise pickle.UnpicklingError(str(error)) from None
+
+
+class _Machine:
+    """Follows the instructions of pickle protocols 2 to 5."""
+
+    def __init__(self) -> None:
+        self.stack: list[Any] = []
+        self._marks: list[int] = []
+        self._memo: dict[int, Any] = {}
+
+    def step(self, name: str, argument: Any) -> None:
+        stack = self.stack
+        match name:
+            case _ if name in _VALUES:
+                stack.append(argument)
+            case "MEMOIZE":
+                self._memo[len(self._memo)] = stack[-1]
+            case "LONG_BINGET" | "BINGET":
+                stack.append(self._memo[argument])
+            case "LONG_BINPUT" | "BINPUT":
+                self._memo[argument] = stack[-1]
+            case "MARK":
+                self._marks.append(len(stack))
+            case "NEWTRUE" | "NEWFALSE":
+                stack.append(name == "NEWTRUE")
+            case "EMPTY_LIST" | "EMPTY_TUPLE" | "EMPTY_SET":
+                stack.append([])
+            case "EMPTY_DICT":
+                stack.append({})
+            case "TUPLE" | "TUPLE1" | "TUPLE2" | "TUPLE3" | "FROZENSET":
+                stack.append(self._operands(name))
+            case "APPEND" | "APPENDS" | "ADDITEMS":
+                items = self._operands(name)
+                if isinstance(stack[-1], list):
+                    stack[-1] += items
+            case "SETITEM" | "SETITEMS":
+                items = self._operands(name)
+                if isinstance(stack[-1], dict):
+                    pairs = zip(items[::2], items[1::2], strict=True)
+                    stack[-1].update(pair for pair in pairs if isinstance(pair[0], str))
+            case "GLOBAL" | "EXT1" | "EXT2" | "EXT4":
+                stack.append(Record())
+            case "STACK_GLOBAL" | "REDUCE" | "NEWOBJ" | "NEWOBJ_EX":
+                if name == "NEWOBJ_EX":
+                    stack.pop()
+                arguments = stack.pop()
+                stack[-1] = Record(arguments)
+            case "BUILD":
+                state = stack.pop()
+                if isinstance(stack[-1], Record):
+                    stack[-1].state = state
+            case "POP":
+                stack.pop()
+            case "POP_MARK":
+                self._operands(name)
+            case "PROTO" | "FRAME" | "STOP" | "READONLY_BUFFER":
+                pass
+            case _:
+                raise ValueError(f"the instruction {name}")
+
+    def _operands(self, name: str) -> list[Any]:
+        """Takes as many values as the instruction needs, or else all since the last mark."""
+        start = -_OPERANDS[name] if name in _OPERANDS else self._marks.pop()
+        items = self.stack[start:]
+        del self.stack[start:]
+        return items
 
 
 def attributes(value: Any) -> dict[str, Any]:

@@ -3,21 +3,19 @@
 import io
 import itertools
 import pickle
-import zipfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mek.errors import MekError, file_error
-from mek.vectors import storage
-from mek.vectors.formats import inert_pickle
+from mek.vectors import limits, storage
+from mek.vectors.formats import inert_pickle, npy
 from mek.vectors.formats.streams import INCOMPLETE, Stream
 from mek.vectors.index import WordIndex, encode
 from mek.vectors.ngram_table import Ngrams, ngram_table_in_memory, write_ngram_table
 from mek.vectors.table import Table
-from mek.vectors.vocabulary import Block, Vocabulary
+from mek.vectors.vocabulary import Block, Vocabulary, finite_rows
 from mek.vectors.word_table import from_arrays, write_word_table
 
 
@@ -40,15 +38,16 @@ def recognises(head: bytes) -> bool:
 def convert(stream: Stream, folder: Path, name: str) -> None:
     """Converts a saved file without running anything in it."""
     data = io.BytesIO()
-    data.writelines(iter(stream.read, b""))
+    data.writelines(stream.chunks())
+    size = data.tell()
     data.seek(0)
     try:
-        contents = _from_pickle(inert_pickle.read_pickle(data), stream.path)
+        contents = _from_pickle(inert_pickle.read_pickle(data), stream.path, size)
     except MekError:
         raise
-    except (pickle.UnpicklingError, EOFError, MemoryError, OverflowError):
+    except pickle.UnpicklingError:
         raise file_error(stream.path, "is a pickle that cannot be read", INCOMPLETE) from None
-    except (ValueError, TypeError, LookupError, AttributeError):
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError):
         raise UnfamiliarPickleError(
             f"{stream.path}: is a pickle, but not of gensim's usual vectors, so loading it would "
             "run code from it. If you trust the file, pass --allow_pickle (in Python, "
@@ -96,7 +95,7 @@ def _from_object(source: Any) -> _Contents:
     return _Contents(words, [source.vectors_vocab, source.vectors_ngrams], ngrams)
 
 
-def _from_pickle(root: Any, path: Path) -> _Contents:
+def _from_pickle(root: Any, path: Path, file_size: int) -> _Contents:
     fields, prefix = inert_pickle.attributes(root), path.name
     if "wv" in fields:
         fields, prefix = inert_pickle.attributes(fields["wv"]), f"{prefix}.wv"
@@ -110,7 +109,7 @@ def _from_pickle(root: Any, path: Path) -> _Contents:
         raise KeyError(names)
 
     keys = fields.get("index_to_key") or fields.get("index2word") or fields["index2entity"]
-    words = [inert_pickle.scalar_text(key) for key in keys if key is not None]
+    words = _spell(keys, file_size)
     if (ngrams := _ngrams(fields)) is None:
         matrices, sizes = [matrix("vectors", "syn0")[: len(words)]], [len(words)]
     elif fields.get("compatible_hash"):
@@ -123,6 +122,16 @@ def _from_pickle(root: Any, path: Path) -> _Contents:
     return _Contents(words, matrices, ngrams)
 
 
+def _spell(keys: Any, file_size: int) -> list[str]:
+    words, room = [], 3 * file_size  # a number's digits can outnumber its bytes
+    for key in keys:
+        if key is not None:
+            words.append(inert_pickle.scalar_text(key))
+            if (room := room - len(words[-1])) < 0:  # one long word, referred to many times
+                raise pickle.UnpicklingError
+    return words
+
+
 def _ngrams(fields: dict[str, Any]) -> Ngrams | None:
     ngrams = Ngrams(*(int(fields.get(name) or 0) for name in ("min_n", "max_n", "bucket")))
     return ngrams if ngrams.in_use else None
@@ -133,22 +142,24 @@ def _read_array_file(owner: Path, stem: str) -> np.ndarray:
     compressed = owner.name.endswith((".gz", ".bz2"))
     path = owner.with_name(f"{stem}.{'npz' if compressed else 'npy'}")
     if not path.is_file():
-        raise file_error(owner, f"needs {path.name}, which is missing", "Copy that file beside it")
-    try:
-        if not compressed:
-            return np.load(path, mmap_mode="r", allow_pickle=False)
-        with np.load(path, allow_pickle=False) as archive:
-            return archive["val"]
-    except (ValueError, EOFError, KeyError, zipfile.BadZipFile):
-        raise file_error(path, "cannot be read as an array", INCOMPLETE) from None
+        remedy = "Copy that file beside it, and unpack both if they are in an archive"
+        raise file_error(owner, f"needs {path.name}, which is missing", remedy)
+    return npy.read_matrix(path)
 
 
 def _write(contents: _Contents, path: Path, folder: Path, name: str) -> None:
     words = [encode(word) for word in contents.words]
     dim = contents.matrices[0].shape[1]
-    rows: Iterator[np.ndarray] = itertools.chain(*map(storage.chunks, contents.matrices))
+    limits.require_shape(path, sum(map(len, contents.matrices)), dim)
+    rows = map(_as_float32, itertools.chain(*map(storage.chunks, contents.matrices)))
     if contents.ngrams is None:
         blocks = Block.label(words, rows)
         write_word_table(folder, blocks, Vocabulary(path), dim, name, "gensim KeyedVectors")
     else:
-        write_ngram_table(folder, words, rows, dim, contents.ngrams, name)
+        limits.require_ngram_length(path, contents.ngrams.max_n)
+        write_ngram_table(folder, words, finite_rows(path, rows), dim, contents.ngrams, name)
+
+
+def _as_float32(rows: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore", invalid="ignore"):  # the checks for infinity name the place
+        return rows.astype(np.float32, copy=False)

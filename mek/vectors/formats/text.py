@@ -3,90 +3,83 @@
 Only ASCII spaces and tabs separate fields, since real files have words such as U+00A0 and U+0085.
 """
 
-import codecs
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from mek.errors import MekError, file_error
-from mek.vectors import storage
+from mek.vectors import limits
+from mek.vectors.formats import text_faults
 from mek.vectors.formats.decimals import parse_rows
-from mek.vectors.formats.streams import CHUNK_BYTES, INCOMPLETE, Stream
+from mek.vectors.formats.lines import LAYOUT, LineReader
+from mek.vectors.formats.streams import INCOMPLETE, Stream
+from mek.vectors.formats.text_faults import NUMBER, count_numbers
 from mek.vectors.vocabulary import Block, Vocabulary, quote
 from mek.vectors.word_table import write_word_table
 
 HEADER = re.compile(rb"[ \t]*(\d{1,18})[ \t]+(\d{1,18})\s*")
-NUMBER = re.compile(rb"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
 
-_MAX_LINE_BYTES = CHUNK_BYTES
 _SAMPLE_LINES = 25
-_LAYOUT = "Each line needs a word and then its numbers, separated by spaces or tabs"
-_OTHER_FILES = {  # what is often given by mistake
-    rb"version https://git-lfs": ("is a Git LFS pointer", "Fetch the file with `git lfs pull`"),
-    rb"(?i)\s*<(!doctype html|html)": ("is a web page", "Download the vectors themselves"),
-    rb"(?s).{257}ustar[ \0]": ("is a tar archive", "Unpack it and name the vector file in it"),
-    rb"\x93NUMPY": ("is a NumPy array, with no words", "Name the gensim file that goes with it"),
-    rb"[^\n]*\0": (
-        "is not in a format that mek reads",
-        "Give GloVe, word2vec, fastText or gensim vectors, plain or as gzip, bzip2, xz or zip",
-    ),
-}
-
-Lines = tuple[Sequence[int], list[bytes]]  # lines that are not blank, after their numbers
 
 
 def convert(stream: Stream, folder: Path, name: str) -> None:
-    batches = _read_lines(stream)
+    reader = LineReader(stream)
+    batches = iter(reader)
     vocabulary = Vocabulary(stream.path, legacy_text=True)
     numbers, lines = next(batches, ([], []))
-    promised = dim = None
-    if lines and (header := HEADER.fullmatch(lines[0])):
-        promised, dim = int(header[1]), int(header[2])
-        numbers, lines = numbers[1:], lines[1:]
-    if not lines and promised is None:
+    if len(lines) == 1 and (more := next(batches, None)):  # a last line may come by itself
+        numbers, lines = [*numbers, *more[0]], lines + more[1]
+    promised = None
+    if not lines:
         vocabulary.require_words()
-    if dim is None:
-        dim = _usual_width(stream.path, numbers, lines)
-    require_width(stream.path, dim)
-    parser = _Parser(stream.path, dim, b"\t" if lines and b"\t" in lines[0].strip() else b" ")
+    if header := HEADER.fullmatch(lines[0]):
+        promised, dim = int(header[1]), int(header[2])
+    else:
+        dim = _usual_width(stream.path, numbers, lines[:_SAMPLE_LINES])
+    limits.require_shape(stream.path, promised or 0, dim)
+    if not header and text_faults.numbers_columns(lines, dim):
+        vocabulary.remark(f"line {numbers[0]} only numbers the columns, and was skipped.")
+        numbers, lines = numbers[1:], lines[1:]
+    elif header:
+        numbers, lines = numbers[1:], lines[1:]
+    separator = b"\t" if lines and b"\t" in lines[0].strip() else b" "
+    parser = _Parser(stream.path, dim, separator, None if header else numbers[0])
 
     def blocks() -> Iterator[Block]:
         count, last_line = 0, 1
+        recent: list[bytes] = []
         for places, batch in itertools.chain([(numbers, lines)], batches):
             if batch:
                 count, last_line = count + len(batch), places[-1]
                 yield parser.parse(places, batch)
+                recent = recent + batch if len(batch) == 1 else batch
         if promised is not None and count < promised:
             problem = f"ends after {count:,} vectors, but its header promises {promised:,}"
             remedy = f"{INCOMPLETE}. If you shortened it, delete the header line"
             raise file_error(stream.path, problem, remedy, last_line)
         if promised is not None and count > promised:
             vocabulary.remark(f"the header promises {promised:,} vectors; all {count:,} were read.")
+        if reader.unfinished and recent and text_faults.seems_cut(recent, dim):
+            vocabulary.remark(
+                f"line {last_line} has no newline and ends in a short number, "
+                f"{quote(recent[-1].split()[-1])}, so the file may be cut. Download or copy it "
+                "again or, if it is whole, add a newline."
+            )
 
     format = "GloVe text" if promised is None else "word2vec text"
     write_word_table(folder, blocks(), vocabulary, dim, name, format)
 
 
-def require_width(path: Path, dim: int) -> None:
-    if not 0 < dim <= storage.MAX_DIM:
-        problem = f"has vectors of {dim:,} numbers, and mek reads 1 to {storage.MAX_DIM:,}"
-        raise file_error(path, problem, "Check that it is a vector file")
-
-
-def count_numbers(fields: Sequence[bytes]) -> int:
-    """Counts the numbers that end a line, leaving the first field to be the word."""
-    return len(list(itertools.takewhile(NUMBER.fullmatch, fields[:0:-1])))
-
-
 class _Parser:
     """Parses thousands of lines at once, and looks closely at each only if that fails."""
 
-    def __init__(self, path: Path, dim: int, separator: bytes) -> None:
+    def __init__(self, path: Path, dim: int, separator: bytes, top_line: int | None) -> None:
         self._path = path
         self._dim = dim
         self._separator = separator
+        self._top_line = top_line
 
     def parse(self, numbers: Sequence[int], lines: list[bytes]) -> Block:
         words, _, values = zip(*(line.partition(self._separator) for line in lines), strict=True)
@@ -96,7 +89,7 @@ class _Parser:
             rows = parse_rows(values, self._dim)
         if rows is None:
             bad = next(n for n, text in enumerate(values) if parse_rows([text], self._dim) is None)
-            raise _bad_line(self._path, numbers[bad], lines[bad].split(), self._dim)
+            raise self._bad_line(numbers[bad], lines[bad])
         return Block([word.strip(b" \t") for word in words], rows, numbers, "line")
 
     def _split_from_right(self, number: int, line: bytes) -> tuple[bytes, bytes]:
@@ -107,63 +100,22 @@ class _Parser:
         fields = line.split()
         word = line.rsplit(None, self._dim)[0].strip()
         if count_numbers(fields) != self._dim or b"\t" in word:
-            raise _bad_line(self._path, number, fields, self._dim)
+            raise self._bad_line(number, line)
         return word, b" ".join(fields[-self._dim :])
+
+    def _bad_line(self, number: int, line: bytes) -> MekError:
+        is_first = number == self._top_line
+        return text_faults.bad_line(self._path, number, line, self._dim, is_first=is_first)
 
 
 def _usual_width(path: Path, numbers: Sequence[int], lines: list[bytes]) -> int:
     """Takes the width from the first lines of a file with no header, of which some may be bad."""
-    sample = [line.replace(b",", b".").split() for line in lines[:_SAMPLE_LINES]]
+    sample = [re.split(rb"[ \t]+", line.rstrip().lstrip(b" \t")) for line in lines]
+    sample = [[field.replace(b",", b".") for field in fields] for fields in sample]
     if all(b"." in fields[0] and NUMBER.fullmatch(fields[0]) for fields in sample):
-        raise file_error(path, "has numbers but no words", _LAYOUT, numbers[0])
+        raise file_error(path, "has numbers but no words", LAYOUT, numbers[0])
     widths = Counter(map(count_numbers, sample))
     del widths[0]
     if not widths:
-        raise file_error(path, f"{quote(lines[0])} is not a vector", _LAYOUT, numbers[0])
+        raise text_faults.no_vectors(path, numbers, lines)
     return widths.most_common(1)[0][0]
-
-
-def _bad_line(path: Path, number: int, fields: list[bytes], dim: int) -> MekError:
-    found = count_numbers(fields)
-    if found > dim:
-        problem = f"{quote(fields[0])} has {found} numbers, not {dim}"
-        remedy = "Correct the line; if the word ends in a number, join its parts with `_`"
-    elif len(fields) > dim:
-        problem = f"{quote(fields[-found - 1])} is not a number"
-        remedy = f"Correct or remove the line. It needs a word and {dim} numbers such as -0.25"
-    else:
-        problem = f"{quote(fields[0])} has {found} number{'s' * (found != 1)}, not {dim}"
-        remedy = "Correct or remove the line. If it is the last, download or copy the file again"
-    return file_error(path, problem, remedy, number)
-
-
-def _read_lines(stream: Stream) -> Iterator[Lines]:
-    """Yields batches of lines, none of them empty."""
-    first, rest = 1, b""
-    for chunk in itertools.chain(_read_utf8(stream), [b"\n"]):
-        *lines, rest = (rest + chunk).split(b"\n")
-        if len(rest) > _MAX_LINE_BYTES:
-            problem = f"the line is longer than {_MAX_LINE_BYTES >> 20} MB"
-            raise file_error(stream.path, problem, _LAYOUT, first + len(lines))
-        numbers = [
-            number for number, line in enumerate(lines, first) if line and not line.isspace()
-        ]
-        if numbers:
-            yield numbers, [lines[number - first] for number in numbers]
-        first += len(lines)
-
-
-def _read_utf8(stream: Stream) -> Iterator[bytes]:
-    """Yields the file without a byte-order mark, turning UTF-16 to UTF-8 and lone CRs to LFs."""
-    head = stream.head
-    chunks: Iterable[bytes] = iter(stream.read, b"")
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        chunks = (text.encode() for text in codecs.iterdecode(chunks, "utf-16", "replace"))
-    elif head.startswith(codecs.BOM_UTF8):
-        stream.read(len(codecs.BOM_UTF8))
-    else:
-        for pattern, (problem, remedy) in _OTHER_FILES.items():
-            if re.match(pattern, head):
-                raise file_error(stream.path, problem, remedy)
-    for chunk in chunks:
-        yield chunk if b"\n" in head else chunk.replace(b"\r", b"\n")

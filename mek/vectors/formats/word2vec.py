@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from mek.errors import file_error
-from mek.vectors import storage
+from mek.vectors import limits, storage
 from mek.vectors.formats import text
 from mek.vectors.formats.streams import INCOMPLETE, Stream
+from mek.vectors.formats.text_faults import count_numbers
 from mek.vectors.vocabulary import Block, Vocabulary
 from mek.vectors.word_table import write_word_table
 
-_MAX_WORD_BYTES = 1 << 16
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _NUMERIC_LINE = re.compile(rb"(?m)^\S+[ \t]+[-+.,\d][-+.,\deE \t]*\r?$")
 
@@ -23,14 +23,15 @@ def recognises(head: bytes) -> bool:
     first_line, _, body = head.partition(b"\n")
     if not (header := text.HEADER.fullmatch(first_line)):
         return False
-    if text.count_numbers(body.lstrip().partition(b"\n")[0].split()) >= int(header[2]):
+    first_row = body.lstrip(b" \t\r\n").partition(b"\n")[0]
+    if count_numbers(re.split(rb"[ \t]+", first_row.rstrip())) >= int(header[2]):
         return False
     return bool(_CONTROL_BYTE.search(body)) or not (body.isascii() or _NUMERIC_LINE.search(body))
 
 
 def convert(stream: Stream, folder: Path, name: str) -> None:
     count, dim = map(int, (stream.read_until(b"\n", len(stream.head)) or b"").split())
-    text.require_width(stream.path, dim)
+    limits.require_shape(stream.path, count, dim)
     blocks = _read_blocks(stream, count, dim)
     write_word_table(folder, blocks, Vocabulary(stream.path), dim, name, "word2vec binary")
 
@@ -41,14 +42,14 @@ def _read_blocks(stream: Stream, count: int, dim: int) -> Iterator[Block]:
         places = range(start, min(start + step, count + 1))
         words, rows = [], []
         for place in places:
-            word, row = stream.read_until(b" ", _MAX_WORD_BYTES), stream.read(row_bytes)
+            word, row = stream.read_until(b" ", limits.WORD_BYTES), stream.read(row_bytes)
             if word is None or len(row) < row_bytes:
                 problem = f"breaks off at vector {place:,} of the {count:,} in its header"
                 raise file_error(stream.path, problem, INCOMPLETE)
             words.append(word.lstrip(b"\r\n"))  # some writers end each vector with a newline
             rows.append(row)
         yield Block(words, np.frombuffer(b"".join(rows), "<f4").reshape(-1, dim), places, "vector")
-    if stream.read().strip():
+    if any(chunk.strip() for chunk in stream.chunks()):
         problem = f"goes on after the {count:,} vectors of {dim} float32 values in its header"
         remedy = (
             "Correct the header, or write the file again with float32 values and no spaces in words"

@@ -1,0 +1,119 @@
+"""Reads a hub model's input embeddings from its safetensors files."""
+
+from pathlib import PurePosixPath
+from typing import Any
+
+import numpy as np
+
+from mek.errors import file_error
+from mek.reporting import Reporter
+from mek.vectors import limits
+from mek.vectors.hub_files import ModelFiles
+from mek.vectors.pooling import LARGEST_SUMMED
+
+_WEIGHTS, _SHARD_INDEX = "model.safetensors", "model.safetensors.index.json"
+_STORED_TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2"}
+_SPARE_IDS = 1000
+_EMBEDDING_NAMES = (  # how the tensor's name ends, likeliest first
+    "word_embeddings.weight",
+    "shared.weight",
+    "embed_tokens.weight",
+    "wte.weight",
+    "tok_embeddings.weight",
+    "embed_in.weight",
+    "token_embedding.weight",
+    "word_embedding.weight",
+    "embeddings.weight",
+    "embedding.weight",
+    "embeddings",
+)
+
+
+def read_embeddings(files: ModelFiles, needed: int, size: int, reporter: Reporter) -> np.ndarray:
+    """Returns float32 `(size, dim)`, of which the model must supply the first `needed` rows."""
+    file, start, tensor = _locate_embeddings(files)
+    dtype, (rows, dim), offset = _describe(files, file, tensor)
+    if rows < max(needed, 1) or size > 2 * rows + _SPARE_IDS:
+        subwords = needed if rows < needed else size
+        problem = f"has {rows:,} x {dim:,} embeddings for a tokeniser of {subwords:,} subwords"
+        raise file_error(files.describe(file), problem, "Use the model's own tokeniser")
+
+    rows = min(rows, size)
+    length = rows * dim * np.dtype(_STORED_TYPES[dtype]).itemsize
+    data = bytearray()  # grows with what arrives, since the header may be wrong
+    with reporter.task(f"Reading {files.describe(file)}", length) as advance:
+        for chunk in files.stream(file, start + offset, length):
+            data += chunk
+            advance(len(chunk))
+    if len(data) < length:
+        raise files.damaged(file, "is cut short")
+
+    stored = np.frombuffer(data, _STORED_TYPES[dtype]).reshape(rows, dim)
+    embeddings = np.empty((size, dim), np.float32)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if dtype == "BF16":  # the high half of a float32
+            np.left_shift(stored, 16, out=embeddings[:rows].view(np.uint32), dtype=np.uint32)
+        else:
+            embeddings[:rows] = stored
+        embeddings[rows:] = embeddings[:rows].mean(axis=0)  # added tokens that were never learnt
+    if not -LARGEST_SUMMED < embeddings.min() <= embeddings.max() < LARGEST_SUMMED:
+        raise files.damaged(file, "holds embeddings that are NaN, infinite or too large")
+    return embeddings
+
+
+def _describe(files: ModelFiles, file: str, tensor: Any) -> tuple[str, tuple[int, int], int]:
+    """Returns a tensor's type, shape and offset, once they are known to agree."""
+    match tensor:
+        case {"dtype": str(dtype), "shape": list(shape), "data_offsets": [int(start), int(end)]}:
+            pass
+        case _:
+            raise files.damaged(file, "has a damaged header")
+    if dtype not in _STORED_TYPES or list(map(type, shape)) != [int, int]:
+        problem = f"its embeddings are {dtype[:20]} {shape[:8]}, not a matrix of floats"
+        raise file_error(files.describe(file), problem, "Choose a model that is not quantised")
+    rows, dim = shape
+    limits.require_shape(files.describe(file), rows, dim)
+    length = rows * dim * np.dtype(_STORED_TYPES[dtype]).itemsize
+    if not 0 <= start < 1 << 48 or end - start != length:
+        raise files.damaged(file, "has a damaged header")
+    return dtype, (rows, dim), start
+
+
+def _locate_embeddings(files: ModelFiles) -> tuple[str, int, Any]:
+    """Returns the file that holds the tensor, where its data section starts, and the entry."""
+    file = _WEIGHTS
+    if (header := _read_header(files, file)) is None:
+        file = _choose_shard(files)
+        if (header := _read_header(files, file)) is None:
+            raise files.lacks(file)
+    start, tensors = header
+    return file, start, tensors[_embedding_name(files, file, list(tensors))]
+
+
+def _choose_shard(files: ModelFiles) -> str:
+    if (shards := files.read_json(_SHARD_INDEX)) is None:
+        raise files.lacks(_WEIGHTS)
+    if not isinstance(weight_map := shards.get("weight_map"), dict):
+        raise files.damaged(_SHARD_INDEX, "has no weight_map")
+    file = weight_map[_embedding_name(files, _SHARD_INDEX, list(weight_map))]
+    is_name = isinstance(file, str) and file.isprintable() and not set("\\:") & set(file)
+    if not is_name or {"/", "//", ".."} & set(PurePosixPath(file).parts):
+        raise files.damaged(_SHARD_INDEX, "names a file outside the model")
+    return file
+
+
+def _embedding_name(files: ModelFiles, file: str, names: list[str]) -> str:
+    for ending in _EMBEDDING_NAMES:
+        if matches := [name for name in names if f".{name}".endswith(f".{ending}")]:
+            return min(matches, key=lambda name: ("decoder" in name, name))
+    raise file_error(files.describe(file), "has no input embeddings", "Choose a model of text")
+
+
+def _read_header(files: ModelFiles, file: str) -> tuple[int, dict[str, Any]] | None:
+    """Returns where a safetensors file's data starts, and its tensors; None if it is absent."""
+    if (prefix := files.read(file, 0, 8)) is None:
+        return None
+    length = int.from_bytes(prefix, "little")
+    if not 0 < length <= limits.JSON_BYTES:
+        raise files.damaged(file, "is not a safetensors file; it may be a Git LFS pointer")
+    return 8 + length, files.parse_json(file, files.read(file, 8, length) or b"")
