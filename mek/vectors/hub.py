@@ -76,7 +76,7 @@ def _assemble_tokenizer(files: ModelFiles) -> "Tokenizer":
         paths = {name: Path(scratch, name) for name in found}
         for name, content in found.items():
             paths[name].write_bytes(content or b"")
-        if _BERT_TOKENS.issubset((found["vocab.txt"] or b"").split()):
+        if _BERT_TOKENS.issubset(map(bytes.rstrip, (found["vocab.txt"] or b"").split(b"\n"))):
             built = BertWordPieceTokenizer(
                 str(paths["vocab.txt"]),
                 lowercase=bool(settings.get("do_lower_case", True)),

@@ -1,12 +1,13 @@
 """Any Unicode word survives each format and the cache."""
 
+import re
 import struct
 import tempfile
 
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
-from hypothesis import example, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from mek import vectors
@@ -72,7 +73,10 @@ def test_any_word_survives(tmp_path, empty_cache, format):
     @example(["\x0c"])
     @example(["\x0b1", "1"])
     @example(["<html>", "1.5"])
+    @example(["0\r"] if "\r" not in barred else ["0"])
     def check(words):
+        # If every word is a decimal, a text file is taken for a matrix without its words.
+        assume(not all(re.fullmatch(r"[-+\d.,eE]*[.,][-+\deE]*", word) for word in words))
         rows = (np.arange(3 * len(words), dtype="<f4").reshape(-1, 3) - 2) / 4
         path = tmp_path / "vectors"
         path.write_bytes(encode(words, rows))

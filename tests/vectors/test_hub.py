@@ -137,6 +137,21 @@ def test_older_models_without_tokenizer_json(folder, build, pieces):
     assert_close(vectors.load(f"hf:{folder}")["cats"], mean(*pieces.split()))
 
 
+@pytest.mark.parametrize(
+    ("pieces", "message"),
+    [
+        ("[UNK]\n[CLS] [SEP]\n", "tokenizer.json: there is no such"),
+        ("[UNK]\n[CLS]\n[SEP]\n\xff", "vocab"),
+    ],
+)
+def test_a_damaged_vocab_txt_is_an_error(folder, pieces, message):
+    make_model(folder, wordpiece())
+    (folder / "tokenizer.json").unlink()
+    (folder / "vocab.txt").write_bytes(pieces.encode("latin-1"))
+    with pytest.raises(MekError, match=message):
+        vectors.load(f"hf:{folder}")
+
+
 @pytest.mark.parametrize("shard", ["../model.safetensors", "/model.safetensors", 7])
 def test_a_shard_must_be_within_the_model(folder, shard):
     make_model(folder, wordpiece())

@@ -69,7 +69,7 @@ def _read_with_newlines(stream: Stream) -> Iterator[bytes]:
     """Turns CRs to LFs in a file that has none of those."""
     chunks = _read_utf8(stream)
     start = next(chunks, b"")
-    uses_returns = b"\n" not in start.rstrip()
+    uses_returns = b"\n" not in start
     for chunk in itertools.chain([start], chunks):
         yield chunk.replace(b"\r", b"\n") if uses_returns else chunk
 
