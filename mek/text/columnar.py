@@ -26,9 +26,9 @@ def json_lines(files: list[Path], *, streamed: bool) -> Iterator[str]:
     for file in files:
         with _opened(file) as (_, batches):
             for batch in batches:
+                batch.validate(full=True)  # Arrow trusts a file's offsets unless asked
                 unpacked += max(batch.nbytes, batch.num_rows)
                 packing.check_size(file, unpacked, packed, streamed=streamed)
-                batch.validate(full=True)  # Arrow trusts a file's offsets unless asked
                 for start in range(0, batch.num_rows, _ROWS_AT_ONCE):
                     for row in batch.slice(start, _ROWS_AT_ONCE).to_pylist():
                         yield json.dumps(row, ensure_ascii=False, default=str)
@@ -73,7 +73,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, Iterator[Any]]]:
 
 
 def _stated_size(metadata: Any) -> int:
-    """Counts a byte for each value at least, since a run of equal ones is stored in a few."""
+    """Counts a byte for each row at least, since a run of equal ones is stored in a few."""
+    # Not by column: pyarrow aborts the process if it is asked about a damaged one.
     groups = map(metadata.row_group, range(metadata.num_row_groups))
-    columns = (group.column(at) for group in groups for at in range(group.num_columns))
-    return sum(max(column.total_uncompressed_size, column.num_values) for column in columns)
+    return sum(max(group.total_byte_size, group.num_rows) for group in groups)

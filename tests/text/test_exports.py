@@ -109,7 +109,9 @@ def test_offsets_that_may_count_either_way_are_questioned(read):
     assert "code points. If not, set --offsets=utf16" in read(either).warnings[0]
     assert entities(read(either, offsets="utf16")) == [[("!", "X")]]
     assert entities(read(either, offsets="code_points")) == [[("?", "X")]]
-    with pytest.raises(MekError, match="line 1: the span .* is empty or not within"):
+    with pytest.raises(
+        MekError, match="line 1: a span's edge is before the text, or inside an emoji"
+    ):
         read(jsonl({"text": "🙂ab", "spans": [[1, 3, "X"]]}), offsets="utf16")
 
 
@@ -219,11 +221,11 @@ def test_prodigy_spans(read):
             prodigy("No one"),
             prodigy(TEXT, spans=[{"start": 12, "end": 16, "label": "LOC"}]),
             prodigy("Bad one", "reject", spans=[ana]),
-            prodigy("Odd one", "ignore"),
+            prodigy("Odd one", " Ignore"),
         )
     )
     assert entities(corpus) == ENTITIES
-    warns(corpus, "line 4: skipped an example whose answer is reject", "line 5: skipped")
+    warns(corpus, "line 4: skipped an example whose answer is 'reject'", "line 5: skipped")
 
 
 def test_prodigy_choices(read):
@@ -326,6 +328,16 @@ def test_parquet_and_arrow(tmp_path):
     paths[0].write_bytes(paths[0].read_bytes()[:-9])
     with pytest.raises(MekError, match="a.parquet: the file is damaged"):
         read_corpus(paths[0])
+
+
+def test_an_arrow_file_that_points_outside_itself_is_refused(read):
+    pa = pytest.importorskip("pyarrow")
+    table, out = pa.table({"tokens": [["a"] * 3, ["b"] * 4]}), io.BytesIO()
+    with pa.ipc.new_stream(out, table.schema) as writer:
+        writer.write_table(table)
+    right, wrong = (np.array([start, 3, 7], "<i4").tobytes() for start in (0, -(1 << 28)))
+    with pytest.raises(MekError, match="the file is damaged"):
+        read(out.getvalue().replace(right, wrong))
 
 
 def test_parquet_without_pyarrow_says_what_to_install(read, monkeypatch):

@@ -63,6 +63,8 @@ def test_bombs_are_refused_under_a_cap(write, zipped, workbook):
             workbook(one=table, edit={"<worksheet": doctype, "</t>": "&e10;</t>"}),
             "damaged",
         ),
+        "quotes.csv": ("tokens,tags\n[" + "\\'" * 200_000 + "],[]\n", "cannot read the list"),
+        "returns.csv": ("text,label\na" + "\r" * 200_000 + "b,\n", "the text has no class"),
         "deep.jsonl": (nested(1_000_000), "nested over 100 deep"),
         "input.jsonl": ("[" * 1_000_000, "nested over 100 deep"),
         "deep.csv": (f"tokens,tags\n{'[' * 9999}{']' * 9999},[]\n", "nested over 100 deep"),

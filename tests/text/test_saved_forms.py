@@ -4,7 +4,7 @@ import unicodedata
 
 import pytest
 
-from mek.errors import MekWarning
+from mek.errors import MekError, MekWarning
 from mek.text.corpus import ReadOptions, read_texts
 
 TAGGED = [(["Zoë", "left"], ["B-Café", "O"]), (["Go"], ["O"])]
@@ -55,6 +55,12 @@ def test_every_format_survives(read, saving):
         assert len(corpus.warnings) == (saving == "windows-1252"), corpus.warnings
 
 
+@pytest.mark.parametrize("saving", SAVINGS)
+def test_aligned_files_survive(read, write, saving):
+    write(SAVINGS[saving]("Zoë left\nGo\n"), "set/seq.in")
+    assert content_of(read(SAVINGS[saving]("B-Café O\nO\n"), name="set/seq.out")) == TAGGED
+
+
 @pytest.mark.filterwarnings("ignore:.*Windows-1252")
 @pytest.mark.parametrize("saving", SAVINGS)
 def test_text_to_predict_on_survives(write, saving):
@@ -82,6 +88,30 @@ def test_titles_above_a_table_of_lists(read):
     corpus = read("My names;\n" + FILES["records"])
     assert content_of(corpus) == TAGGED
     assert len(corpus.warnings) == 1
+
+
+def test_a_blank_row_does_not_end_a_sentence_where_ids_do(read):
+    corpus = read("sentence_id,word,tag\n1,Zoë,B-Café\n,,\n1,left,O\n2,Go,O\n")
+    assert content_of(corpus) == TAGGED
+    assert content_of(read("sentence_id,word,tag\n1,Zoë,B-Café\n1,left,O\n\n1,Go,O\n")) == TAGGED
+
+
+def test_a_comment_above_a_sheet_of_tokens(read, workbook):
+    rows = [
+        ("# Saved on Monday",),
+        ("word", "tag"),
+        ("Zoë", "B-Café"),
+        ("left", "O"),
+        (),
+        ("Go", "O"),
+    ]
+    assert content_of(read(workbook(one=rows))) == TAGGED
+
+
+@pytest.mark.parametrize("top", ["// Saved on Monday\n", "```json\n"])
+def test_json_under_a_comment_is_not_taken_for_lines_of_text(read, top):
+    with pytest.raises(MekError, match="line 1: this is not valid JSON"):
+        read(top + '[\n {\n  "text": "a",\n  "label": "b"\n }\n]\n')
 
 
 def test_a_token_that_looks_like_a_header_is_no_reason_to_skip_rows(read):

@@ -4,16 +4,18 @@ from collections import defaultdict
 from typing import Any
 
 from mek.text.exports.annotations import Annotation, choose, listed, mapping
-from mek.text.formats.source import Record, Source, listing
+from mek.text.formats.source import Record, Source, listing, quote
 
 _ANSWERS = ("accept", "reject", "ignore")
-_SIGNS = ("_task_hash", "_input_hash", "_view_id", "spans", "accept", "label")
+_OWN_KEYS = ("_task_hash", "_input_hash", "_view_id")
+_QUESTIONS = ("spans", "accept", "label")
 
 
 def recognise(records: list[Record]) -> bool:
-    answers = [record["answer"] for _, record in records if "answer" in record]
-    has_signs = any(key in record for _, record in records for key in _SIGNS)
-    return bool(answers) and has_signs and all(answer in _ANSWERS for answer in answers)
+    answered = [record for _, record in records if "answer" in record]
+    keys = {key for record in answered for key in record}
+    are_usual = all(_answer(record) in _ANSWERS for record in answered)
+    return not keys.isdisjoint(_OWN_KEYS) or (are_usual and not keys.isdisjoint(_QUESTIONS))
 
 
 def rewrite(source: Source, records: list[Record]) -> list[Record]:
@@ -22,14 +24,14 @@ def rewrite(source: Source, records: list[Record]) -> list[Record]:
     answers: dict[str, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
     skipped: dict[str, list[int]] = defaultdict(list)
     for line, record in records:
-        answer = record.get("answer", "accept")
+        answer = _answer(record)
         if answer == "accept" or (answer == "reject" and _is_yes_or_no(record)):
             annotator = record.get("_annotator_id") or record.get("_session_id") or ""
             answers[repr(record.get("text", line))][str(annotator)].append((line, record))
         else:
             skipped[answer].append(line)
     for answer, lines in skipped.items():
-        source.warn_of_lines(lines, f"skipped an example whose answer is {answer}")
+        source.warn_of_lines(lines, f"skipped an example whose answer is {quote(answer)}")
     source.warn_of_lines(
         [line for line, record in records if record.get("_view_id") == "ner"],
         "a yes-or-no question marks some entities only, but the other tokens are read as O",
@@ -48,6 +50,10 @@ def rewrite(source: Source, records: list[Record]) -> list[Record]:
     return [(line, {k: v for k, v in record.items() if k != "spans"}) for line, record in chosen]
 
 
+def _answer(record: dict[str, Any]) -> str:
+    return str(record.get("answer", "accept")).strip().lower()
+
+
 def _is_yes_or_no(record: dict[str, Any]) -> bool:
     view = record.get("_view_id") or "classification"
     return "label" in record and "accept" not in record and view == "classification"
@@ -58,7 +64,7 @@ def _joined(annotator: str, records: list[Record], opposite: list[str]) -> Annot
     verdicts: dict[str, bool] = {}
     for _, record in records:
         if _is_yes_or_no(record):  # its spans only show which pattern matched
-            verdicts[str(record["label"])] = record.get("answer") != "reject"
+            verdicts[str(record["label"])] = _answer(record) == "accept"
             continue
         if "accept" in record:
             options = [mapping(option) for option in listed(record.get("options"))]

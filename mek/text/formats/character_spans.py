@@ -93,6 +93,10 @@ class SpanTagger:
     def _span(self, line: int, text: str, mark: Mark) -> Span:
         start, end, label, stated = mark
         remedy = "Count offsets in characters from 0, the end excluded, or set --offsets"
+        if min(start, end) < 0:
+            raise self._source.error(
+                "a span's edge is before the text, or inside an emoji", remedy, line
+            )
         if not mark.is_within(text):
             problem = f"the span {start}-{end} is empty or not within the {len(text)} characters"
             raise self._source.error(problem, remedy, line)

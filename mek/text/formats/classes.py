@@ -17,7 +17,7 @@ _FLAGS = dict.fromkeys(("1", "1.0", "true", "yes", "x"), True) | dict.fromkeys(
     ("0", "0.0", "false", "no", "", "none"), False
 )
 _LIST_NAMES = (*fields.LABEL_NAMES, "tags", "classes", "categories", "topics", "genres")
-_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.){0,500}+'|"(?:[^"\\]|\\.){0,500}+\"""")
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,10 @@ def read(source: Source, task: str | None) -> list[Example]:
     if not sentences:
         return []
     for column in fields.find_named(names, _SENTENCE_NAMES)[:1]:
-        sentences = [part for rows in sentences for part in _split_by_id(rows, column)]
+        parts = [part for rows in sentences for part in _split_by_id(rows, column)]
+        if len(parts) > len(sentences):  # ids alone divide sentences, so a blank row is just that
+            parts = _split_by_id([row for rows in sentences for row in rows], column)
+        sentences = parts
     options = source.options
     filled = _usual_width([cells for rows in sentences for _, cells in rows])
     width = _fill_last_cells(source, sentences, names, filled)
@@ -233,7 +236,7 @@ def _sentences(source: Source) -> Iterator[list[Row]]:
 
 
 def _is_comment(line: str, cells: list[str], width: int, tabbed: bool) -> bool:
-    return "\t" not in line if tabbed else len(cells) != width
+    return "\t" not in line.rstrip() if tabbed else len(cells) != width
 
 
 def _take_header(source: Source, sentences: list[list[Row]]) -> list[str]:

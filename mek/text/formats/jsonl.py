@@ -115,8 +115,8 @@ def _read_tagged(source: Source, records: list[Record]) -> list[Example]:
     source.label_column = tag_key
     has_ids = any(isinstance(tag, int) for tags in values if isinstance(tags, list) for tag in tags)
     takes_ids = has_ids and (source.options.scheme == "plain" or bool(known_names(source)))
-    found = word_key, tag_key, text_key or "text"
-    return [_tagged(source, *record, *found, takes_ids) for record in records]
+    text_key = text_key or "text"
+    return [_tagged(source, at, one, word_key, tag_key, text_key, takes_ids) for at, one in records]
 
 
 def _longest_text(source: Source, records: list[Record]) -> str:

@@ -11,7 +11,8 @@ from mek.errors import MekError
 from mek.text.formats import json_values, table
 from mek.text.formats.source import Record, Source, quote, share
 
-_PIECE = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[^\s\[\](){},:'"]++|\S""")
+# An open quote takes the rest, or each later quote would scan it again.
+_PIECE = re.compile(r"""(?s)'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|[^\s\[\](){},:'"]++|\S""")
 _OPENING, _CLOSING = "[({", "])}"
 _CHOICES = '{"choices"'  # Label Studio's several, in a column where one is written bare
 

@@ -15,7 +15,9 @@ _TAGS_START = re.compile(r"""\[\s*['"](?:O['"]|[BISU]-)""")
 
 
 def is_json(source: Source) -> bool:
-    starts_well = _JSON_START.match("\n".join(source.sample[:3]))
+    # Under a comment or a code fence it is broken JSON, which must not pass for another format.
+    lines = [line for line in source.sample if not line.startswith(("//", "```"))]
+    starts_well = _JSON_START.match("\n".join(lines[:3]))
     return bool(starts_well) or share(map(_JSON_START.match, source.sample)) >= 0.5
 
 

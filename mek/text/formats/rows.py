@@ -2,7 +2,6 @@
 
 import csv
 import itertools
-import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -15,7 +14,7 @@ _DELIMITERS = "\t,;|"
 _LONGEST_CELL = 2**31 - 1  # the csv module's own limit, 128 KiB, is short of a long document
 _MOST_LINES_IN_A_CELL = 1000
 # The csv module would end a row at a stray carriage return. No decoded text holds a surrogate.
-_STRAY_RETURN, _HIDDEN_RETURN = re.compile(r"\r(?!\r*$)"), "\ud800"
+_HIDDEN_RETURN = "\ud800"
 
 
 def guess_delimiter(source: Source, lines: Sequence[str]) -> tuple[str, float]:
@@ -48,12 +47,17 @@ def is_filled(row: Row) -> bool:
 def all_rows(source: Source, lines: Iterable[str], delimiter: str, padded: bool) -> Iterator[Row]:
     """Yields every row. Unless the file is `padded`, a cell keeps its leading spaces."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    lines = (_STRAY_RETURN.sub(_HIDDEN_RETURN, line) if "\r" in line else line for line in lines)
+    lines = (_hide_returns(line) if "\r" in line else line for line in lines)
     if delimiter == "\t":
         rows = _tabbed_rows(line.rstrip("\r") for line in lines)
     else:
         rows = _quoted_rows(source, lines, delimiter, padded)
     return ((at, [cell.replace(_HIDDEN_RETURN, "\r") for cell in cells]) for at, cells in rows)
+
+
+def _hide_returns(line: str) -> str:
+    text = line.rstrip("\r")
+    return text.replace("\r", _HIDDEN_RETURN) + line[len(text) :]
 
 
 def _quoted_rows(
