@@ -12,7 +12,7 @@ from mek.vectors import cache
 from mek.vectors.hub_files import HubFiles, LocalFiles, ModelFiles
 from mek.vectors.hub_weights import read_embeddings
 from mek.vectors.table import Table
-from mek.vectors.tokenizer_table import for_words, write_tokenizer_table
+from mek.vectors.tokenizer_table import for_words, is_tokenizer_fault, write_tokenizer_table
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -97,7 +97,6 @@ def _blaming_the_tokenizer(files: ModelFiles, file: str) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
-        # The tokenizers library raises plain Exception, and for some files panics.
-        if type(error) not in (Exception, ValueError) and type(error).__name__ != "PanicException":
+        if not is_tokenizer_fault(error):
             raise
         raise files.damaged(file, f"cannot be read ({error})") from None

@@ -39,7 +39,12 @@ class TokenizerTable(Table):
         return np.ones(len(words), bool)
 
     def lookup(self, words: Sequence[str]) -> np.ndarray:
-        pieces = _split(self._parsed_tokenizer(), self._prefix, words)
+        try:
+            pieces = _split(self._parsed_tokenizer(), self._prefix, words)
+        except BaseException as error:
+            if not is_tokenizer_fault(error):
+                raise
+            raise storage.damaged(self._path, f"cannot be read ({error})") from None
         counts = np.fromiter(map(len, pieces), np.int64, len(pieces))
         ids = np.fromiter(itertools.chain.from_iterable(pieces), np.int64)
         return mean_rows(self._rows, ids, counts)
@@ -48,10 +53,7 @@ class TokenizerTable(Table):
         if self._tokenizer is None:
             from tokenizers import Tokenizer
 
-            try:
-                self._tokenizer = for_words(Tokenizer.from_buffer(self._definition[:]))
-            except ValueError as error:
-                raise storage.damaged(self._path, f"cannot be read ({error})") from None
+            self._tokenizer = for_words(Tokenizer.from_buffer(self._definition[:]))
         return self._tokenizer
 
     def _write(self, folder: Path, dtype: str, keep: Keep | None) -> tuple[int, int]:
@@ -82,6 +84,11 @@ def write_tokenizer_table(
         std=storage.spread(embeddings[batch] - centre for batch in batches),
         options={"prefix": prefix, "tokenizer_size": size},
     ).write(folder)
+
+
+def is_tokenizer_fault(error: BaseException) -> bool:
+    """For a faulty file, the tokenizers library raises plain `Exception`, or even panics."""
+    return type(error) in (Exception, ValueError) or type(error).__name__ == "PanicException"
 
 
 def for_words(tokenizer: "Tokenizer") -> "Tokenizer":

@@ -169,7 +169,11 @@ def test_a_saved_copy_needs_neither_model_nor_cache(folder, tmp_path, empty_cach
     shutil.rmtree(empty_cache)
     copy = vectors.open_table(tmp_path / "copy")
     np.testing.assert_allclose(copy["cats"], mean("cat", "##s"), atol=2e-3)
-    (tmp_path / "copy" / "tokenizer.json").write_bytes(b"{")
+    definition = tmp_path / "copy" / "tokenizer.json"
+    definition.write_bytes(definition.read_bytes().replace(b'n":"[UNK]', b'n":"[???]'))
+    with pytest.raises(MekError, match=r"tokenizer\.json: cannot be read"):
+        vectors.open_table(tmp_path / "copy").lookup(["東"])
+    definition.write_bytes(b"{")
     with pytest.raises(MekError, match=r"tokenizer\.json: is cut short"):
         vectors.open_table(tmp_path / "copy")
 
