@@ -7,7 +7,7 @@ INSTALLED_FROM := pyproject.toml setup.py $(wildcard mek/runtime/kernels/*)
 LAYER_TESTS := tests/layers tests/crf tests/addons tests/experiments/test_table_6.py tests/test_losses.py \
 	tests/test_metrics.py tests/test_optimizers.py
 
-.PHONY: demo test test-backends test-ray lint addons-fixtures notebooks dist
+.PHONY: demo test test-backends test-ray test-install test-oldest lint addons-fixtures notebooks dist
 
 demo: $(VENV)/.mek
 	$(BIN)/mek demo
@@ -24,6 +24,17 @@ test-ray: $(VENV)/.dev
 	$(INSTALL) --editable ".[ray]"
 	MEK_TEST_RAY=1 unshare --net --map-root-user \
 		sh -c "ip link set lo up && $(BIN)/pytest tests/experiments/test_ray.py"
+
+test-install:
+	PYTHON=$(PYTHON) .ci/check-install
+
+test-oldest: $(VENV)/.dev
+	$(INSTALL) uv
+	$(BIN)/uv pip compile --quiet --no-deps --resolution=lowest --extra=serve pyproject.toml \
+		--output-file=$(VENV)/oldest.txt
+	$(BIN)/uv venv --quiet --clear --python=$(PYTHON) $(VENV)-oldest
+	$(BIN)/uv pip install --quiet --python=$(VENV)-oldest --constraint=$(VENV)/oldest.txt --editable ".[dev]"
+	$(VENV)-oldest/bin/pytest --numprocesses=2 --dist=loadfile
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ Writes a model in a form that runs without mek. ONNX takes ids, with the vocabul
 is a file that ends in .onnx, or a folder. A SavedModel takes token strings.
 """
 
+import importlib.util
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -23,6 +24,8 @@ from mek.text.corpus import read_texts
 from mek.text.tokenizer import words_between_spaces
 from mek.training.devices import start_tensorflow
 
+_FOR_ONNX = ("onnx", "onnxruntime")
+
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
     shared: dict[str, Any] = {"flag_values": flags}
@@ -39,6 +42,10 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
         raise MekError("`mek export` takes one model folder: `mek export DIR --format=onnx ...`.")
     folder, out = Path(arguments[0]).expanduser(), Path(required(flags, "out")).expanduser()
     is_onnx, reporter = required(flags, "format") == "onnx", ConsoleReporter()
+    for package in _FOR_ONNX if is_onnx else ():
+        if not importlib.util.find_spec(package):
+            remedy = f"Run `pip install {' '.join(_FOR_ONNX)}`."
+            raise MekError(f"`mek export --format=onnx` needs {package}. {remedy}")
     is_file = is_onnx and out.suffix == ".onnx"
     for path in [out, out.with_suffix(".vocabulary.json")] if is_file else [out]:
         if path.exists() and (is_file or not path.is_dir() or any(path.iterdir())):

@@ -36,7 +36,8 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
 
         from mek.serving.app import make_app
     except ModuleNotFoundError as error:
-        raise MekError(f'`mek serve` needs {error.name}. Run `pip install "mek[serve]"`.') from None
+        remedy = """In mek's checkout, run `pip install ".[serve]"`."""
+        raise MekError(f"`mek serve` needs {error.name}. {remedy}") from None
     app = make_app(mek.load(arguments[0]), Limits(**given_settings(Limits, flags)))
     server = uvicorn.Server(
         uvicorn.Config(

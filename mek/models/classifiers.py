@@ -33,7 +33,9 @@ def lstm_classifier(
         dense_units: Width of a ReLU layer before the output; 0 for none.
         output_dropout: Dropout before the output.
     """
-    inputs, states = front_end.encode(units, layers, BiLSTM if bidirectional else FusedLSTM)
+    inputs, states = front_end.read_with_lstms(
+        units, layers, BiLSTM if bidirectional else FusedLSTM
+    )
     pooled = Pooling("max" if bidirectional else "last")(states)
     logits = class_logits(pooled, classes, dense_units, output_dropout)
     return keras.Model(inputs, logits, name="lstm_classifier")

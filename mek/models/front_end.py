@@ -54,7 +54,9 @@ class FrontEnd:
         noise_shape = (None, 1, None) if self.locked_dropout else None
         return inputs, [drop(part, self.dropout, noise_shape) for part in parts]
 
-    def encode(self, units: int, layers: int, lstm: Any = BiLSTM) -> tuple[dict[str, Any], Any]:
+    def read_with_lstms(
+        self, units: int, layers: int, lstm: Any = BiLSTM
+    ) -> tuple[dict[str, Any], Any]:
         """Returns the model's inputs, and the states of a stack of LSTMs that read the tokens."""
         inputs, parts = self.connect()
         states = lstm(units)(parts)

@@ -29,7 +29,7 @@ def joint_tagger(
         classes: Number of classes.
         dense_units: Width of a ReLU layer before the classes' output; 0 for none.
     """
-    inputs, states = front_end.encode(units, layers)
+    inputs, states = front_end.read_with_lstms(units, layers)
     outputs = {
         "crf": CRF(tags, scheme, name="crf")(drop(states, output_dropout)),
         "logits": class_logits(Pooling("max")(states), classes, dense_units, output_dropout),

@@ -27,6 +27,6 @@ def bilstm_crf_tagger(
         layers: Number of BiLSTMs.
         output_dropout: Dropout after the last BiLSTM.
     """
-    inputs, states = front_end.encode(units, layers)
+    inputs, states = front_end.read_with_lstms(units, layers)
     scores = CRF(tags, scheme, name="crf")(drop(states, output_dropout))
     return keras.Model(inputs, scores, name="bilstm_crf_tagger")

@@ -1,6 +1,7 @@
 """Turns words into a model's inputs, the same way in training and in prediction."""
 
 import functools
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +19,11 @@ from mek.vectors.precision import narrow, widen
 
 _LOOKUP = ("case", "scale", "equal_rows")
 _WORDS_AT_ONCE = 8192
+
+
+def spelling(word: str, most: int) -> str:
+    """Returns the characters that a model reads, however the word's accents are written."""
+    return unicodedata.normalize("NFC", word)[:most]
 
 
 @dataclass
@@ -99,7 +105,7 @@ class Features:
 
     def spell(self, words: Sequence[str]) -> np.ndarray:
         """Returns `(words, longest)` character ids."""
-        return self.alphabet.encode([word[: self.max_word_length] or " " for word in words])
+        return self.alphabet.encode([spelling(word, self.max_word_length) or " " for word in words])
 
     def vectors(self, words: Sequence[str]) -> np.ndarray:
         """Returns `(words, dim)`: each word's rows, side by side."""

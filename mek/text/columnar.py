@@ -51,7 +51,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, Iterator[Any]]]:
         raise file_error(
             path,
             "reading Parquet or Arrow needs pyarrow",
-            "Run `pip install 'mek[parquet]'`, or save the data as JSONL",
+            "Run `pip install pyarrow`, or save the data as JSONL",
         ) from None
     start = packing.first_bytes(path)
     try:

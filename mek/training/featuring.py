@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mek.runtime.features import Embedding, Features
+from mek.runtime.features import Embedding, Features, spelling
 from mek.runtime.traits import Token, Traits, word_of
 from mek.text.vocabulary import Vocabulary
 from mek.training.settings import Settings
@@ -30,7 +30,7 @@ def build_features(
     words = list(map(word_of, tokens))
     seen = Vocabulary([*(earlier.vocabulary.words if earlier else ()), *words])
     vocabulary = Vocabulary([*seen.words, *map(word_of, itertools.chain(*dev_texts))])
-    characters = (c for word in words for c in word[: settings.max_word_length])
+    characters = (c for word in words for c in spelling(word, settings.max_word_length))
     alphabet = Vocabulary([*(earlier.alphabet.words if earlier else ()), *characters])
     if earlier:
         lookups, filling = [one.lookup for one in earlier.embeddings], earlier.filling

@@ -74,3 +74,17 @@ def test_tables_too_large_for_one_file_go_beside_it(tagger, tmp_path, monkeypatc
 def test_a_missing_flag_is_named(tagger, flags, message, capsys):
     assert main(["export", str(tagger.folder), *flags]) == 1
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("package", ["onnx", "onnxruntime"])
+def test_without_onnx_only_its_export_fails_and_says_what_to_install(
+    package, tagger, tmp_path, run_python
+):
+    script = (
+        f"import sys; sys.modules[{package!r}] = None; from mek.cli.main import main; "
+        "print(main(['predict', sys.argv[1]]), main(['export', *sys.argv[1:]]))"
+    )
+    ran = run_python("-c", script, tagger.folder, "--format=onnx", f"--out={tmp_path / 'a.onnx'}")
+    assert ran.stdout == "0 1\n"
+    assert ran.stderr.endswith(f"needs {package}. Run `pip install onnx onnxruntime`.\n")
+    assert not list(tmp_path.iterdir())

@@ -48,7 +48,7 @@ def test_equals_keras_without_a_mask(pair):
 
 def test_a_masked_step_is_as_good_as_removed(pair):
     ours, theirs = pair
-    outputs = run(ours, INPUTS, MASK)
+    outputs = run(ours, np.where(MASK[..., None], INPUTS, np.nan), MASK)
     assert not outputs[~MASK].any()
     for row, (inputs, real) in enumerate(zip(INPUTS[:-1], MASK, strict=False)):
         assert_allclose(outputs[row, real], run(theirs, inputs[None, real])[0], atol=1e-5)

@@ -68,6 +68,12 @@ def test_batch_mates_change_nothing(model):
     assert same(model.predict(["Ana left"])[0], model.predict([*others, "Ana left"])[-1])
 
 
+def test_decomposed_accents_change_only_the_offsets(tagger):
+    results = tagger.predict(["Zoë loves Zürich", "Zoe\u0308 loves Zu\u0308rich"])
+    composed, decomposed = ([token.confidence for token in one.tokens] for one in results)
+    assert decomposed == pytest.approx(composed, abs=1e-5)
+
+
 def test_empty_texts_keep_their_places(model):
     texts = ["", "Ana left", "   ", [], [""]]
     results = model.predict(texts)

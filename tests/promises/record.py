@@ -1,0 +1,119 @@
+"""Stores one of everything that users keep, with its answers, for later versions to open.
+
+    python -m tests.promises.record NAME
+
+Run it when a stored format changes, with a new NAME. Never change what is already in `stored/`.
+"""
+
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import keras
+import numpy as np
+
+import mek
+from mek.cli.main import main
+from mek.reporting import Reporter
+
+STORED = Path(__file__).with_name("stored")
+TEXTS = ["Ana loves Rome.", "Zürich hates Ida Silva and cats", ""]
+RUN = {"units": 3, "epochs": 3, "learning_rate": 0.1, "character_filters": 0}
+
+_PEOPLE, _PLACES = ["Ana", "Omar", "Zoë"], ["Rome", "Zürich", "東京"]
+_IDS = {
+    "words": np.array([[2, 3, 4], [4, 1, 0]]),
+    "characters": np.array([[[2, 3], [3, 0], [4, 4]], [[4, 4], [1, 2], [0, 0]]]),
+}
+_TAGS = np.array([[1, 2, 0], [0, 1, 0]])
+
+
+def answers(folder):
+    """Returns what the things in a folder compute."""
+    found = {
+        name: mek.load(folder / name).predict(TEXTS) for name in ("tagger", "classifier", "small")
+    }
+    found["table"] = mek.vectors.open_table(folder / "table")["Rome"].tolist()
+    model = keras.saving.load_model(folder / "layers.keras")
+    found["marginals"] = np.asarray(mek.crf.marginals(model(_IDS))).tolist()
+    model.train_on_batch(_IDS, _TAGS)  # so the optimiser's moments count too
+    found["scores"] = model.test_on_batch(_IDS, _TAGS, return_dict=True)
+    return json.loads(json.dumps(found, default=float))
+
+
+def train_unfinished(folder, **choices):
+    data = folder / "train.jsonl"
+    tables = [mek.vectors.open_table(folder / "table")]
+    return mek.train(
+        "tagger", data, dev=data, out=folder / "run", embeddings=tables, **RUN, **choices
+    )
+
+
+class _StopAfterAnEpoch(Reporter):
+    def note(self, message):
+        if message.startswith("Epoch"):
+            raise InterruptedError
+
+
+def _write_models(folder, sources):
+    from gensim.models import fasttext
+
+    from tests.vectors.test_hub import make_model, wordpiece
+
+    rows = [
+        {"tokens": [who, verb, where, "."], "tags": ["B-PER", "O", "B-LOC", "O"], "label": verb}
+        for who in _PEOPLE
+        for verb in ("loves", "hates")
+        for where in _PLACES
+    ]
+    data = folder / "train.jsonl"
+    data.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="ascii")
+    words = [*_PEOPLE, *_PLACES, "Ida", "loves", "hates"]
+    table = mek.vectors.from_arrays(words, np.random.default_rng(0).normal(size=(len(words), 3)))
+    table.save(folder / "table")
+    subwords = fasttext.FastText([words], vector_size=3, min_count=1, bucket=20, workers=1)
+    fasttext.save_facebook_model(subwords, str(sources / "subwords.bin"))
+    make_model(sources / "hub", wordpiece())
+
+    os.chdir(sources)  # so that the tables' names hold no path
+    shared = {"dev": data, "embeddings": [table, "subwords.bin", "hf:hub"], **RUN, "epochs": 9}
+    tagger = {"recipe": "best", "character_filters": 2, "character_dim": 2, "trait_dim": 2}
+    mek.train("tagger", data, out=folder / "tagger", **shared | tagger, missing="predicted")
+    classifier = {"combine": "gated", "combined_dim": 3, "text_column": "tokens"}
+    mek.train("classifier", data, out=folder / "classifier", **shared | classifier)
+    assert main(["shrink", f"{folder}/tagger", f"--data={data}", f"--out={folder}/small"]) == 0
+    try:
+        train_unfinished(folder, reporter=_StopAfterAnEpoch())
+    except InterruptedError:
+        return table
+
+
+def _write_layers(path, table):
+    from mek import layers
+
+    vocabulary, tags = mek.text.Vocabulary(["Ana", "Rome", "loves"]), ["O", "B-PER", "I-PER"]
+    inputs = {
+        name: keras.Input([None] * (ids.ndim - 1), dtype="int32", name=name)
+        for name, ids in _IDS.items()
+    }
+    embeddings = [layers.ConcatEmbedding.from_vectors([table], vocabulary, trainable=True)] + [
+        kind.from_vectors([table, table], vocabulary, units=2)
+        for kind in (layers.SumEmbedding, layers.GatedEmbedding, layers.SVDEmbedding)
+    ]
+    parts = [embedding(inputs["words"]) for embedding in embeddings]
+    parts.append(layers.CharacterCNN(5, 2, character_dim=2)(inputs["characters"]))
+    model = keras.Model(inputs, layers.CRF(tags)(layers.BiLSTM(2)(parts)))
+    metrics = [mek.metrics.SpanF1(tags), mek.metrics.TokenAccuracy()]
+    model.compile(mek.optimizers.LazyAdam(0.1), mek.losses.CRFLoss(), metrics=metrics)
+    model.fit(_IDS, _TAGS, epochs=3, verbose=0)
+    model.save(path)
+
+
+if __name__ == "__main__":
+    new = STORED.absolute() / sys.argv[1]
+    new.mkdir(parents=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        _write_layers(new / "layers.keras", _write_models(new, Path(scratch)))
+    (new / "answers.json").write_text(json.dumps(answers(new)) + "\n", encoding="ascii")
