@@ -10,8 +10,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 _CURRENT_FOLDER, _EXCHANGE = -100, 2  # Linux's AT_FDCWD and RENAME_EXCHANGE
 
 
@@ -53,7 +51,7 @@ def _draft_of(target: Path) -> Iterator[Path]:
     """A draft's lock lasts as long as its writer, so one that is free marks a killed process's."""
     target.parent.mkdir(parents=True, exist_ok=True)
     for stale in target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 8}.draft"):
-        with suppress(Timeout, OSError), _owning(stale, target):
+        with suppress(OSError), _owning(stale, target):  # a held lock raises TimeoutError
             pass
     draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.draft")
     with _owning(draft, target):
@@ -62,6 +60,8 @@ def _draft_of(target: Path) -> Iterator[Path]:
 
 @contextmanager
 def _owning(draft: Path, target: Path) -> Iterator[None]:
+    from filelock import FileLock  # slow to import, and prediction writes nothing
+
     lock, previous = draft.with_suffix(".lock"), draft.with_suffix(".previous")
     with ExitStack() as stack:
         held = FileLock(lock, timeout=0).acquire()

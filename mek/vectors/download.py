@@ -72,12 +72,11 @@ def remove_abandoned_downloads() -> None:
 
 
 def _has_hash(path: Path, known_hash: str | None) -> bool:
-    import pooch
-
     if known_hash is None:
         return True
     algorithm, _, digest = known_hash.partition(":")
-    return pooch.file_hash(str(path), algorithm) == digest
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, algorithm).hexdigest() == digest
 
 
 def _fetch_with_retries(url: str, partial: Path, description: str, reporter: Reporter) -> None:

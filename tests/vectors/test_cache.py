@@ -133,7 +133,7 @@ def test_needs_no_locale_and_no_heavy_imports(write, tmp_path):
         "vectors.load(sys.argv[1]).save(sys.argv[2])\n"
         "table = vectors.open_table(sys.argv[2])\n"
         "assert table.lookup(['Z\\xfcrich', '\\u6771\\u4eac', '\\xa3']).sum() == 21\n"
-        "heavy = {'tensorflow', 'keras', 'gensim', 'pooch', 'tokenizers', 'huggingface_hub'}\n"
+        "heavy = {'tensorflow', 'keras', 'gensim', 'requests', 'tokenizers', 'huggingface_hub'}\n"
         "assert not heavy & set(sys.modules)"
     )
     locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
