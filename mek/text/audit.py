@@ -166,5 +166,5 @@ def _odd_labels(corpus: Corpus, counts: dict[str, int]) -> Iterator[str]:
     if long := [e.line for e in corpus.examples if len(e.tags or ()) > _LONG_SENTENCE]:
         yield (
             f"{locate_all(path, long)}: a sentence has over {_LONG_SENTENCE:,} tokens. Check "
-            "that the sentences are separated."
+            "that a blank line, or a column named sentence_id, separates the sentences."
         )

@@ -170,7 +170,10 @@ def _tidy(source: Source, example: Example, spell: Callable[[str], str]) -> Exam
         labels = dict.fromkeys(filter(None, map(spell, example.classes)))
         return dataclasses.replace(example, text=text, labels=tuple(labels))
     if not (label := spell(example.label or "")):
-        raise source.error("the text has no class", "Give it one, or remove it", example.line)
+        merged = " (a merged cell counts for its first row only)" * (source.grid is not None)
+        raise source.error(
+            "the text has no class", f"Give it one{merged}, or remove it", example.line
+        )
     return dataclasses.replace(example, text=text, label=label)
 
 

@@ -45,6 +45,11 @@ def name_ids(source: Source, examples: list[Example]) -> list[Example]:
         return examples
     if ids != labels and labels <= set(names):  # names, of which some are numbers
         return examples
+    if labels <= set(names) and any(str(at) != one for at, one in enumerate(names)):
+        source.warn(
+            "the labels are read as ids, from 0, though they are also among --label_names. If they "
+            "are names already, give each id its own number as its name"
+        )
 
     def name(label: str, line: int) -> str | None:
         if not (match := _ID.fullmatch(label)):

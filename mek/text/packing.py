@@ -117,7 +117,9 @@ def choose_part(path: Path, kind: str, names: Sequence[str], given: str | None) 
             return name
     problem = f"it holds {len(names)} {kind}s" if given is None else f"there is no {kind} {given!r}"
     choices = ", ".join(map(repr, names[:_MOST_PARTS_SHOWN]))
-    raise file_error(path, problem, f"Set --sheet to one of {choices}")
+    raise file_error(
+        path, problem, f"Set --sheet to one of {choices}, or give the path {path}/NAME"
+    )
 
 
 def damaged(name: Path | str, error: Exception, line: int | None = None) -> MekError:

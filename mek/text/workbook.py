@@ -1,6 +1,7 @@
 """Reads a sheet of an Excel workbook as rows of text."""
 
 import datetime
+import decimal
 import re
 import warnings
 from collections.abc import Callable, Iterator
@@ -128,4 +129,5 @@ def _number(value: float, style: str) -> str:
     thousands, digits, decimals, percent = match.groups("")
     width = len(digits) + len(decimals) + bool(decimals)
     layout = f"0{width}{',' if thousands else ''}.{len(decimals)}f"
-    return f"{value * 100 if percent else value:{layout}}{percent}"
+    with decimal.localcontext(rounding=decimal.ROUND_HALF_UP):  # as Excel rounds
+        return f"{decimal.Decimal(f'{value:.15g}') * (100 if percent else 1):{layout}}{percent}"

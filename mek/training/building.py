@@ -30,7 +30,8 @@ WORD_TABLES = "word_tables"
 _PROJECTED = {"sum": SumEmbedding, "gated": GatedEmbedding, "svd": SVDEmbedding}
 
 
-def build_model(job: Job) -> keras.Model:
+def build_model(job: Job, weights: list[Any] | None = None) -> keras.Model:
+    """Returns the model as training starts it, or else with these weights."""
     settings, features, count = job.settings, job.features, len(job.alignments)
     tables = [
         EmbeddingTable.from_alignment(alignment, word_dropout=dropout, trainable=trainable)
@@ -50,6 +51,9 @@ def build_model(job: Job) -> keras.Model:
     trait_values = len(features.traits.values) if features.traits.count else 0
     front_end = build_front_end(settings, tables, len(features.alphabet), trait_values)
     model = assemble(settings, front_end, tags, len(classes))
+    if weights:
+        model.set_weights(weights)
+        return model
     if job.earlier:
         take_weights(model, classes, job.earlier)
         return model

@@ -5,6 +5,7 @@ import io
 import json
 import warnings
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,26 @@ class Checkpoint:
         self.folder = out.with_name(f"{out.name}.unfinished")
         self._path = self.folder / "checkpoint.npz"
         self._has_warned = False
+
+    @contextlib.contextmanager
+    def held(self) -> Iterator[None]:
+        """Keeps a second run from sharing the checkpoint, and then replacing the model."""
+        from filelock import FileLock, Timeout
+
+        self.folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.folder / "lock", timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            remedy = "Wait for it, or choose another --out"
+            raise file_error(self.folder, "another run is using it", remedy) from None
+        try:
+            yield
+        finally:
+            lock.release()
+            with contextlib.suppress(OSError):
+                Path(lock.lock_file).unlink(missing_ok=True)
+                self.folder.rmdir()
 
     def exists(self) -> bool:
         return self._path.is_file()
@@ -84,8 +105,6 @@ class Checkpoint:
         """Leaves whatever else was put there."""
         events = self.folder / files.LOGS
         for path in (self._path, events, *self.folder.glob(f".{self._path.name}.*")):
-            with contextlib.suppress(OSError):
-                path.unlink()
-        for folder in (events.parent, self.folder):
-            with contextlib.suppress(OSError):
-                folder.rmdir()
+            path.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            events.parent.rmdir()

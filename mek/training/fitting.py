@@ -53,7 +53,7 @@ def fit(
     try:
         run_epochs(trainer, progress, reporter, keep)
     except KeyboardInterrupt:
-        if progress.history:
+        if progress.history and checkpoint.exists():
             reporter.note("To carry on from the last whole epoch, run this again with --resume.")
         raise
     return trainer, progress

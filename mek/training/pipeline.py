@@ -5,7 +5,7 @@ import dataclasses
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mek.analysis.selection import Budget
 from mek.errors import MekError, describe_os_error, file_error
@@ -15,10 +15,10 @@ from mek.runtime import folder as files
 from mek.runtime.inventory import check_destination
 from mek.runtime.loading import load
 from mek.runtime.model import Model
-from mek.text.corpus import TASKS, Corpus, ReadOptions
+from mek.text.corpus import TASKS, ReadOptions
 from mek.training.checkpoint import Checkpoint
 from mek.training.curves import draw_curves, write_logs
-from mek.training.data import PathLike, read_data
+from mek.training.data import Data, PathLike, read_data
 from mek.training.devices import start_tensorflow
 from mek.training.earlier import EarlierModel
 from mek.training.epochs import Progress
@@ -28,6 +28,9 @@ from mek.training.run_identity import identify_run
 from mek.training.settings import Settings
 from mek.training.strategies import find_place, start_replicas
 from mek.training.tables import check_auto, load_tables
+
+if TYPE_CHECKING:
+    from mek.training.trainer import Trainer
 
 
 def train(
@@ -89,44 +92,43 @@ def train(
     job = prepare(data, tables, recipe, overrides, reporter, earlier)
     _describe(job, reporter)
 
-    start_tensorflow()
-    from mek.training.fitting import fit
-    from mek.training.saving import save_model
-
-    replicas = start_replicas(strategy, place, reporter)
-    job.task.check_targets(data.training)
-    reporter.note(f"Training on {replicas.description}, with the {recipe} recipe.")
     checkpoint = Checkpoint(out)
-    run = identify_run(job, data.training)
-    trainer, progress = fit(job, run, replicas, checkpoint, resume, reporter)
-    if not replicas.is_chief:
-        replicas.from_each_worker(b"")  # so that no worker reports success without a model
-        reporter.note("The first worker has saved the model.")
-        return None
+    with checkpoint.held() if place.rank == 0 else contextlib.nullcontext():
+        start_tensorflow()
+        from mek.training.fitting import fit
 
-    record = {
-        "recipe": recipe,
-        "device": replicas.description,
-        "best_epoch": progress.best_epoch,
-        "coverage": job.coverage,
-    }
-    out = _still_free(out, reporter)
-    try:
-        with reporter.task("Saving"), replacing(out) as draft:
-            save_model(draft, job, trainer.finished_model(), data.options, record)
-            _save_results(draft, progress, {"dev": job.dev_corpus, "test": data.test})
-    except OSError as error:
-        problem = f"the model cannot be saved ({describe_os_error(error)})"
-        raise file_error(out, problem, "Make room, and run this again with --resume") from error
-    checkpoint.remove()
+        replicas = start_replicas(strategy, place, reporter)
+        job.task.check_targets(data.training)
+        reporter.note(f"Training on {replicas.description}, with the {recipe} recipe.")
+        run = identify_run(job, data.training)
+        trainer, progress = fit(job, run, replicas, checkpoint, resume, reporter)
+        if not replicas.is_chief:
+            replicas.from_each_worker(b"")  # so that no worker reports success without a model
+            reporter.note("The first worker has saved the model.")
+            return None
+
+        out = _still_free(out, reporter)
+        try:
+            with reporter.task("Saving"), replacing(out) as draft:
+                _save(draft, trainer, progress, data, recipe=recipe, device=replicas.description)
+        except OSError as error:
+            problem = f"the model cannot be saved ({describe_os_error(error)})"
+            remedy = "Make room, and run this again" + " with --resume" * checkpoint.exists()
+            raise file_error(out, problem, remedy) from error
+        checkpoint.remove()
     with contextlib.suppress(MekError):  # the other workers are no longer needed
         replicas.from_each_worker(b"")
     reporter.note(f"Saved epoch {progress.best_epoch} to {out}.")
     return load(out)
 
 
-def _save_results(folder: Path, progress: Progress, splits: dict[str, Corpus | None]) -> None:
-    saved = load(folder)
+def _save(folder: Path, trainer: "Trainer", progress: Progress, data: Data, **record: Any) -> None:
+    from mek.training.saving import save_model
+
+    job = trainer.job
+    record |= {"best_epoch": progress.best_epoch, "coverage": job.coverage}
+    save_model(folder, job, trainer.finished_model(), data.options, record)
+    saved, splits = load(folder), {"dev": job.dev_corpus, "test": data.test}
     scores = {name: saved.evaluate(corpus) for name, corpus in splits.items() if corpus}
     files.write_json(folder / files.SCORES, scores)
     files.write_json(folder / files.HISTORY, progress.history)

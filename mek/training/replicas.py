@@ -58,8 +58,11 @@ class Replicas:
                 results = function(*self._share(batch)[0])
                 return tf.nest.map_structure(lambda part: tf.cast(part, tf.int32), results)
 
-            joined = self.strategy.gather(self.strategy.run(on_one), axis=0)
-            return tf.nest.map_structure(lambda part: part[: _size(batch)], joined)
+            # Part by part: given a dict, `gather` returns the first replica's rows alone.
+            return tf.nest.map_structure(
+                lambda part: self.strategy.gather(part, axis=0)[: _size(batch)],
+                self.strategy.run(on_one),
+            )
 
         return self._trace(on_all, batch)
 

@@ -1,5 +1,6 @@
 """Turns `--strategy` into the devices and workers to train on."""
 
+import functools
 import json
 import os
 import signal
@@ -72,7 +73,7 @@ def start_replicas(strategy: str, place: Place, reporter: Reporter) -> "Replicas
         _divide_the_cpu()
     devices = [device.name for device in tf.config.list_logical_devices(kind)]
     if strategy != "one_device" and len(devices) > 1:
-        return Replicas(tf.distribute.MirroredStrategy(devices), f"{len(devices)} {kind} devices")
+        return Replicas(_mirror(*devices), f"{len(devices)} {kind} devices")
     description = "the CPU"
     if gpus:
         details = tf.config.experimental.get_device_details(gpus[0])
@@ -91,6 +92,15 @@ def _divide_the_cpu() -> None:
             tf.config.set_logical_device_configuration(cpu, halves)
 
 
+# Both are made once: a second strategy would number its collectives as the first did, and clash.
+@functools.cache
+def _mirror(*devices: str) -> Any:
+    import tensorflow as tf
+
+    return tf.distribute.MirroredStrategy(list(devices))
+
+
+@functools.cache
 def _join_workers() -> Any:
     import tensorflow as tf
 

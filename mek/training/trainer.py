@@ -94,9 +94,7 @@ class Trainer:
         """Returns the model on one device, with a new optimiser: the old schedule is spent."""
         if self._replicas.count == 1:
             return self._compiled(self.model)
-        model = build_model(self.job)
-        model.set_weights(self.model.get_weights())
-        return self._compiled(model)
+        return self._compiled(build_model(self.job, self.model.get_weights()))
 
     def _compiled(self, model: keras.Model) -> keras.Model:
         compile_model(model, self.job, self._steps)

@@ -136,7 +136,8 @@ def exported(cases, tmp_path_factory, run_python):
             batches = [batch(case, rows) for rows in BATCHES.values()]
             jobs[name, form] = {"format": form, "folder": str(out), "batches": batches}
     script = Path(__file__).with_name("run_exports.py")
-    ran = run_python(script, stdin=json.dumps(list(jobs.values())))
+    # Where there is a GPU, they were trained and exported on it, and must run without.
+    ran = run_python(script, stdin=json.dumps(list(jobs.values())), CUDA_VISIBLE_DEVICES="")
     assert ran.returncode == 0, ran.stderr
     return dict(zip(jobs, json.loads(ran.stdout), strict=True))
 

@@ -4,6 +4,7 @@ Run as a script, this saves such a model, or takes a step on two replicas.
 """
 
 import importlib.util
+import shutil
 import sys
 from pathlib import Path
 
@@ -71,6 +72,14 @@ def test_a_model_saved_on_another_backend_loads_here(other, run_python, tmp_path
     assert ran.returncode == 0, ran.stderr
     model = keras.saving.load_model(tmp_path / "model.keras")
     assert_allclose(marginals(model), np.load(tmp_path / "marginals.npy"), atol=1e-5)
+
+
+@pytest.mark.skipif(not shutil.which("nvidia-smi"), reason="needs a GPU")
+def test_a_gpu_agrees_with_the_cpu_on_padded_words_and_empty_rows(run_python, tmp_path):
+    ran = run_python(__file__, "save", tmp_path, CUDA_VISIBLE_DEVICES="")
+    assert ran.returncode == 0, ran.stderr
+    model = keras.saving.load_model(tmp_path / "model.keras")
+    assert_allclose(marginals(model), np.load(tmp_path / "marginals.npy"), atol=1e-3)
 
 
 def save(folder):

@@ -83,7 +83,7 @@ def test_empty_texts_keep_their_places(model):
 
 
 def test_a_text_far_longer_than_any_in_training_is_tagged_whole(tagger):
-    (result,) = tagger.predict(["Ana loves Rome . " * 1250])
+    (result,) = tagger.predict([["Ana", "loves", "Rome", "."] * 1250])
     assert len(result.tokens) == 5000
     assert all(0 <= token.confidence <= 1 for token in result.tokens)
 

@@ -342,7 +342,7 @@ def test_an_arrow_file_that_points_outside_itself_is_refused(read):
 
 def test_parquet_without_pyarrow_says_what_to_install(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(MekError, match=r"pip install 'mek\[parquet\]'"):
+    with pytest.raises(MekError, match="pip install pyarrow"):
         read(b"PAR1\x15\x04")
 
 

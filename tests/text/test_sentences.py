@@ -17,6 +17,7 @@ def sentences(text):
         ['"Who?" she asked.', '"Ana."', '"Go!", he said (twice.)', "“No.”", "‘Yes.’", "Fine"],
         ['" We left . "', '" Why ? " he asked .', "So ."],
         ["„Wer?“", "«Ana.»", "¿Qué?", "Ya."],
+        ["Er ging.", "»Wer?«", "Amazon.Com ist da…", "« Oui . »", "我走了。", "iPhone很好。"],
         ["ana left.", "omar came"],
         ["東京に行く。", "「はい。」", "वह गया।", "من؟", "Да"],
     ],
@@ -26,10 +27,11 @@ def test_sentences_end_after_a_stop_and_what_closes_with_it(expected):
 
 
 def test_a_blank_line_ends_a_sentence_and_a_wrapped_line_does_not():
-    assert sentences("Chapter 1\r\n \r\nAna left\nRome\u2029so") == [
+    assert sentences("Chapter 1\r\n \r\nAna left\r\nRome\u2029so\r\rgo") == [
         "Chapter 1",
-        "Ana left\nRome",
+        "Ana left\r\nRome",
         "so",
+        "go",
     ]
 
 

@@ -11,6 +11,7 @@ import mek
 from mek import MekError, MekWarning
 from mek.reporting import Reporter
 from mek.runtime.features import Features
+from mek.training.checkpoint import Checkpoint
 
 # Every kind of state: dropout's seeds, moments of trained tables, a schedule, and an average.
 SETTINGS = {
@@ -140,6 +141,31 @@ def test_a_loss_that_overflows_stops_the_run_with_advice(train_toy, tmp_path):
     with pytest.raises(MekError, match="stopped being a number in epoch 1. Lower --learning_rate"):
         train_toy("classifier", out=tmp_path / "model", learning_rate=1e30, schedule="constant")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_run_that_scores_nothing_and_then_diverges_still_saves_its_best_epoch(
+    train_toy, tmp_path, monkeypatch
+):
+    from mek.training.trainer import Trainer
+
+    def spoil_the_second_epoch(trainer, *arguments, learn=Trainer.learn, epochs=[]):  # noqa: B006
+        if epochs:
+            trainer.restore([weight * np.nan for weight in trainer.snapshot()])
+        epochs.append(learn(trainer, *arguments))
+        return epochs[-1]
+
+    monkeypatch.setattr(Trainer, "learn", spoil_the_second_epoch)
+    (dev := tmp_path / "dev.conll").write_bytes(b"Ana B-LOC\nloves I-LOC\nRome I-LOC\n")
+    with pytest.warns(MekWarning, match="in epoch 2, so epoch 1 is kept"):
+        model = train_toy("tagger", dev=dev, character_filters=0)
+    assert model.scores["dev"]["f1"] == 0
+    assert all(0 < token.confidence <= 1 for token in model.predict(["Ana left"])[0].tokens)
+
+
+def test_a_second_run_keeps_out_of_the_firsts_way(train_toy, out):
+    with Checkpoint(out).held(), pytest.raises(MekError, match="another run is using it"):
+        train_toy("tagger", out=out, resume=True, **SETTINGS)
+    assert Checkpoint(out).exists()
 
 
 def test_the_logs_and_the_plot_show_the_history(unbroken, stopped):

@@ -6,12 +6,14 @@ import os
 import socket
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import mek
 from mek import MekError
+from tests.export.test_every_form import joint_data
 
 # Unlike Adam, SGD shows a gradient that is wrongly scaled, or clipped before it is added up.
 # Batches of 7 do not divide by two, and the last is of one example.
@@ -78,10 +80,21 @@ def run_workers(*commands):
         return [(worker.communicate(timeout=200)[1], worker.returncode) for worker in workers]
 
 
-def test_two_devices_train_as_one_does(one_device, command, run_python, tmp_path):
-    ran = run_python("-m", "mek", *command, "--strategy=mirrored", f"--out={tmp_path / 'model'}")
-    assert "Training on 2 " in ran.stderr
+def test_two_devices_train_as_one_does_for_one_model_after_another(
+    one_device, command, toy, run_python, tmp_path
+):
+    joint = {"train": joint_data(toy, tmp_path / "joint.jsonl")["train"], "epochs": 1, "units": 3}
+    joint |= {"dev": joint["train"], "out": tmp_path / "joint"}
+    script = (
+        "import sys; from mek.cli.main import main; "
+        "main(sys.argv[1:-5]); main(['train', 'joint', *sys.argv[3:]])"
+    )
+    flags = ["--strategy=mirrored", f"--out={tmp_path / 'model'}"]
+    ran = run_python("-c", script, *command, *flags, *(f"--{k}={v}" for k, v in joint.items()))
+    assert ran.stderr.count("Training on 2 ") == 2, ran.stderr
     assert_same_training(tmp_path / "model", one_device)
+    (epoch,) = json.loads((tmp_path / "joint/history.json").read_bytes())
+    assert epoch["exact_match"] == mek.load(tmp_path / "joint").scores["dev"]["exact_match"]
 
 
 def test_two_workers_train_as_one_device_does_though_one_is_killed(one_device, command, tmp_path):
@@ -100,8 +113,6 @@ def test_two_workers_train_as_one_device_does_though_one_is_killed(one_device, c
 
 
 def test_workers_that_differ_are_stopped():
-    from types import SimpleNamespace
-
     from mek.training.fitting import _check_workers_agree
 
     replicas = SimpleNamespace(from_each_worker=lambda own: [own, b'{"epochs": 3}'])

@@ -23,4 +23,12 @@ def rewrite(source: Source, records: list[Record]) -> list[Record]:
         parts = str(record.get("label")).split("#")
         if parts[1:] and all(parts) and (source.options.multi_label or not cells.isdisjoint(parts)):
             record["label"] = parts
+    source.warn_of_lines(
+        [
+            line
+            for line, one in records
+            if isinstance(label := one.get("label"), str) and "#" in label[1:-1]
+        ],
+        "a class has # in it. If that stands between two classes, set --multi_label",
+    )
     return records

@@ -11,6 +11,7 @@ from mek.text.formats.source import Record, Source, listing, quote
 _BOOKKEEPING = {
     "id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement",
 }  # fmt: skip
+_IMPORTED = {*fields.TAG_NAMES, *fields.SPAN_NAMES, *fields.LABEL_NAMES}
 _UNANNOTATED = "skipped a task that was cancelled or has no annotation"
 
 
@@ -62,17 +63,21 @@ def rewrite(source: Source, records: list[Record]) -> list[Record]:
 def _from_tasks(source: Source, records: list[Record]) -> list[list[Annotation]]:
     texts, skipped = [], []
     unread: dict[str, list[int]] = defaultdict(list)
+    results = [
+        mapping(r) for _, t in records for one in _made(t) for r in listed(one.get("result"))
+    ]
+    controls, targets = ({str(r.get(key)) for r in results} for key in ("from_name", "to_name"))
     for line, task in records:
-        made = map(mapping, listed(task.get("annotations", task.get("completions"))))
+        data = _own_data(source, mapping(task.get("data")), controls, targets)
         group = [
             Annotation(
                 line,
                 _names(one.get("completed_by")),
                 (bool(one.get("ground_truth")), _time(one)),
-                mapping(task.get("data")),
+                data,
                 _results(line, one, unread),
             )
-            for one in made
+            for one in _made(task)
             if not (one.get("was_cancelled") or one.get("skipped"))
         ]
         if group:
@@ -83,6 +88,22 @@ def _from_tasks(source: Source, records: list[Record]) -> list[list[Annotation]]
     for kind, lines in unread.items():
         source.warn_of_lines(lines, f"left out results of the type {kind}, which mek cannot learn")
     return texts
+
+
+def _made(task: dict[str, Any]) -> list[dict[str, Any]]:
+    return list(map(mapping, listed(task.get("annotations", task.get("completions")))))
+
+
+def _own_data(
+    source: Source, data: dict[str, Any], controls: set[str], targets: set[str]
+) -> dict[str, Any]:
+    """Leaves out labels that were imported with a text, which must not pass for annotations."""
+    options = source.options
+    given = {options.tag_column, options.label_column, *(options.text_column or ())} - controls
+    stale = {*_IMPORTED, *map(fields.fold, controls)}
+    kept = {k: v for k, v in data.items() if k in given or fields.fold(k) not in stale}
+    shown = [data[key] for key in targets if isinstance(data.get(key), str)]
+    return kept | {"text": shown[0]} if len(shown) == 1 and not options.text_column else kept
 
 
 def _results(line: int, annotation: dict[str, Any], unread: dict[str, list[int]]) -> dict[str, Any]:

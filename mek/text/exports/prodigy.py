@@ -20,6 +20,13 @@ def recognise(records: list[Record]) -> bool:
 
 def rewrite(source: Source, records: list[Record]) -> list[Record]:
     """Joins one person's answers about a text, since each may be about one label only."""
+    if not any(key in record for _, record in records for key in (*_OWN_KEYS, "spans", "accept")):
+        if source.options.label_column:
+            return records
+        source.warn(
+            "read as Prodigy's, where 'answer' tells whether 'label' is right. If it is not, set "
+            "--label_column"
+        )
     asked = {str(record["label"]) for _, record in records if _is_yes_or_no(record)}
     answers: dict[str, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
     skipped: dict[str, list[int]] = defaultdict(list)
@@ -56,7 +63,8 @@ def _answer(record: dict[str, Any]) -> str:
 
 def _is_yes_or_no(record: dict[str, Any]) -> bool:
     view = record.get("_view_id") or "classification"
-    return "label" in record and "accept" not in record and view == "classification"
+    is_of_a_class = view == "classification" or (view == "review" and "spans" not in record)
+    return "label" in record and "accept" not in record and is_of_a_class
 
 
 def _joined(annotator: str, records: list[Record], opposite: list[str]) -> Annotation:
@@ -72,12 +80,21 @@ def _joined(annotator: str, records: list[Record], opposite: list[str]) -> Annot
             verdicts |= dict.fromkeys((_choice(o.get("id"), shown) for o in options), False)
             verdicts |= dict.fromkeys((_choice(id, shown) for id in listed(record["accept"])), True)
         if record.get("_view_id") != "choice":
-            marked = listed(record.get("spans"))
-            spans += [span for span in marked if mapping(span).get("answer") != "reject"]
+            marked = [
+                s for s in listed(record.get("spans")) if mapping(s).get("answer") != "reject"
+            ]
+            spans = [old for old in spans if not any(_overlap(old, new) for new in marked)] + marked
     classes = [label for label, is_right in verdicts.items() if is_right]
     (line, _), (last_line, last) = records[0], records[-1]
     labels = {"spans": spans, "label": classes or (opposite if verdicts else [])}
     return Annotation(line, (annotator,) if annotator else (), last_line, last, labels)
+
+
+def _overlap(first: Any, second: Any) -> bool:
+    match first, second:
+        case {"start": int(start), "end": int(end)}, {"start": int(other), "end": int(other_end)}:
+            return max(start, other) < min(end, other_end)
+    return False
 
 
 def _choice(id: Any, shown: dict[str, Any]) -> str:

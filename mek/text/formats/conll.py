@@ -6,32 +6,27 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from mek.text.examples import Example
-from mek.text.formats import fields
+from mek.text.formats import fields, sentence_ids
+from mek.text.formats.rows import Row
 from mek.text.formats.source import SAMPLE_SIZE, Source, quote, share
 from mek.text.formats.titles import find_top, header_tags
 from mek.text.schemes import OUTSIDE, is_span_tag
 from mek.text.tokenizer import words_between_spaces
 
-Row = tuple[int, list[str]]
-
 _DOCUMENT_MARK = "-DOCSTART-"
-_SENTENCE_NAMES = (
-    "sentence_id",
-    "sentence_#",
-    "sentence_idx",
-    "sentence_no",
-    "sent_id",
-    "sentence",
-)
 _SPACED_ID = re.compile(r"^(Sentence:?) (?=[#\d]+[,;\t])")
-_METADATA = re.compile(r"# ?[A-Za-z][\w.]+(?: id)? = |# ?new(?:doc|par)$|# intent: ")
+_METADATA = re.compile(
+    r"# ?[A-Za-z][\w.]+(?: id)? = |# ?new(?:doc|par)$|# intent: |# id \S+\s+domain="
+)
+_QUOTED_CELL = re.compile(r'"((?:[^"]|"")++)"')
+_LABEL_STUDIO_GAP = " -X- _ "  # its tags may hold spaces
 
 
 def is_possible(source: Source) -> bool:
     """Tells whether most lines have the same few columns, of one word each."""
     rows = _sample_rows(source)
     width = _usual_width(rows)
-    spaced = share(any(" " in cell for cell in cells) for cells in rows)
+    spaced = share(any(" " in cell and not is_span_tag(cell) for cell in cells) for cells in rows)
     return width > 1 and spaced <= 0.4 and share(len(cells) == width for cells in rows) >= 0.5
 
 
@@ -58,7 +53,7 @@ def recognise(source: Source) -> str | None:
     if (
         header_tags(source, rows[0]) is not None
         and fields.find_named(rows[0], fields.WORD_NAMES)
-        and fields.find_named(rows[0], _SENTENCE_NAMES)
+        and fields.find_named(rows[0], sentence_ids.SENTENCE_NAMES)
     ):
         return "tagger"
     text = "\n".join(line.strip() for line in source.lines[:SAMPLE_SIZE]).strip()
@@ -78,11 +73,7 @@ def read(source: Source, task: str | None) -> list[Example]:
     names = _take_header(source, sentences) if sentences else []
     if not sentences:
         return []
-    for column in fields.find_named(names, _SENTENCE_NAMES)[:1]:
-        parts = [part for rows in sentences for part in _split_by_id(rows, column)]
-        if len(parts) > len(sentences):  # ids alone divide sentences, so a blank row is just that
-            parts = _split_by_id([row for rows in sentences for row in rows], column)
-        sentences = parts
+    sentences = sentence_ids.divide(sentences, names)
     options = source.options
     filled = _usual_width([cells for rows in sentences for _, cells in rows])
     width = _fill_last_cells(source, sentences, names, filled)
@@ -190,11 +181,15 @@ def _delimiter(source: Source) -> str:
 
 def _splitter(source: Source) -> Callable[[str], list[str]]:
     delimiter = _delimiter(source)
+    is_quoted = delimiter != "\t" or (source.grid is None and _quotes_its_cells(source.lines))
 
     def split(line: str) -> list[str]:
+        if delimiter == " " and _LABEL_STUDIO_GAP in line:
+            word, _, tag = line.strip().rpartition(_LABEL_STUDIO_GAP)
+            return [word, *_LABEL_STUDIO_GAP.split(), tag] if word else words_between_spaces(line)
         if delimiter == " " or (delimiter == "\t" and "\t" not in line):
             return words_between_spaces(line)
-        if delimiter == "\t" or '"' not in line:
+        if not is_quoted or '"' not in line:
             cells = line.split(delimiter)
         else:
             cells = next(csv.reader([line.replace("\r", " ")], delimiter=delimiter))
@@ -204,6 +199,17 @@ def _splitter(source: Source) -> Callable[[str], list[str]]:
         return cells
 
     return split
+
+
+def _quotes_its_cells(lines: list[str]) -> bool:
+    """Tells a spreadsheet's TSV, which doubles its quotes, from one in which they are just text."""
+    has_sign = False
+    for cells in (line.split("\t") for line in lines if '"' in line):
+        for cell in (cell for cell in cells if '"' in cell):
+            if not (match := _QUOTED_CELL.fullmatch(cell)):
+                return False
+            has_sign = has_sign or '"' in match[1] or (len(cells) > 1 and cell == cells[-1])
+    return has_sign
 
 
 def _sentences(source: Source) -> Iterator[list[Row]]:
@@ -255,18 +261,6 @@ def _take_header(source: Source, sentences: list[list[Row]]) -> list[str]:
         return []
     sentences[:] = [kept for rows in sentences if (kept := [r for r in rows if r[1] != cells])]
     return cells
-
-
-def _split_by_id(rows: list[Row], column: int) -> list[list[Row]]:
-    """Starts a sentence at each new id. An empty cell continues the one above."""
-    sentences: list[list[Row]] = [[]]
-    current = ""
-    for number, cells in rows:
-        if column < len(cells) and cells[column] not in ("", current):
-            current = cells[column]
-            sentences.append([])
-        sentences[-1].append((number, cells))
-    return list(filter(None, sentences))
 
 
 def _column(

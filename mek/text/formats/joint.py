@@ -7,7 +7,7 @@ import re
 from mek.errors import MekError
 from mek.text.examples import Example
 from mek.text.exports.hugging_face import label_names
-from mek.text.formats import aligned, conll, fields
+from mek.text.formats import aligned, conll, fields, jsonl
 from mek.text.formats.classes import class_name
 from mek.text.formats.json_values import get
 from mek.text.formats.source import Source, listing
@@ -34,10 +34,11 @@ def add_classes(source: Source, format: str, sentences: list[Example]) -> list[E
     ]
     names = label_names(source, key) if any(map(str.isdigit, classes)) else []
     by_id = {str(id): name for id, name in enumerate(names)} | ({"-1": ""} if names else {})
-    return [
+    examples = [
         dataclasses.replace(one, label=by_id.get(label, label))
         for one, label in zip(sentences, classes, strict=True)
     ]
+    return jsonl.without_unlabelled(source, examples)
 
 
 def _comments_above(source: Source, line: int) -> dict[str, str]:

@@ -21,7 +21,9 @@ def parse_values(source: Source, lines: Iterable[str]) -> Iterator[tuple[int, An
     for number, line in numbered:
         if not line.strip():
             continue
-        if is_first and (line.strip() in ("[", "[]", "{") or re.match(r"\s*\[\s*\{", line)):
+        if is_first and (
+            line.strip() in ("[", "[]", "{") or re.match(r'\s*\[\s*(?:\{|\[\s*")', line)
+        ):
             text = "\n".join([line, *(rest for _, rest in numbered)])
             yield from _parse_document(source, text, number)
             return

@@ -209,9 +209,13 @@ def _read_classes(source: Source, records: list[Record]) -> list[Example]:
         )
         for number, record in records
     ]
+    return without_unlabelled(source, examples)
+
+
+def without_unlabelled(source: Source, examples: list[Example]) -> list[Example]:
+    """A tool also exports the texts that nobody has come to yet."""
     if not source.tool or source.options.multi_label:
         return examples
-    # A tool also exports the texts that nobody has come to yet.
     if not (labelled := [one for one in examples if one.label]):
         raise source.error("no text has a class", "Label some, or set --label_column")
     skipped = [one.line for one in examples if not one.label]

@@ -9,7 +9,7 @@ from mek.text.formats import fields, json_values, list_cells, table
 from mek.text.formats.source import SAMPLE_SIZE, Record, Source, quote, share
 
 _TOOLS = {"Label Studio": label_studio, "Prodigy": prodigy, "doccano": doccano}
-_JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*["\'}]|\s*\[\s*\]\s*$')
+_JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*["\'}]|\s*\[\s*(?:\]\s*$|\[\s*")')
 _SPAN_START = re.compile(r"\[\s*(?:\{|[\[(]\s*\d)")
 _TAGS_START = re.compile(r"""\[\s*['"](?:O['"]|[BISU]-)""")
 
@@ -60,12 +60,17 @@ def load(source: Source, *, from_table: bool = False) -> list[Record]:
 
 
 def _objects(source: Source) -> list[Record]:
-    found = list(json_values.parse_values(source, source.lines))
-    for number, value in found:
-        if not isinstance(value, dict):
-            raise source.error(
-                f"expected a JSON object, but found {quote(value)}",
-                'Write one a line, such as {"text": "...", "label": "..."}',
-                number,
-            )
+    found = []
+    for number, value in json_values.parse_values(source, source.lines):
+        match value:
+            case dict():
+                found.append((number, value))
+            case [str(text), dict(labels)]:  # as in spaCy's training examples
+                found.append((number, {"text": text, **labels}))
+            case _:
+                raise source.error(
+                    f"expected a JSON object, but found {quote(value)}",
+                    'Write one a line, such as {"text": "...", "label": "..."}',
+                    number,
+                )
     return found

@@ -4,7 +4,7 @@ import functools
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,12 @@ class Source:
     tool: str | None = None  # the labelling tool that wrote the records
     label_column: str | None = None  # the name of the column that the labels were read from
     is_standard_input: bool = False
+
+    def __post_init__(self) -> None:
+        """`book.xlsx/dev` names a sheet, so that one file can hold training and dev data."""
+        if packing.first_bytes(self.path.parent).startswith(packing.ZIP_MAGIC):
+            self.options = replace(self.options, sheet=self.path.name)
+            self.path = self.path.parent
 
     @functools.cached_property
     def grid(self) -> workbook.Grid | None:

@@ -16,15 +16,8 @@ from mek.text.formats.titles import EXCEL_HINT, MOST_TITLE_ROWS
 
 _LONGEST_NAME = 40
 _LIST_NAMES = (
-    "tokens",
-    "words",
-    "tags",
-    "ner_tags",
-    "spans",
-    "entities",
-    "annotation_id",
-    "annotator",
-)
+    "tokens", "words", "tags", "ner_tags", "spans", "entities", "annotation_id", "annotator",
+)  # fmt: skip
 
 
 @dataclass
@@ -152,8 +145,9 @@ def _take_header(source: Source, rows: list[Row]) -> list[str]:
         known = [i for i in _known_names(source, cells) if not _recurs(cells, i, body)]
         later = (row for _, row in rows[position + 1 : MOST_TITLE_ROWS])
         above_header = len(known) < 2 and any(len(_known_names(source, r)) > 1 for r in later)
+        is_unlike_data = not any(_recurs(cells, i, body) for i in range(len(cells)) if cells[i])
         if (filled < min(width, 2) and not (known and position == 0)) or (
-            above_header and filled < width
+            above_header and (filled < width or is_unlike_data)
         ):
             continue  # a title, if a header follows
         is_short = all(len(cell) <= _LONGEST_NAME for cell in cells)
@@ -214,6 +208,8 @@ def _are_same(cells: list[str], names: list[str]) -> bool:
 
 def _ragged(source: Source, number: int, cells: list[str], width: int) -> MekError:
     remedy = "Put quotes round a cell that holds the delimiter"
+    if source.grid is not None:
+        remedy = "Give every column that holds anything a name in the header"
     return source.error(
         f"expected {width} columns, but found {len(cells)} in {quote(cells, 60)}",
         remedy if len(cells) > width else "Fill in the row, or remove it",

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import Counter
 from typing import NamedTuple
 
 from mek.text.formats import fields
@@ -33,8 +34,11 @@ def find_top(source: Source) -> Top:
         if header_tags(source, names) is None:
             continue
         above = [(at, _cells(text, delimiter)) for at, text in lines[:position] if text[0] != "#"]
-        # A row as full as the header may be a token, and the header too.
-        if all(len(cells) != len(names) and not _has_tag(cells) for _, cells in above):
+        # A row as full as the header may be a token, and the header too, if its tag is a usual one.
+        ends = Counter(tuple(_cells(text, delimiter)[-1:]) for text in source.sample)
+        full = [cells for _, cells in above if len(cells) == len(names)]
+        are_tokens = any(delimiter == " " or ends[tuple(cells[-1:])] > 1 for cells in full)
+        if not (are_tokens or any(_has_tag(cells) for _, cells in above)):
             titles = [at for at, cells in above if cells and cells[0] != "-DOCSTART-"]
             return Top(titles, top.hint, delimiter)
         break
