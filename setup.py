@@ -7,8 +7,8 @@ from setuptools import Extension, setup
 FOLDER = "mek/runtime/kernels"
 KERNELS = Extension(
     "mek.runtime._kernels",
-    [f"{FOLDER}/{name}.c" for name in ("module", "lstm", "chain")],
-    depends=[f"{FOLDER}/kernels.h"],
+    [f"{FOLDER}/{name}.c" for name in ("module", "avx2", "avx512", "chain")],
+    depends=[f"{FOLDER}/{name}.h" for name in ("kernels", "lstm")],
     extra_compile_args=["-O3", "-fno-trapping-math", "-fno-math-errno", "-fopenmp-simd"],
     define_macros=[("Py_LIMITED_API", "0x030B0000")],
     py_limited_api=True,

@@ -26,12 +26,12 @@ def private_cache(tmp_path_factory):
     os.environ["MEK_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
-@pytest.fixture(params=["compiled", "numpy"])
-def either_kernels(request, monkeypatch):
-    """Runs a test with the C kernels and without. It bears on what is loaded from then on."""
+@pytest.fixture(params=["avx512", "avx2", "numpy"])
+def each_kind_of_kernels(request, monkeypatch):
+    """Runs a test with each kind of kernels. It bears on what is loaded from then on."""
     monkeypatch.setenv("MEK_KERNELS", request.param)
-    if request.param == "compiled" and not native.kernels():
-        pytest.skip("the C kernels need a compiler at install, and x86-64 with AVX2")
+    if native.kind() != request.param:
+        pytest.skip(f"needs a C compiler at install, and a processor with {request.param}")
 
 
 @pytest.fixture(scope="session")

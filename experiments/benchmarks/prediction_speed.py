@@ -37,7 +37,7 @@ from mek.training.batches import Examples, spell_vocabulary
 SPACY = flags.DEFINE_string("spacy_python", None, "A Python with en_core_web_lg.", required=True)
 TORCH = flags.DEFINE_string("torch_python", None, "A Python with Flair.", required=True)
 MODELS = flags.DEFINE_string("models", "runs/benchmarks", "Keeps the models between runs.")
-REPEATS = flags.DEFINE_integer("repeats", 3, "Timed passes on each side of the peers' turn.")
+REPEATS = flags.DEFINE_integer("repeats", 5, "Timed passes on each side of the peers' turn.")
 
 EVERY_NTH_ALONE = 10
 SPACY_TYPES = {"PERSON": "PER", "ORG": "ORG"} | dict.fromkeys(("GPE", "LOC", "FAC"), "LOC")
@@ -61,7 +61,9 @@ def time_ours(sentences: list[list[str]], training: list[list[str]]) -> dict[str
     cases: dict[str, tuple[Path, list[Any]]] = {
         "default": (default, sentences),
         "from_strings": (default, list(map(" ".join, sentences))),
-        "without_c": (default, sentences),
+        "avx2": (default, sentences),
+        "numpy": (default, sentences),
+        "classifier": (model_folder("classifier", MODELS.value), sentences),
         "one_table": (model_folder("one_table", MODELS.value), sentences),
         "three_tables": (model_folder("three_tables", MODELS.value), sentences),
         "a_tenth": (default, training[::10]),
@@ -70,9 +72,9 @@ def time_ours(sentences: list[list[str]], training: list[list[str]]) -> dict[str
     times: dict[str, list[float]] = {name: [] for name in cases}
     for _ in range(REPEATS.value):
         for name, (folder, texts) in cases.items():
-            with mock.patch.dict(os.environ, MEK_KERNELS="numpy" * (name == "without_c")):
+            with mock.patch.dict(os.environ, MEK_KERNELS=name * (name in ("avx2", "numpy"))):
                 times[name].append(seconds(load_cold(folder), texts))
-            time.sleep(0.2 * (name == "without_c"))  # BLAS's threads spin for a while
+            time.sleep(0.2 * (name == "numpy"))  # BLAS's threads spin for a while
     model = load_cold(default)
     return times | {"alone": [seconds(model, [one]) for one in sentences[::EVERY_NTH_ALONE]]}
 
@@ -150,7 +152,7 @@ def main(_: list[str]) -> None:
     medians = {name: round(statistics.median(times), 4) for name, times in ours.items()}
     results = {
         "tokens": tokens,
-        "compiled": bool(native.kernels()),
+        "kernels": native.kind(),
         "systems": systems,
         "median_seconds": medians,
         "training_tokens": [sum(map(len, part)) for part in (training[::10], training)],

@@ -19,7 +19,7 @@ _TITLES = {
 def draw(results: dict[str, Any]) -> None:
     figure = Figure((7, 3.6), layout="constrained")
     axes = figure.subplots()
-    without_c = results["tokens"] / results["median_seconds"]["without_c"]
+    without_c = results["tokens"] / results["median_seconds"]["numpy"]
     points = results["systems"] | {
         "mek, NumPy only": {"tokens_a_second": without_c, "f1": results["systems"]["mek"]["f1"]}
     }

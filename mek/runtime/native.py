@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+_MODULE = "mek.runtime._kernels"
 # These are as in kernels.h.
 GATE_SCALE = 1024
 _PANEL = 16
@@ -14,12 +15,17 @@ _LENGTH = 32767
 
 def kernels() -> Any:
     """Returns the module, or None to use NumPy."""
-    if os.environ.get("MEK_KERNELS") == "numpy":
-        return None
+    return None if kind() == "numpy" else importlib.import_module(_MODULE)
+
+
+def kind() -> str:
+    """Chooses the fastest of "avx512", "avx2" and "numpy", or at most that in `MEK_KERNELS`."""
+    if (most := os.environ.get("MEK_KERNELS")) == "numpy":
+        return most
     try:
-        return importlib.import_module("mek.runtime._kernels")
+        return importlib.import_module(_MODULE).choose(most != "avx2")
     except ImportError:
-        return None
+        return "numpy"
 
 
 def pack(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -143,7 +143,7 @@ def exported(cases, tmp_path_factory, run_python):
 
 
 @pytest.mark.parametrize("name", VARIANTS)
-def test_prediction_equals_the_keras_model(cases, name, either_kernels):
+def test_prediction_equals_the_keras_model(cases, name, each_kind_of_kernels):
     case = cases[name]
     found = answers_of(mek.load(case.model.folder), case.texts)
     for one, expected in zip(found, case.expected, strict=True):

@@ -14,7 +14,7 @@ from mek.text.schemes import allowed_moves, convert_tags, spans_from_tags
 
 EDGES = np.cumsum([0, 3, 4, 0, 1, 3])
 
-pytestmark = pytest.mark.usefixtures("either_kernels")
+pytestmark = pytest.mark.usefixtures("each_kind_of_kernels")
 
 
 def random_case(tags, seed):

@@ -11,7 +11,7 @@ from mek.runtime import native
 from mek.runtime.dense import Dense
 from mek.runtime.recurrence import Gates, Recurrence
 
-pytestmark = pytest.mark.usefixtures("either_kernels")
+pytestmark = pytest.mark.usefixtures("each_kind_of_kernels")
 
 
 @pytest.mark.parametrize(("count", "rows", "columns"), [(0, 3, 2), (1, 1, 1), (53, 701, 35)])

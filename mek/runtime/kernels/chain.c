@@ -4,6 +4,8 @@
 
 #include "kernels.h"
 
+#define VECTORISED WITH_AVX2
+
 #define LOWEST_EMISSION (-100.0)
 
 /* Returns the tag at which `best` and every `stride`th of `added` have the highest sum. */

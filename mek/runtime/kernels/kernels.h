@@ -2,9 +2,14 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* Only these functions may use AVX2, so the module still loads on a processor without it. */
-#define VECTORISED __attribute__((target("avx2,fma")))
+#define WITH_AVX2 __attribute__((target("avx2,fma")))
+#define INLINE static inline __attribute__((always_inline)) VECTORISED
+
+/* Sums are written out lane by lane, since compilers keep an array of them in memory. */
+#define EACH_LANE(step) step(0) step(1) step(2) step(3) step(4) step(5)
 
 enum {
     PANEL = 16,        /* columns that are multiplied at once */
@@ -42,11 +47,22 @@ static inline size_t round_up(size_t value, size_t step) {
     return (value + step - 1) / step * step;
 }
 
+/* Not by _mm_loadu_si32, which GCC 11.1 and 11.2 get wrong. */
+static inline int32_t read_pair(const int16_t *values) {
+    int32_t pair;
+    memcpy(&pair, values, sizeof pair);
+    return pair;
+}
+
 /* Each of these two returns 0, or -1 if memory runs out. */
-int multiply(const float *inputs, size_t count, Matrix matrix, const float *bias, void *outputs,
-             int as_gates);
-int recur(Gates gates, Texts texts, Matrix recurrent, size_t direction, size_t directions,
-          float *states);
+typedef struct {
+    int (*multiply)(const float *inputs, size_t count, Matrix matrix, const float *bias,
+                    void *outputs, int as_gates);
+    int (*recur)(Gates gates, Texts texts, Matrix recurrent, size_t direction, size_t directions,
+                 float *states);
+} Network;
+
+extern const Network AVX2, AVX512;
 
 /* `scores` has the rows of the transitions, then start, then end. `moves` is exp(scores). */
 void decode(const float *emissions, Texts texts, size_t tags, const double *scores,

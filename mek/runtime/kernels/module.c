@@ -8,6 +8,8 @@
 
 enum { DONE = 0, NO_MEMORY = -1, MISFIT = -2 };
 
+static const Network *network = &AVX2;
+
 static int holds(Py_buffer buffer, size_t count, size_t item_size) {
     return (size_t)buffer.len == count * item_size;
 }
@@ -48,7 +50,8 @@ static PyObject *call_multiply(PyObject *module, PyObject *arguments) {
         holds(b[OUTPUTS], count * columns, as_gates ? sizeof(int16_t) : sizeof(float))) {
         Matrix matrix = {b[VALUES].buf, b[SCALES].buf, rows, columns};
         Py_BEGIN_ALLOW_THREADS
-        status = multiply(b[INPUTS].buf, count, matrix, b[BIAS].buf, b[OUTPUTS].buf, as_gates);
+        status = network->multiply(b[INPUTS].buf, count, matrix, b[BIAS].buf, b[OUTPUTS].buf,
+                                   as_gates);
         Py_END_ALLOW_THREADS
     }
     return finish(status, b, COUNT);
@@ -78,7 +81,7 @@ static PyObject *call_recur(PyObject *module, PyObject *arguments) {
     for (size_t direction = 0; status == DONE && direction < directions; direction++) {
         Matrix recurrent = {(int16_t *)b[VALUES].buf + direction * size,
                             (float *)b[SCALES].buf + direction * 4 * units, units, 4 * units};
-        status = recur(gates, texts, recurrent, direction, directions, b[STATES].buf);
+        status = network->recur(gates, texts, recurrent, direction, directions, b[STATES].buf);
     }
     Py_END_ALLOW_THREADS
     return finish(status, b, COUNT);
@@ -107,6 +110,13 @@ static PyObject *call_decode(PyObject *module, PyObject *arguments) {
     return finish(fits ? DONE : MISFIT, b, COUNT);
 }
 
+static PyObject *choose(PyObject *module, PyObject *allow_avx512) {
+    int is_wide = allow_avx512 == Py_True && __builtin_cpu_supports("avx512vnni") &&
+                  __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+    network = is_wide ? &AVX512 : &AVX2;
+    return PyUnicode_FromString(is_wide ? "avx512" : "avx2");
+}
+
 static PyMethodDef functions[] = {
     {"multiply", call_multiply, METH_VARARGS,
      "multiply(inputs, values, scales, bias, outputs, rows, as_gates)"},
@@ -114,6 +124,7 @@ static PyMethodDef functions[] = {
      "recur(stored, fresh, ids, edges, values, scales, states, units)"},
     {"decode", call_decode, METH_VARARGS,
      "decode(emissions, edges, scores, moves, path, passes, tags)"},
+    {"choose", choose, METH_O, "choose(allow_avx512): takes the widest kernels, and names them"},
     {NULL},
 };
 

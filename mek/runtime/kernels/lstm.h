@@ -1,71 +1,15 @@
 /* Matrix products and the LSTM's recurrence. Sums are of integers, and so exact: a row's result
-   never depends on the rows beside it. */
+   never depends on the rows beside it.
 
-#include <immintrin.h>
+   avx2.c and avx512.c each include this after their own `multiply_rows`, so that the compiler
+   vectorises the rest at their width. Its rows are round_up(matrix.rows, 2) apart, and their sums
+   round_up(matrix.columns, PANEL). */
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels.h"
-
 enum { BLOCK = 8 * LANES }; /* rows that stay in the cache while the matrix streams past */
-
-#define INLINE static inline __attribute__((always_inline)) VECTORISED
-
-/* Not by _mm_loadu_si32, which GCC 11.1 and 11.2 get wrong. */
-INLINE __m256i repeat_pair(const int16_t *values) {
-    int32_t pair;
-    memcpy(&pair, values, sizeof pair);
-    return _mm256_set1_epi32(pair);
-}
-
-/* Written out lane by lane, since compilers keep an array of sums in memory. */
-#define EACH_LANE(step) step(0) step(1) step(2) step(3) step(4) step(5)
-#define START(lane) __m256i left##lane = _mm256_setzero_si256(), right##lane = left##lane;
-#define ADD(lane)                                                                       \
-    if (lane < count) {                                                                 \
-        __m256i pair = repeat_pair(rows + lane * depth + at);                           \
-        left##lane = _mm256_add_epi32(left##lane, _mm256_madd_epi16(pair, left));       \
-        right##lane = _mm256_add_epi32(right##lane, _mm256_madd_epi16(pair, right));    \
-        __asm__("" : "+x"(left##lane), "+x"(right##lane)); /* keeps them in registers */ \
-    }
-#define STORE(lane)                                                                     \
-    if (lane < count) {                                                                 \
-        _mm256_storeu_si256((__m256i *)(sums + lane * stride), left##lane);             \
-        _mm256_storeu_si256((__m256i *)(sums + lane * stride) + 1, right##lane);        \
-    }
-
-INLINE void multiply_panel(const int16_t *rows, int count, size_t depth, const int16_t *panel,
-                           int32_t *sums, size_t stride) {
-    EACH_LANE(START)
-    for (size_t at = 0; at < depth; at += 2) {
-        __m256i left = _mm256_loadu_si256((const __m256i *)(panel + at * PANEL));
-        __m256i right = _mm256_loadu_si256((const __m256i *)(panel + at * PANEL) + 1);
-        EACH_LANE(ADD)
-    }
-    EACH_LANE(STORE)
-}
-
-/* Rows are round_up(matrix.rows, 2) apart, and their sums round_up(matrix.columns, PANEL). */
-static VECTORISED void multiply_rows(const int16_t *rows, size_t count, Matrix matrix,
-                                     int32_t *sums) {
-    size_t depth = round_up(matrix.rows, 2), stride = round_up(matrix.columns, PANEL);
-    for (size_t column = 0; column < stride; column += PANEL) {
-        const int16_t *panel = matrix.values + column * depth;
-        for (size_t row = 0; row < count; row += LANES) {
-            const int16_t *from = rows + row * depth;
-            int32_t *to = sums + row * stride + column;
-            switch (count - row) {
-            case 1: multiply_panel(from, 1, depth, panel, to, stride); break;
-            case 2: multiply_panel(from, 2, depth, panel, to, stride); break;
-            case 3: multiply_panel(from, 3, depth, panel, to, stride); break;
-            case 4: multiply_panel(from, 4, depth, panel, to, stride); break;
-            case 5: multiply_panel(from, 5, depth, panel, to, stride); break;
-            default: multiply_panel(from, LANES, depth, panel, to, stride);
-            }
-        }
-    }
-}
 
 INLINE float clamp(float value, float limit) {
     value = value < limit ? value : limit;
@@ -84,7 +28,7 @@ INLINE float quantise(const float *row, size_t width, int16_t *values) {
     return 1 / gain;
 }
 
-VECTORISED int multiply(const float *inputs, size_t count, Matrix matrix, const float *bias,
+static VECTORISED int multiply(const float *inputs, size_t count, Matrix matrix, const float *bias,
                         void *outputs, int as_gates) {
     size_t depth = round_up(matrix.rows, 2), stride = round_up(matrix.columns, PANEL);
     size_t block = count < BLOCK ? count : BLOCK, width = matrix.columns;
@@ -140,7 +84,7 @@ INLINE void update(const int32_t *restrict sums, const int16_t *restrict gates, 
 }
 
 /* Each lane reads one text, and takes the next when it is done. So nothing is padded. */
-VECTORISED int recur(Gates gates, Texts texts, Matrix recurrent, size_t direction,
+static VECTORISED int recur(Gates gates, Texts texts, Matrix recurrent, size_t direction,
                      size_t directions, float *states) {
     size_t units = recurrent.rows, depth = round_up(units, 2), stride = round_up(4 * units, PANEL);
     int16_t *rows = calloc(LANES * depth, sizeof *rows);
