@@ -132,7 +132,10 @@ def main(_: list[str]) -> None:
     spacy = run_peer(str(SPACY.value), "spacy_prediction.py", job)
     ours = {name: before[name] + after for name, after in time_ours(sentences, training).items()}
     commands = {"one_line": sentences[:1], "test": sentences, "ten_times_test": sentences * 10}
-    processes = {name: run_command(folder, lines) for name, lines in commands.items()}
+    processes = {}
+    for name, lines in commands.items():
+        runs = [run_command(folder, lines) for _ in range(3)]
+        processes[name] = {key: statistics.median(run[key] for run in runs) for key in runs[0]}
     flair, bert = (run_peer(str(TORCH.value), f"{n}_prediction.py", job) for n in ("flair", "bert"))
 
     spacy["tags"] = [

@@ -1,7 +1,10 @@
 """The files of a model folder, and careful ways to read them."""
 
 import json
+import mmap
+import sys
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +28,7 @@ GATE_IDS = "gate_ids.npy"
 FILLING = "filling.npy"
 
 _MOST_PACKING = 20
+_MADV_POPULATE_READ = 22
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -72,8 +76,13 @@ def check_archive(path: Path) -> None:
         raise file_error(path, problem, "Use the folder as `mek train` wrote it")
 
 
-def map_array(path: Path) -> np.ndarray:
+def map_array(path: Path, *, at_once: bool = False) -> np.ndarray:
+    """Maps an array. If most of it will be read, mapping it `at_once` beats a fault a page."""
     try:
-        return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+        mapped = np.load(path, mmap_mode="r", allow_pickle=False)
     except (FileNotFoundError, ValueError, EOFError):
         raise damaged(path) from None
+    if at_once and sys.platform == "linux" and isinstance(mapped.base, mmap.mmap):
+        with suppress(OSError):  # before Linux 5.14
+            mapped.base.madvise(_MADV_POPULATE_READ)
+    return np.asarray(mapped)

@@ -78,8 +78,8 @@ class Model(abc.ABC):
             raise MekError("this model reads each text alone. For context, train with --context.")
         splits = (self._splitter.split(text, tokenized) for text in texts)
         results = Results()
-        for chunk in _chunks(splits, context):
-            with _collector_paused():
+        with _collector_paused():
+            for chunk in _chunks(splits, context):
                 results += self._predict(chunk, n_best, context)
         return results
 

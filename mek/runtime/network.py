@@ -39,7 +39,7 @@ class Network:
     def __init__(self, folder: Path, features: Features, weights: Weights) -> None:
         self._vocabulary = features.vocabulary
         self._words = WordNetwork(features, weights)
-        self._stored_gates = files.map_array(folder / files.GATES)
+        self._stored_gates = files.map_array(folder / files.GATES, at_once=True)
         stored_ids = files.map_array(folder / files.GATE_IDS)
         self._stored_row = np.full(len(features.vocabulary), -1, np.int32)
         self._stored_row[stored_ids] = np.arange(len(stored_ids))

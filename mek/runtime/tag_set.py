@@ -40,6 +40,12 @@ class TagSet:
         alike = self._user_tags[:, None] == self._user_tags
         self._alike = np.argsort(~alike, axis=1, kind="stable")[:, : alike.sum(axis=1).max()]
         self._is_alike = np.take_along_axis(alike, self._alike, axis=1)
+        # Whether a span of the same type may open straight after one closes, for IOB1's B.
+        self._touches = alike & self._closes[:, None] & self._opens
+        self._closers, self._openers = (
+            np.argsort(~(alike & role), axis=1, kind="stable")[:, :2]
+            for role in (self._closes, self._opens)
+        )
 
     def encode(self, tags: Sequence[str], unknown: Collection[int] = ()) -> list[int]:
         """Returns the model's ids for tags in the user's scheme, and -1 where they are unknown."""
@@ -75,8 +81,8 @@ class TagSet:
         path = np.asarray(path, np.intp)
         tags = self._user_tags[path]
         if self.scheme == "iob1":
-            touching = self._touching(path, edges)
-            tags[touching] = [f"B{tag[1:]}" for tag in tags[touching]]
+            for at in self._touching(path, edges).tolist():
+                tags[at] = f"B{tags[at][1:]}"
         return tags.tolist()
 
     def grouping(self) -> tuple[list[str], np.ndarray]:
@@ -97,21 +103,19 @@ class TagSet:
         """
         chances = (posterior.of_tags(self._alike[path]) * self._is_alike[path]).sum(axis=1)
         if self.scheme == "iob1":
-            inside = self._is_alike[path, -1] & _follows_a_token(len(path), edges)
-            alike = self._alike[path[inside]]
-            closers, openers = (
-                alike[role[alike]].reshape(-1, 2) for role in (self._closes, self._opens)
-            )
-            of_b = np.zeros(len(path))
-            of_b[inside] = posterior.of_moves(inside.nonzero()[0], closers, openers)
-            chances = np.where(self._touching(path, edges), of_b, np.maximum(chances - of_b, 0))
+            inside = (self._is_alike[path, -1] & _follows_a_token(len(path), edges)).nonzero()[0]
+            if len(inside):
+                tags = path[inside]
+                of_b = posterior.of_moves(inside, self._closers[tags], self._openers[tags])
+                of_i = np.maximum(chances[inside] - of_b, 0)
+                chances[inside] = np.where(self._touches[path[inside - 1], tags], of_b, of_i)
         return np.minimum(chances, 1)
 
     def _touching(self, path: np.ndarray, edges: np.ndarray | None) -> np.ndarray:
         """IOB1 writes B only where a span follows straight on one of its own type."""
-        touching, groups = _follows_a_token(len(path), edges), self._alike[path, 0]
-        touching[1:] &= self._closes[path[:-1]] & (groups[:-1] == groups[1:])
-        return touching
+        touching = _follows_a_token(len(path), edges)
+        touching[1:] &= self._touches[path[:-1], path[1:]]
+        return touching.nonzero()[0]
 
     def _user_tag(self, name: str) -> str:
         return _USER_PREFIXES.get(self.scheme, {}).get(name[:1], name[:1]) + name[1:]

@@ -43,11 +43,11 @@ class Lookup:
 
     def rows(self, keys: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Returns each key's scaled row (zeros if it has none), and whether it has one."""
-        rows = self.table.lookup(keys)
+        rows, found = self.table.lookup_and_tell(keys)
         if self.equal_rows:
             sizes = np.sqrt(np.square(rows).mean(axis=1, keepdims=True))
             rows = rows / np.where(sizes > 0, sizes, 1) * np.float32(self.table.std)
-        return rows * np.float32(self.scale), self.table.contains(keys)
+        return rows * np.float32(self.scale), found
 
     def has_rows(self, keys: Sequence[str]) -> np.ndarray:
         return self.table.contains(keys)

@@ -59,7 +59,10 @@ class WordIndex:
 
     def find(self, words: Sequence[str]) -> np.ndarray:
         """Returns each word's row, or -1."""
-        encoded = [encode(word) for word in words]
+        try:
+            encoded = list(map(str.encode, words))
+        except UnicodeEncodeError:
+            encoded = list(map(encode, words))
         if len(encoded) <= _FEW_WORDS:
             return np.fromiter(map(self._find_one, encoded), np.int64, len(encoded))
         hashes = _hashes(encoded)

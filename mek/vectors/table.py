@@ -63,6 +63,10 @@ class Table(abc.ABC):
         """Tells which words are among `words()`, even if subwords cover the others."""
         return self._index.find(words) >= 0
 
+    def lookup_and_tell(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Returns what `lookup` and `contains` would, with one search where that is possible."""
+        return self.lookup(words), self.contains(words)
+
     def words(self) -> Iterator[str]:
         """Yields the words in the source's order."""
         return iter(self._index)

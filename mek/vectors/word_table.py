@@ -26,11 +26,14 @@ class WordTable(Table):
         return self._index.find(words) >= 0
 
     def lookup(self, words: Sequence[str]) -> np.ndarray:
+        return self.lookup_and_tell(words)[0]
+
+    def lookup_and_tell(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         rows = self._index.find(words)
         found = rows >= 0
         vectors = np.zeros((len(rows), self.dim), np.float32)
-        vectors[found] = widen(self._rows[rows[found]])
-        return vectors
+        vectors[found] = widen(self._rows.take(rows[found], axis=0))
+        return vectors, found
 
     def _write(self, folder: Path, dtype: str, keep: Keep | None) -> tuple[int, int]:
         if keep is None:
