@@ -1,6 +1,7 @@
 """Imports point one way, and TensorFlow is loaded only by what needs it."""
 
 import ast
+import graphlib
 from pathlib import Path
 
 import pytest
@@ -25,8 +26,8 @@ ROOMS = [
 ]
 
 
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_bytes())):
+def imports(path, nodes=ast.walk):
+    for node in nodes(ast.parse(path.read_bytes())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -43,6 +44,19 @@ def test_imports_point_one_way():
                 assert ROOMS.index(inside[0]) <= room, f"{path} imports {name}"
             if package in ("keras", "tensorflow"):
                 assert room >= ROOMS.index("crf"), f"{path} imports {name}"
+
+
+def test_no_modules_import_each_other_as_they_load():
+    """Such a circle breaks only for whoever enters it at the wrong module."""
+    paths = {
+        ".".join(p.relative_to(PACKAGE.parent).with_suffix("").parts): p
+        for p in PACKAGE.rglob("*.py")
+    }
+    needs = {}
+    for module, path in paths.items():
+        names = list(imports(path, lambda tree: tree.body))
+        needs[module] = {*names, *(name.rpartition(".")[0] for name in names)} & set(paths)
+    assert len(list(graphlib.TopologicalSorter(needs).static_order())) == len(paths)
 
 
 @pytest.mark.parametrize("command", ["help", "check", "info", "predict", "evaluate", "bad train"])

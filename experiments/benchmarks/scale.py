@@ -28,7 +28,7 @@ from mek.text.corpus import Example
 
 MODELS = flags.DEFINE_string("models", "runs/benchmarks", "Keeps the models between runs.")
 COPIES = (1, 10)
-EPOCHS = 2
+EPOCHS = 1
 
 
 def run_mek(*arguments: object) -> tuple[bytes, dict[str, Any]]:
@@ -69,7 +69,7 @@ def time_training(examples: list[Example], copies: int, scratch: Path) -> dict[s
         "tokens": copies * sum(len(one.tokens or ()) for one in examples),
         "words": len(json.loads((out / "vocabulary.json").read_bytes())["words"]),
         **cost,
-        "seconds_of_last_epoch": round(history[-1]["seconds"], 1),
+        "seconds_of_an_epoch": round(history[-1]["seconds"], 1),
     }
 
 

@@ -21,6 +21,7 @@ class EmbeddingTable(VersionedLayer):
         dim: Width of a row.
         word_dropout: In training, the chance that a word gets the row for unknown words.
         seed: Seeds the word dropout.
+        rows: The first values of the rows, or else zeros. They are no part of the config.
     """
 
     def __init__(
@@ -30,6 +31,7 @@ class EmbeddingTable(VersionedLayer):
         dim: int,
         word_dropout: float = 0.0,
         seed: int | None = None,
+        rows: Any = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**{**kwargs, "autocast": False})
@@ -45,7 +47,10 @@ class EmbeddingTable(VersionedLayer):
         # Neither is cast whole under mixed precision. `row_ids` holds integers as floats because
         # TensorFlow keeps int32 variables off the GPU and JAX has no int64 by default.
         self.rows = self.add_weight(
-            shape=(row_count, dim), initializer="zeros", autocast=False, name="rows"
+            shape=(row_count, dim),
+            initializer="zeros" if rows is None else lambda *_, **__: rows,
+            autocast=False,
+            name="rows",
         )
         self.row_ids = self.add_weight(
             shape=(vocabulary_size,),
@@ -59,8 +64,7 @@ class EmbeddingTable(VersionedLayer):
 
     @classmethod
     def from_alignment(cls, alignment: Alignment, **kwargs: Any) -> Self:
-        table = cls(len(alignment.row_ids), *alignment.rows.shape, **kwargs)
-        table.rows.assign(alignment.rows)
+        table = cls(len(alignment.row_ids), *alignment.rows.shape, rows=alignment.rows, **kwargs)
         table.row_ids.assign(alignment.row_ids.astype("float32"))
         return table
 

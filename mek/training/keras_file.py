@@ -1,6 +1,7 @@
-"""Opens a folder's Keras model, unless it asks for something that mek never saves."""
+"""Writes a folder's Keras model, and opens it unless it holds what mek never saves."""
 
 import json
+import tempfile
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,8 +9,9 @@ from typing import Any
 
 import keras
 
-import mek.training.building  # noqa: F401 (it imports, and so registers, every class that is saved)
+from mek import losses, models, optimizers  # noqa: F401 (importing registers their classes)
 from mek.errors import file_error
+from mek.layers import trait_embedding  # noqa: F401
 from mek.runtime import folder as files
 from mek.training.earlier import keras_file
 
@@ -19,6 +21,16 @@ _STOCK_CLASSES = {
     "CosineDecay", "SparseCategoricalCrossentropy", "BinaryCrossentropy", "__keras_tensor__",
     "__tuple__",
 }  # fmt: skip
+
+
+def save_keras_model(model: keras.Model, folder: Path) -> None:
+    """Zips the files itself, since Keras would hold two more copies of the tables in memory."""
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        parts = Path(scratch, "model")
+        model.save(parts, zipped=False)
+        with zipfile.ZipFile(folder / files.KERAS_MODEL, "w") as archive:
+            for path in sorted(filter(Path.is_file, parts.iterdir())):
+                archive.write(path, path.name)
 
 
 def load_keras_model(folder: Path) -> keras.Model:

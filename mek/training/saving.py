@@ -14,6 +14,7 @@ from mek.runtime.weights import write_weights
 from mek.runtime.word_network import write_gates
 from mek.text.corpus import ReadOptions
 from mek.training.building import WORD_TABLES
+from mek.training.keras_file import save_keras_model
 from mek.training.preparation import Job
 from mek.training.weights import collect_weights
 
@@ -30,10 +31,11 @@ def save_model(
     """Writes all that `mek.load` needs, the Keras model, and `record` of how it was trained."""
     tables = model.get_layer(WORD_TABLES).tables
     for embedding, table in zip(job.features.embeddings, tables, strict=True):
-        embedding.rows = table.rows.numpy()
+        if table.trainable:
+            embedding.rows[:] = table.rows.numpy()
     weights = collect_weights(model)
     write_weights(folder, weights)
-    model.save(folder / files.KERAS_MODEL)
+    save_keras_model(model, folder)
 
     reading = {name: getattr(options, name) for name in _LASTING_OPTIONS}
     manifest: dict[str, Any] = {

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
@@ -122,7 +123,7 @@ def read(source: Source, task: str | None) -> list[Example]:
                     "between the columns",
                     number,
                 )
-        tokens, tags = ([cells[index] for _, cells in rows] for index in (word, tag))
+        tokens, tags = ([sys.intern(cells[at]) for _, cells in rows] for at in (word, tag))
         features = [tuple(cells[index] for index in extra) for _, cells in rows] if extra else None
         examples.append(Example(rows[0][0], tokens, tags, features=features))
     sample = [cells for rows in sentences[:SAMPLE_SIZE] for _, cells in rows if len(cells) == width]
