@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 ADDONS_VENV ?= .venv-addons
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet
+INSTALL := $(BIN)/python -m pip install --quiet $(PIP_FLAGS)
 INSTALLED_FROM := pyproject.toml setup.py $(wildcard mek/runtime/kernels/*)
 LAYER_TESTS := tests/layers tests/crf tests/addons tests/experiments/test_table_6.py tests/test_losses.py \
 	tests/test_metrics.py tests/test_optimizers.py
@@ -17,7 +17,7 @@ test: $(VENV)/.dev
 	KERAS_BACKEND=tensorflow $(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 test-backends: $(VENV)/.backends
-	KERAS_BACKEND=jax $(BIN)/pytest -p no:cacheprovider $(LAYER_TESTS)
+	KERAS_BACKEND=jax JAX_DISABLE_MOST_OPTIMIZATIONS=1 $(BIN)/pytest -p no:cacheprovider $(LAYER_TESTS)
 	KERAS_BACKEND=torch $(BIN)/pytest -p no:cacheprovider $(LAYER_TESTS)
 
 test-ray: $(VENV)/.dev

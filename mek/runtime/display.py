@@ -1,7 +1,6 @@
 """Shows a result to a person: as pieces for a terminal, or as HTML. Its text always stays text."""
 
 import html
-import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -48,5 +47,5 @@ def to_html(result: Mapping[str, Any]) -> str:
 
 
 def _marked(text: str, label: str, confidence: float) -> Piece:
-    colour = COLOURS[zlib.crc32(label.encode(errors="replace")) % len(COLOURS)]
+    colour = COLOURS[sum(map(ord, label)) % len(COLOURS)]  # PER, ORG, LOC and MISC all differ
     return Piece(text, f"{label} {confidence:.0%}", colour)

@@ -17,9 +17,9 @@ from mek.training.earlier import keras_file
 
 # Keras's safe mode still builds any Keras class, and some of those read files or run graphs.
 _STOCK_CLASSES = {
-    "Functional", "InputLayer", "Dense", "Dropout", "Add", "DTypePolicy", "GlorotUniform", "Zeros",
-    "CosineDecay", "SparseCategoricalCrossentropy", "BinaryCrossentropy", "__keras_tensor__",
-    "__tuple__",
+    "Functional", "InputLayer", "Dense", "Dropout", "Add", "Concatenate", "DTypePolicy",
+    "GlorotUniform", "Zeros", "CosineDecay", "SparseCategoricalCrossentropy", "BinaryCrossentropy",
+    "__keras_tensor__", "__tuple__",
 }  # fmt: skip
 
 

@@ -28,14 +28,12 @@ _LASTING_OPTIONS = (
 def save_model(
     folder: Path, job: Job, model: keras.Model, options: ReadOptions, record: dict[str, Any]
 ) -> None:
-    """Writes all that `mek.load` needs, the Keras model, and `record` of how it was trained."""
-    tables = model.get_layer(WORD_TABLES).tables
-    for embedding, table in zip(job.features.embeddings, tables, strict=True):
+    """Writes all that `mek.load` needs, the Keras model, and `record`. It uses the job up."""
+    for index, table in enumerate(model.get_layer(WORD_TABLES).tables):
         if table.trainable:
-            embedding.rows[:] = table.rows.numpy()
+            job.features.embeddings[index].rows[:] = table.rows.numpy()
     weights = collect_weights(model)
     write_weights(folder, weights)
-    save_keras_model(model, folder)
 
     reading = {name: getattr(options, name) for name in _LASTING_OPTIONS}
     manifest: dict[str, Any] = {
@@ -50,3 +48,8 @@ def save_model(
     saved = Features.open(folder, manifest["features"])
     write_gates(folder, saved, weights, job.training.commonest_words(job.settings.precompute))
     files.write_json(folder / files.MANIFEST, manifest | {"files": take_inventory(folder)})
+
+    # Keras copies a table three times to save it, so first let go of our own copies.
+    job.alignments.clear()
+    job.features.embeddings.clear()
+    save_keras_model(model, folder)
