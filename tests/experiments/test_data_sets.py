@@ -17,7 +17,8 @@ from tests.text.test_conll2012 import document
 @pytest.mark.parametrize("name", DATA_SETS)
 def test_the_defaults_are_the_papers_largest_row(name):
     data_set = DATA_SETS[name]
-    assert tuple(data_set.embeddings) == published.TABLE_1[name.removesuffix("_sentences")][-1].embeddings
+    largest = published.TABLE_1[name.removesuffix("_sentences")][-1]
+    assert tuple(data_set.embeddings) == largest.embeddings
     assert set(data_set.embeddings) <= set(SETS)
     check_choices("paper", data_set.task, data_set.paper_settings)
     ReadOptions(**data_set.reading)
