@@ -9,3 +9,9 @@ GLOVE = VECTORS / "glove.6B.100d.txt"
 EXPLOSION = VECTORS / "explosion.300d.bin"
 CRAWL = VECTORS / "crawl.300d.bin"
 GOOGLE_NEWS = VECTORS / "googlenews-44k.300d.txt"
+
+# Small ones, from `python -m experiments.pretrain`.
+ELMO = VECTORS / "small-elmo"
+COVE = VECTORS / "small-cove"
+QUARTER_COVE = VECTORS / "small-cove-quarter"
+NGRAMS = VECTORS / "small-ngrams.bin"

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 from mek.errors import MekError, MekWarning
 
 if TYPE_CHECKING:
-    from mek.runtime.loading import load
+    from mek.loading import load
     from mek.training.pipeline import train
 
 __version__ = "0.1.0"
 __all__ = ["MekError", "MekWarning", "load", "train"]
 
-_FUNCTIONS = {"load": "mek.runtime.loading", "train": "mek.training.pipeline"}
+_FUNCTIONS = {"load": "mek.loading", "train": "mek.training.pipeline"}
 _MODULES = (
-    "addons", "analysis", "crf", "layers", "losses", "metrics", "models", "optimizers",
+    "addons", "analysis", "crf", "encoders", "layers", "losses", "metrics", "models", "optimizers",
     "reporting", "text", "vectors",
 )  # fmt: skip
 

@@ -29,3 +29,8 @@ def file_error(
 ) -> MekError:
     """Builds the error `PATH, line N: PROBLEM. REMEDY.`; give both without a full stop."""
     return MekError(f"{locate(path, line)}: {problem}. {remedy}.")
+
+
+def missing_extra(error: ImportError, extra: str, user: str) -> MekError:
+    remedy = f"""In mek's checkout, run `pip install ".[{extra}]"`."""
+    return MekError(f"{user} needs {error.name}. {remedy}")

@@ -169,6 +169,20 @@ class LazyAdadelta(_Lazy, keras.optimizers.Adadelta):
         variable.scatter_sub(tf.IndexedSlices(learning_rate * change, rows))
 
 
+@keras.saving.register_keras_serializable(package="mek")
+class LazyAdagrad(_Lazy, keras.optimizers.Adagrad):
+    """`keras.optimizers.Adagrad`, with its arguments, spending no time on unused rows."""
+
+    def _update_all(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
+        keras.optimizers.Adagrad.update_step(self, gradient, variable, learning_rate)
+
+    def _update_rows(self, gradient: Any, rows: Any, variable: Any, learning_rate: Any) -> None:
+        squares = self._slot(self._accumulators, variable)
+        squares.scatter_add(tf.IndexedSlices(gradient**2, rows))
+        change = gradient / tf.sqrt(tf.gather(squares, rows) + self.epsilon)
+        variable.scatter_sub(tf.IndexedSlices(learning_rate * change, rows))
+
+
 def _blend(average: Any, rows: Any, values: Any, decay: float) -> Any:
     """Moves some rows of a running average toward `values`, and returns those rows."""
     blended = decay * tf.gather(average, rows) + (1 - decay) * values

@@ -16,7 +16,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 settings.register_profile("mek", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("mek")
 
-pytest_plugins = ["tests.local_server"]
+pytest_plugins = ["tests.contextual_models", "tests.local_server"]
 
 ROOT = Path(__file__).parent.parent
 

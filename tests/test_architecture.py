@@ -8,22 +8,11 @@ import pytest
 
 PACKAGE = Path(__file__).parent.parent / "mek"
 # A room may import those before it.
-ROOMS = [
-    *(
-        "errors",
-        "settings",
-        "reporting",
-        "files",
-        "limits",
-        "cores",
-        "text",
-        "vectors",
-        "runtime",
-        "analysis",
-    ),
-    *("crf", "losses", "metrics", "optimizers", "layers", "addons", "models", "training"),
-    *("export", "serving", "__init__", "demo", "cli", "__main__"),
-]
+ROOMS = """
+    errors settings reporting files limits cores text vectors contextual runtime analysis devices
+    crf losses metrics optimizers layers addons models encoders loading training pretraining
+    export serving __init__ demo cli __main__
+""".split()  # noqa: SIM905
 
 
 def imports(path, nodes=ast.walk):

@@ -17,11 +17,11 @@ from absl import app, flags
 import mek.vectors
 from experiments.benchmarks.common import record, run_peer
 from experiments.conll2003 import DATA_SET as CONLL
+from mek.devices import start_tensorflow
 from mek.reporting import SILENT
 from mek.text.corpus import ReadOptions
 from mek.text.schemes import convert_tags, tag_inventory
 from mek.training.data import Data, read_data
-from mek.training.devices import start_tensorflow
 from mek.training.preparation import prepare
 from mek.training.strategies import Place, start_replicas
 

@@ -21,9 +21,9 @@ from experiments.sweeps.plans import Run
 from experiments.sweeps.records import Record
 from mek.cli.console import print_json
 from mek.cli.running import exit_status
+from mek.devices import thread_settings
 from mek.reporting import SILENT
 from mek.runtime import folder as files
-from mek.training.devices import thread_settings
 
 _ERROR_LINES_KEPT = 5
 # On Linux, huge pages and a heap that never shrinks save a tenth of a one-core step.

@@ -15,6 +15,7 @@ from absl import flags as absl_flags
 
 from mek.cli.console import ConsoleReporter
 from mek.cli.flags import required
+from mek.devices import start_tensorflow
 from mek.errors import MekError, file_error
 from mek.export.word_list import Exported
 from mek.files import replacing
@@ -22,7 +23,6 @@ from mek.runtime.folder import read_manifest
 from mek.runtime.splitting import Splitter
 from mek.text.corpus import read_texts
 from mek.text.tokenizer import words_between_spaces
-from mek.training.devices import start_tensorflow
 
 _FOR_ONNX = ("onnx", "onnxruntime")
 
@@ -53,6 +53,9 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
 
     with reporter.task("Exporting"):
         model = Exported.open(folder, flags.prune, _words(folder, flags.words))
+        if is_onnx and "projection" in model.weights:
+            problem = "is a biattentive classifier, which mek cannot write as ONNX"
+            raise file_error(folder, problem, "Use --format=savedmodel")
         if is_file:
             _write_onnx_files(model, out)
         else:

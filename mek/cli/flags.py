@@ -4,11 +4,13 @@ import dataclasses
 import textwrap
 import types
 import typing
+from collections.abc import Iterable
 from typing import Any
 
 from absl import flags as absl_flags
 
 from mek.errors import MekError
+from mek.training.strategies import STRATEGIES
 
 _PARSERS = {
     str: absl_flags.ArgumentParser,
@@ -37,14 +39,33 @@ def define_settings(settings: type, flags: absl_flags.FlagValues) -> None:
         absl_flags.DEFINE(parser, field.name, None, description, flag_values=flags)
 
 
+def define_json_flag(flags: absl_flags.FlagValues) -> None:
+    absl_flags.DEFINE_boolean("json", False, "Print the result as JSON.", flag_values=flags)
+
+
 def define_table_flags(flags: absl_flags.FlagValues) -> None:
     """Defines the flags of every command that opens tables."""
-    absl_flags.DEFINE_boolean("json", False, "Print the result as JSON.", flag_values=flags)
+    define_json_flag(flags)
     absl_flags.DEFINE_boolean(
         "allow_pickle",
         False,
         "Unpickle an unusual gensim file. This runs any code in it.",
         flag_values=flags,
+    )
+
+
+def define_run_flags(flags: absl_flags.FlagValues, recipes: Iterable[str]) -> None:
+    """Defines the flags of every command that trains a network."""
+    absl_flags.DEFINE_enum("recipe", "fast", list(recipes), "The recipe.", flag_values=flags)
+    absl_flags.DEFINE_enum(
+        "strategy",
+        "one_device",
+        STRATEGIES,
+        "How to use devices. Workers are named in TF_CONFIG.",
+        flag_values=flags,
+    )
+    absl_flags.DEFINE_boolean(
+        "resume", False, "Carry on a stopped run from its last checkpoint.", flag_values=flags
     )
 
 

@@ -21,12 +21,15 @@ COMMANDS = {
     "serve": "serve a model over HTTP, with a page to try it on",
     "shrink": "make a small copy of a model",
     "export": "write a model as ONNX or a SavedModel",
+    "pretrain": "train an ELMo or CoVe encoder on your own text",
     "vectors": "list, describe, compare, choose or train word vectors",
 }
 _SUBCOMMANDS = {
     "vectors compare": "compare",
     "vectors select": "select",
     "vectors train": "train_vectors",
+    "pretrain elmo": "pretrain_elmo",
+    "pretrain cove": "pretrain_cove",
 }
 
 

@@ -13,7 +13,7 @@ from absl import flags as absl_flags
 import mek
 from mek.cli.console import ConsoleReporter
 from mek.cli.flags import define_settings, given_settings
-from mek.errors import MekError
+from mek.errors import MekError, missing_extra
 from mek.serving.limits import Limits
 
 _SECONDS_TO_FINISH = 30
@@ -36,8 +36,7 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
 
         from mek.serving.app import make_app
     except ModuleNotFoundError as error:
-        remedy = """In mek's checkout, run `pip install ".[serve]"`."""
-        raise MekError(f"`mek serve` needs {error.name}. {remedy}") from None
+        raise missing_extra(error, "serve", "`mek serve`") from None
     app = make_app(mek.load(arguments[0]), Limits(**given_settings(Limits, flags)))
     server = uvicorn.Server(
         uvicorn.Config(

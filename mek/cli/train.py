@@ -10,19 +10,24 @@ from absl import flags as absl_flags
 
 from mek.analysis.selection import Budget
 from mek.cli.console import ConsoleReporter, print_json
-from mek.cli.flags import define_settings, define_table_flags, given_settings, required
+from mek.cli.flags import (
+    define_run_flags,
+    define_settings,
+    define_table_flags,
+    given_settings,
+    required,
+)
 from mek.errors import MekError
 from mek.text.corpus import TASKS, ReadOptions
 from mek.training.epochs import describe_score
 from mek.training.pipeline import train
 from mek.training.recipes import RECIPES
 from mek.training.settings import Settings
-from mek.training.strategies import STRATEGIES
 from mek.training.tables import DEFAULT_EMBEDDINGS
 
 EMBEDDINGS_HELP = (
-    "Named sets, vector files or hf:MODEL, with commas between. auto chooses among those after it, "
-    "or else among those in the cache."
+    "Named sets, vector files, hf:MODEL, elmo:PATH, cove:PATH or transformer:MODEL, with commas "
+    "between. auto chooses among the static ones after it, or else among those in the cache."
 )
 
 _PATHS = {
@@ -40,17 +45,7 @@ _SETTINGS = (Settings, Budget, ReadOptions)
 def define_flags(flags: absl_flags.FlagValues) -> None:
     for name, description in _PATHS.items():
         absl_flags.DEFINE_string(name, None, description, flag_values=flags)
-    absl_flags.DEFINE_enum("recipe", "fast", list(RECIPES), "The recipe.", flag_values=flags)
-    absl_flags.DEFINE_enum(
-        "strategy",
-        "one_device",
-        STRATEGIES,
-        "How to use devices. Workers are named in TF_CONFIG.",
-        flag_values=flags,
-    )
-    absl_flags.DEFINE_boolean(
-        "resume", False, "Carry on a stopped run from its last whole epoch.", flag_values=flags
-    )
+    define_run_flags(flags, RECIPES)
     define_table_flags(flags)
     for settings in _SETTINGS:
         define_settings(settings, flags)

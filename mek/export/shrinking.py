@@ -15,6 +15,8 @@ def write_small_copy(source: Path, folder: Path, bits: int, prune: int, precompu
     manifest = files.read_manifest(source)
     for name in (files.WEIGHTS, files.SCORES, files.HISTORY):
         shutil.copyfile(source / name, folder / name)
+    if manifest.get("encoders"):
+        shutil.copytree(source / files.ENCODERS, folder / files.ENCODERS)
     features = Features.open(source, manifest["features"])
     settings = features.save(folder, prune, {8: "int8", 16: "float16"}[bits])
     commonest = files.map_array(source / files.GATE_IDS)[:precompute]

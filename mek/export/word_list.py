@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from mek.errors import file_error
+from mek.loading import load
 from mek.runtime import folder as files
 from mek.runtime.features import Features
-from mek.runtime.loading import load
 from mek.runtime.tag_set import TagSet
 from mek.runtime.weights import Weights, read_weights
 from mek.text.vocabulary import Vocabulary
@@ -33,6 +34,9 @@ class Exported:
         """Takes the model's own words, `more_words`, and each table's first `prune` words."""
         load(folder)  # names whatever is damaged
         manifest = files.read_manifest(folder)
+        if sources := manifest.get("encoders"):
+            problem = f"reads {sources[0]['name']}, and an export holds only static tables"
+            raise file_error(folder, problem, "Use `mek serve`, or train without it")
         features = Features.open(folder, manifest["features"])
         common = (itertools.islice(one.lookup.table.words(), prune) for one in features.embeddings)
         words = itertools.chain(features.vocabulary.words, more_words, *common)

@@ -1,13 +1,16 @@
 """Keras 3 layers. Importing this package lets `keras.saving.load_model` find all of mek's."""
 
 import mek.optimizers  # noqa: F401
-from mek.layers import pooling, trait_embedding, word_convolution  # noqa: F401
+from mek.layers import biattention, frozen_states, pooling, trait_embedding, word_convolution  # noqa: F401
 from mek.layers._keras_masks import restore_recurrent_masks
 from mek.layers.bilstm import BiLSTM
 from mek.layers.character_cnn import CharacterCNN
 from mek.layers.concat_embedding import ConcatEmbedding
+from mek.layers.cove import CoVe
 from mek.layers.crf import CRF
+from mek.layers.elmo import ELMo
 from mek.layers.gated_embedding import GatedEmbedding
+from mek.layers.scalar_mix import ScalarMix
 from mek.layers.sum_embedding import SumEmbedding
 from mek.layers.svd_embedding import SVDEmbedding
 
@@ -15,9 +18,12 @@ __all__ = [
     "CRF",
     "BiLSTM",
     "CharacterCNN",
+    "CoVe",
     "ConcatEmbedding",
+    "ELMo",
     "GatedEmbedding",
     "SVDEmbedding",
+    "ScalarMix",
     "SumEmbedding",
 ]
 

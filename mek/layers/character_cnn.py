@@ -1,5 +1,6 @@
 """A vector for each word from its spelling."""
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -66,16 +67,7 @@ class CharacterCNN(VersionedLayer):
         self.bias = self.add_weight(shape=(self.filters,), initializer="zeros", name="bias")
 
     def call(self, inputs: Any) -> Any:
-        batch, time, length = ops.shape(inputs)
-        words = ops.reshape(ops.cast(inputs, "int32"), (batch * time, length))
-        if on_plain_tensorflow_cpu():
-            import tensorflow as tf
-
-            distinct, positions = tf.raw_ops.UniqueV2(x=words, axis=[0])
-            vectors = tf.gather(self._encode(tf.reshape(distinct, (-1, length))), positions)
-        else:
-            vectors = self._encode(words)
-        return ops.reshape(vectors, (batch, time, self.filters))
+        return encode_words(self._encode, inputs, self.filters)
 
     def _encode(self, words: Any) -> Any:
         """`(words, characters)` ids to `(words, filters)`."""
@@ -110,3 +102,17 @@ class CharacterCNN(VersionedLayer):
             "width": self.width,
             "character_dim": self.character_dim,
         }
+
+
+def encode_words(encode: Callable[[Any], Any], inputs: Any, width: int) -> Any:
+    """Runs a function of `(words, characters)` ids on a batch; on a CPU, once for each word."""
+    batch, time, length = ops.shape(inputs)
+    words = ops.reshape(ops.cast(inputs, "int32"), (batch * time, length))
+    if on_plain_tensorflow_cpu():
+        import tensorflow as tf
+
+        distinct, positions = tf.raw_ops.UniqueV2(x=words, axis=[0])
+        vectors = tf.gather(encode(tf.reshape(distinct, (-1, length))), positions)
+    else:
+        vectors = encode(words)
+    return ops.reshape(vectors, (batch, time, width))

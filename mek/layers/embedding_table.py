@@ -64,7 +64,8 @@ class EmbeddingTable(VersionedLayer):
 
     @classmethod
     def from_alignment(cls, alignment: Alignment, **kwargs: Any) -> Self:
-        table = cls(len(alignment.row_ids), *alignment.rows.shape, rows=alignment.rows, **kwargs)
+        row_count, dim = alignment.rows.shape
+        table = cls(len(alignment.row_ids), row_count, dim, rows=alignment.rows, **kwargs)
         table.row_ids.assign(alignment.row_ids.astype("float32"))
         return table
 

@@ -9,7 +9,7 @@ from mek.layers import BiLSTM
 from mek.layers.fused_lstm import FusedLSTM
 from mek.layers.pooling import Pooling
 from mek.layers.word_convolution import WordConvolution
-from mek.models.front_end import FrontEnd, drop
+from mek.models.front_end import FrontEnd, drop, joined
 
 
 def lstm_classifier(
@@ -60,9 +60,8 @@ def conv_classifier(
         dense_units: Width of a ReLU layer before the output; 0 for none.
         output_dropout: Dropout before the output.
     """
-    inputs, parts = front_end.connect()
-    vectors = keras.layers.Concatenate()(parts) if len(parts) > 1 else parts[0]
-    pooled = Pooling("max")(WordConvolution(widths, filters)(vectors))
+    inputs, parts, at_output = front_end.connect()
+    pooled = Pooling("max")(joined([WordConvolution(widths, filters)(joined(parts)), *at_output]))
     logits = class_logits(pooled, classes, dense_units, output_dropout)
     return keras.Model(inputs, logits, name="conv_classifier")
 

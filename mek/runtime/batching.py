@@ -1,6 +1,6 @@
 """Groups texts of similar length, and spreads the groups over the cores."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -36,6 +36,27 @@ def prediction_batches(lengths: np.ndarray) -> list[np.ndarray]:
     """Returns batches of indices, with the longest text first in each."""
     order = np.argsort(-lengths, kind="stable")
     return cut_batches(order, lengths, PREDICTION_BATCH_SIZE, PREDICTION_BATCH_TOKENS)
+
+
+def runs_of_texts(lengths: Sequence[int], most_tokens: int) -> Iterator[slice]:
+    """Cuts texts, in their order, into runs that end once they have `most_tokens`."""
+    first = tokens = 0
+    for stop, length in enumerate(lengths, 1):
+        tokens += length
+        if tokens >= most_tokens or stop == len(lengths):
+            yield slice(first, stop)
+            first, tokens = stop, 0
+
+
+def stack_padded(rows: Sequence[np.ndarray]) -> np.ndarray:
+    """Stacks arrays, padding their first axis with zeros to the longest, and at least to 1."""
+    if rows[0].ndim == 0:
+        return np.stack(rows)
+    longest = max(1, *map(len, rows))
+    stacked = np.zeros((len(rows), longest, *rows[0].shape[1:]), rows[0].dtype)
+    for target, row in zip(stacked, rows, strict=True):
+        target[: len(row)] = row
+    return stacked
 
 
 def tokens_by_step(edges: np.ndarray, backwards: bool = False) -> list[np.ndarray]:

@@ -26,11 +26,20 @@ class Dense:
         out = np.empty((len(inputs), self.columns), np.int16) if out is None else out
         if self._native:
             return self._multiply(inputs, out)
-        scaled = self(inputs) * np.float32(native.GATE_SCALE)
-        out[:] = np.rint(scaled, out=scaled).clip(-_GATE_LIMIT, _GATE_LIMIT, out=scaled)
-        return out
+        return _fixed_point(self(inputs) * np.float32(native.GATE_SCALE), out)
+
+    def added_to(self, terms: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+        """Adds the outputs to floats, or to gates in fixed point."""
+        if terms.dtype != np.int16:
+            return terms + self(inputs)
+        return _fixed_point(terms + self(inputs) * np.float32(native.GATE_SCALE), terms)
 
     def _multiply(self, inputs: np.ndarray, out: np.ndarray) -> np.ndarray:
         inputs, as_gates = np.ascontiguousarray(inputs, np.float32), out.itemsize == 2
         self._native.multiply(inputs, *self._weights, self._bias, out, self._rows, as_gates)
         return out
+
+
+def _fixed_point(scaled: np.ndarray, out: np.ndarray) -> np.ndarray:
+    out[:] = np.rint(scaled, out=scaled).clip(-_GATE_LIMIT, _GATE_LIMIT, out=scaled)
+    return out

@@ -34,7 +34,7 @@ def check_inventory(folder: Path, inventory: dict[str, str]) -> None:
             raise files.damaged(folder / name)
 
 
-def check_destination(folder: Path) -> None:
+def check_destination(folder: Path, replaces_model: bool = True) -> None:
     """Refuses a place where saving would fail, or would destroy anything but an earlier model."""
     remedy = "Choose a new or empty folder for --out"
     if folder.exists():
@@ -45,6 +45,8 @@ def check_destination(folder: Path) -> None:
         except (MekError, KeyError, TypeError):
             own = set()
         for name in _contents(folder):
+            if not replaces_model:
+                raise file_error(folder, "is not empty", remedy)
             if name not in own:
                 raise file_error(folder, f"holds {name}, which is no part of a model", remedy)
         # Saving renames the folder, which would strand a shell in it and fails on a mount point.

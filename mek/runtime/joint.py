@@ -1,11 +1,12 @@
 """A trained model that both tags a text and classifies it, as for slots and intents."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from mek.runtime.classifier import describe_classes
 from mek.runtime.evaluation import gold_labels, gold_tags, joint_mistakes, score_joint
+from mek.runtime.mixing import Reader
 from mek.runtime.network import Scores
 from mek.runtime.results import Result
 from mek.runtime.splitting import SplitText
@@ -23,8 +24,10 @@ class JointModel(Tagger):
 
     task = "joint"
 
-    def __init__(self, folder: Path, manifest: dict[str, Any], weights: Weights) -> None:
-        super().__init__(folder, manifest, weights)
+    def __init__(
+        self, folder: Path, manifest: dict[str, Any], weights: Weights, encoders: Sequence[Reader]
+    ) -> None:
+        super().__init__(folder, manifest, weights, encoders)
         self.classes: list[str] = manifest["classes"]
 
     def _read_scores(

@@ -5,7 +5,7 @@ import contextlib
 import dataclasses
 import gc
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -14,6 +14,7 @@ from mek.runtime import folder as files
 from mek.runtime.evaluation import check_errors_file, pass_on_warnings, write_errors
 from mek.runtime.features import Features
 from mek.runtime.inventory import identity
+from mek.runtime.mixing import Reader
 from mek.runtime.network import Network
 from mek.runtime.results import Result, Results
 from mek.runtime.splitting import Splitter, SplitText, Text
@@ -35,7 +36,9 @@ class Model(abc.ABC):
 
     task: ClassVar[str]
 
-    def __init__(self, folder: Path, manifest: dict[str, Any], weights: Weights) -> None:
+    def __init__(
+        self, folder: Path, manifest: dict[str, Any], weights: Weights, encoders: Sequence[Reader]
+    ) -> None:
         self.folder = folder.absolute()
         self._identity = identity(manifest)
         self.labels: list[str] = manifest["labels"]
@@ -43,7 +46,7 @@ class Model(abc.ABC):
         self._read_options = ReadOptions(**manifest["reading"])
         self._reads_context = bool(manifest["training"]["settings"]["context"])
         features = Features.open(folder, manifest["features"])
-        self._network = Network(folder, features, weights)
+        self._network = Network(folder, features, weights, encoders)
 
     @property
     def scores(self) -> dict[str, Any]:
@@ -123,12 +126,6 @@ class Model(abc.ABC):
     @abc.abstractmethod
     def _evaluate(self, corpus: Corpus) -> tuple[dict[str, Any], Iterable[dict[str, Any]]]:
         """Returns the scores, and a record of each example with a mistake."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A pickle holds only the folder's place, so that processes share the mapped tables."""
-        from mek.runtime.loading import reload
-
-        return reload, (str(self.folder), self._identity)
 
     def __repr__(self) -> str:
         return f"<mek {self.task} with {len(self.labels)} labels, from {self.folder}>"

@@ -14,8 +14,10 @@ import numpy as np
 from mek.runtime import folder as files
 from mek.runtime import native
 from mek.runtime.batching import Spread, on_all_cores, prediction_batches
+from mek.runtime.biattention import Biattention
 from mek.runtime.dense import Dense
 from mek.runtime.features import Features
+from mek.runtime.mixing import Mixer, Reader
 from mek.runtime.recurrence import Gates, Recurrence
 from mek.runtime.traits import Token
 from mek.runtime.weights import Weights, numbered
@@ -36,7 +38,11 @@ class Scores(NamedTuple):
 class Network:
     """Keeps nothing from one call to the next, so threads may share it."""
 
-    def __init__(self, folder: Path, features: Features, weights: Weights) -> None:
+    def __init__(
+        self, folder: Path, features: Features, weights: Weights, encoders: Sequence[Reader]
+    ) -> None:
+        self._mixer = Mixer(encoders, weights)
+        self._mixed_product = Dense(**weights["mixed"]) if "mixed" in weights else None
         self._vocabulary = features.vocabulary
         self._words = WordNetwork(features, weights)
         self._stored_gates = files.map_array(folder / files.GATES, at_once=True)
@@ -44,6 +50,8 @@ class Network:
         self._stored_row = np.full(len(features.vocabulary), -1, np.int32)
         self._stored_row[stored_ids] = np.arange(len(stored_ids))
 
+        self._biattention = Biattention(weights) if "projection" in weights else None
+        weights = {} if self._biattention else weights  # it takes all the rest
         lstms = list(numbered(weights, "lstm"))
         self._recurrences = [Recurrence(layer["recurrent"]) for layer in lstms]
         self._later_products = [Dense(layer["kernel"], layer["bias"]) for layer in lstms[1:]]
@@ -62,15 +70,18 @@ class Network:
     ) -> list[Result]:
         """Returns, in the order of `texts`, what `finish` makes of each text of each batch."""
         gates = self._look_up(list(itertools.chain.from_iterable(texts)))
+        mixes = self._mixer(texts) if self._mixer.places else {}
         if len(texts) == 1:
-            return list(finish(self._score([0], gates, np.array([0, len(texts[0])], np.int64))))
+            edges = np.array([0, len(texts[0])], np.int64)
+            return list(finish(self._score([0], gates, mixes, edges)))
         lengths = np.fromiter(map(len, texts), np.int64, len(texts))
         starts = np.cumsum(lengths) - lengths
 
         def run_batch(batch: np.ndarray) -> Sequence[Result]:
             edges = np.concatenate([[0], np.cumsum(lengths[batch])])
             tokens = np.repeat(starts[batch] - edges[:-1], lengths[batch]) + np.arange(edges[-1])
-            return finish(self._score(batch.tolist(), gates._replace(ids=gates.ids[tokens]), edges))
+            own = gates._replace(ids=gates.ids[tokens]), {at: mixes[at][tokens] for at in mixes}
+            return finish(self._score(batch.tolist(), *own, edges))
 
         batches = prediction_batches(lengths)
         results = list(itertools.chain.from_iterable(self._spread(run_batch, batches)))
@@ -88,8 +99,14 @@ class Network:
         ids[places] = [fresh_ids[token] for token in lacking]
         return Gates(self._stored_gates, self._words(distinct, self._spread), ids)
 
-    def _score(self, texts: list[int], gates: Gates, edges: np.ndarray) -> Scores:
-        if self._convolutions:
+    def _score(
+        self, texts: list[int], gates: Gates, mixes: dict[str, np.ndarray], edges: np.ndarray
+    ) -> Scores:
+        if self._mixed_product:
+            gates = Gates.of_tokens(self._mixed_product.added_to(gates.by_token(), mixes["input"]))
+        if self._biattention:
+            states = self._biattention.states(gates.by_token(), edges)
+        elif self._convolutions:
             states = self._convolve(gates.by_token(), edges)
         else:
             states = self._recurrences[0](gates, edges)
@@ -97,7 +114,9 @@ class Network:
                 self._later_products, self._recurrences[1:], strict=True
             ):
                 states = recurrence(Gates.of_tokens(product.gates(states)), edges)
-        logits = None
+        if "output" in mixes:
+            states = np.hstack([states, mixes["output"]])
+        logits = self._biattention.logits(states, edges) if self._biattention else None
         if self._classes:
             pooled = self._pool(states, edges)
             logits = self._classes(np.maximum(self._hidden(pooled), 0) if self._hidden else pooled)

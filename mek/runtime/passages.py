@@ -12,12 +12,12 @@ from mek.runtime.traits import Token
 
 MOST_TOKENS = 1000  # of a passage in prediction; training has its own limit
 
-_BREAK = "\n"
+BREAK = "\n"
 
 
 def sentence_break(feature_columns: int) -> Token:
     """Returns the token that stands between two sentences."""
-    return (_BREAK, *[""] * feature_columns) if feature_columns else _BREAK
+    return (BREAK, *[""] * feature_columns) if feature_columns else BREAK
 
 
 def cut_passages(

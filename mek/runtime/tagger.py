@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from mek.runtime.chain import Chain, Posterior
 from mek.runtime.evaluation import gold_tags, score_known_tags, tag_mistakes
 from mek.runtime.long_texts import by_sentence
+from mek.runtime.mixing import Reader
 from mek.runtime.model import Model
 from mek.runtime.network import Scores
 from mek.runtime.passages import run_in_context
@@ -31,8 +32,10 @@ class Tagger(Model):
 
     task = "tagger"
 
-    def __init__(self, folder: Path, manifest: dict[str, Any], weights: Weights) -> None:
-        super().__init__(folder, manifest, weights)
+    def __init__(
+        self, folder: Path, manifest: dict[str, Any], weights: Weights, encoders: Sequence[Reader]
+    ) -> None:
+        super().__init__(folder, manifest, weights, encoders)
         self._tags = TagSet(self.labels, manifest["scheme"])
         self._chain = Chain(**weights["chain"])
 

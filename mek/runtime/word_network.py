@@ -18,7 +18,7 @@ _WORDS_AT_ONCE = 240
 
 
 class WordNetwork:
-    """Gives a token the first LSTM's gates, or its term at each place of each convolution."""
+    """Gives a token its terms in the first product: a projection, an LSTM or convolutions."""
 
     def __init__(self, features: Features, weights: Weights) -> None:
         self._features = features
@@ -30,12 +30,12 @@ class WordNetwork:
         self._spelling = _Spelling(**weights["characters"]) if "characters" in weights else None
         self._skip = Dense(**weights["skip"]) if "skip" in weights else None
         self._traits = weights["traits"]["embeddings"] if "traits" in weights else None
-        self.gives_gates = "lstm0" in weights
-        if self.gives_gates:
-            self._product = Dense(weights["lstm0"]["kernel"], weights["lstm0"]["bias"])
-        else:
-            kernels = (layer["kernel"] for layer in numbered(weights, "conv"))
-            self._product = Dense(np.hstack(list(itertools.chain(*kernels))))
+        self.gives_gates = "lstm0" in weights and "projection" not in weights
+        kernel, bias = first_product(weights)
+        self._reads_nothing = not len(kernel)  # as in a model with only a contextual source
+        self._product = Dense(
+            np.pad(kernel, [(0, 1), (0, 0)]) if self._reads_nothing else kernel, bias
+        )
 
     def __call__(self, tokens: Sequence[Token], spread: Spread = map) -> np.ndarray:
         """Returns a row for each token. Tokens in order of length are spelt the fastest."""
@@ -57,6 +57,8 @@ class WordNetwork:
         return rows
 
     def _inputs(self, tokens: Sequence[Token], traits: np.ndarray) -> np.ndarray:
+        if self._reads_nothing:
+            return np.zeros((len(tokens), 1), np.float32)
         words = list(map(word_of, tokens))
         vectors = self._features.vectors(words)
         parts = [self._combine(vectors) if self._combine else vectors]
@@ -66,6 +68,20 @@ class WordNetwork:
         if self._traits is not None:
             parts.append(self._traits[traits].sum(axis=1))
         return np.concatenate(parts, axis=1)
+
+
+def first_layers(weights: Weights) -> list[Layer]:
+    """Returns the layers that read the tokens' vectors."""
+    first = weights.get("projection") or weights.get("lstm0")
+    return [first] if first else list(numbered(weights, "conv"))
+
+
+def first_product(weights: Weights) -> tuple[np.ndarray, np.ndarray | None]:
+    """Convolutions give a term for each place of each window, and add their biases later."""
+    layers = first_layers(weights)
+    if layers[0]["kernel"].ndim == 2:
+        return layers[0]["kernel"], layers[0]["bias"]
+    return np.hstack(list(itertools.chain(*(layer["kernel"] for layer in layers)))), None
 
 
 def write_gates(folder: Path, features: Features, weights: Weights, word_ids: np.ndarray) -> None:

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mek.runtime.batching import cut_batches, prediction_batches
+from mek.runtime.batching import cut_batches, prediction_batches, stack_padded
 from mek.runtime.features import Features
+from mek.runtime.mixing import Reader
 from mek.runtime.passages import cut_passages
 from mek.runtime.traits import Token, Traits, word_of
 from mek.text.vocabulary import Vocabulary
@@ -38,24 +39,41 @@ class Examples:
         self._spellings = spellings
         self._word_lengths = None if spellings is None else np.count_nonzero(spellings, axis=1)
         self._targets = targets
+        self._words = vocabulary.words
+        self._states: list[list[np.ndarray]] = []
         self.lengths = np.array([len(text) for text in texts])
 
+    def read_with(self, encoders: Sequence[Reader]) -> None:
+        """Adds encoders' states to the inputs. Each reads just what it would in prediction."""
+        units = self._units()
+        rows = self._take(self._ids, units) if encoders else []
+        texts = [[self._words[at - Vocabulary.RESERVED] for at in row.tolist()] for row in rows]
+        self._states = [
+            [
+                states[: self.lengths[index]]
+                for index, states in self.by_text(units, encoder.encode(texts))
+            ]
+            for encoder in encoders
+        ]
+
     def inputs(self, indices: np.ndarray) -> dict[str, np.ndarray]:
-        words = _stack(self._take(self._ids, indices))
+        words = stack_padded(self._take(self._ids, indices))
         inputs = {"words": words}
         if self._spellings is not None and self._word_lengths is not None:
             longest = self._word_lengths[words].max(initial=1)
             inputs["characters"] = self._spellings[words, :longest]
         if self._traits is not None:
-            inputs["traits"] = _stack(self._take(self._traits, indices))
+            inputs["traits"] = stack_padded(self._take(self._traits, indices))
+        for index, states in enumerate(self._states):
+            inputs[f"contextual_{index}"] = stack_padded(self._take_states(states, indices))
         return inputs
 
     def targets(self, indices: np.ndarray) -> Any:
         """Returns an array, or one for each of the model's outputs."""
         rows = self._take(self._targets, indices)
         if isinstance(rows[0], dict):
-            return {name: _stack([row[name] for row in rows]) for name in rows[0]}
-        return _stack(rows)
+            return {name: stack_padded([row[name] for row in rows]) for name in rows[0]}
+        return stack_padded(rows)
 
     def commonest_words(self, most: int) -> np.ndarray:
         ids, counts = np.unique(np.concatenate(self._ids), return_counts=True)
@@ -75,8 +93,15 @@ class Examples:
         """Pairs each text of a batch with its part of what the model gave."""
         return zip(indices.tolist(), rows, strict=True)
 
+    def _units(self) -> np.ndarray:
+        """Returns, in order, the rows that prediction would make of the texts."""
+        return np.arange(len(self.lengths))
+
     def _take(self, rows: Sequence[Any], indices: np.ndarray) -> list[Any]:
         return [rows[index] for index in indices]
+
+    def _take_states(self, states: Sequence[np.ndarray], indices: np.ndarray) -> list[np.ndarray]:
+        return self._take(states, indices)
 
     def _group(self, settings: Settings, random: np.random.Generator) -> list[np.ndarray]:
         order = np.lexsort((random.random(len(self.lengths)), self.lengths))
@@ -101,8 +126,18 @@ class Passages(Examples):
             for index in range(first, stop):
                 yield index, row[self._edges[index] - self._edges[first] :]
 
+    def _units(self) -> np.ndarray:
+        return self._cut(None)[0]
+
     def _take(self, rows: Sequence[Any], indices: np.ndarray) -> list[Any]:
         return [np.concatenate(rows[first:stop])[:-1] for first, stop in indices]
+
+    def _take_states(self, states: Sequence[np.ndarray], indices: np.ndarray) -> list[np.ndarray]:
+        gap = np.zeros((1, *states[0].shape[1:]), states[0].dtype)
+        runs = (
+            [part for one in states[first:stop] for part in (one, gap)] for first, stop in indices
+        )
+        return [np.concatenate(run[:-1]) for run in runs]
 
     def _group(self, settings: Settings, random: np.random.Generator) -> list[np.ndarray]:
         # Some runs are of one sentence, so the model also learns to do without context.
@@ -115,14 +150,3 @@ class Passages(Examples):
         passages = cut_passages(self.lengths.tolist(), self._opens_document, limits)
         runs = np.array([(passage.start, passage.stop) for passage in passages])
         return runs, self._edges[runs[:, 1]] - self._edges[runs[:, 0]] - 1
-
-
-def _stack(rows: list[np.ndarray]) -> np.ndarray:
-    """Stacks arrays, padding their first axis with zeros to the longest, and at least to 1."""
-    if rows[0].ndim == 0:
-        return np.stack(rows)
-    longest = max(1, *map(len, rows))
-    stacked = np.zeros((len(rows), longest, *rows[0].shape[1:]), rows[0].dtype)
-    for target, row in zip(stacked, rows, strict=True):
-        target[: len(row)] = row
-    return stacked

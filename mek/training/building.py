@@ -1,5 +1,6 @@
 """Builds the Keras model that a job's settings describe, and compiles it."""
 
+import dataclasses
 from typing import Any
 
 import keras
@@ -10,15 +11,16 @@ from mek.layers import (
     CharacterCNN,
     ConcatEmbedding,
     GatedEmbedding,
+    ScalarMix,
     SumEmbedding,
     SVDEmbedding,
 )
 from mek.layers.embedding_table import EmbeddingTable
 from mek.layers.fused_lstm import FusedLSTM
 from mek.layers.trait_embedding import TraitEmbedding
-from mek.optimizers import LazyAdadelta, LazyAdam, LazySGD
 from mek.runtime.tag_set import TagSet
 from mek.training.objectives import keras_loss
+from mek.training.optimizing import make_optimizer
 from mek.training.preparation import Job
 from mek.training.settings import Settings
 from mek.training.tasks import Joint, MultiLabelling, Tagging
@@ -49,7 +51,11 @@ def build_model(job: Job, weights: list[Any] | None = None) -> keras.Model:
         else:
             classes = part.labels
     trait_values = len(features.traits.values) if features.traits.count else 0
-    front_end = build_front_end(settings, tables, len(features.alphabet), trait_values)
+    mixing = (settings.placement, settings.mix_penalty, settings.mix_norm)
+    front_end = dataclasses.replace(
+        build_front_end(settings, tables, len(features.alphabet), trait_values),
+        contextual=[models.Contextual(one.layers, one.encoder.dim, *mixing) for one in job.sources],
+    )
     model = assemble(settings, front_end, tags, len(classes))
     if weights:
         model.set_weights(weights)
@@ -60,7 +66,8 @@ def build_model(job: Job, weights: list[Any] | None = None) -> keras.Model:
     if isinstance(front_end.words, SVDEmbedding):
         front_end.words.adapt(range(len(features.vocabulary)))
     if isinstance(job.task, MultiLabelling):
-        model.get_layer("logits").bias.assign(job.task.log_odds)
+        bias = model.get_layer("logits").bias
+        bias.assign(keras.ops.broadcast_to(job.task.log_odds, bias.shape))
     return model
 
 
@@ -75,6 +82,10 @@ def assemble(
     if tags is not None:
         build: Any = models.joint_tagger if classes else models.bilstm_crf_tagger
         model = build(front_end, tags.names, scheme=tags.learnt_scheme, **recurrent, **head)
+    elif settings.encoder == "bcn":
+        model = models.biattentive_classifier(
+            front_end, classes, units=settings.units, output_dropout=settings.output_dropout
+        )
     elif settings.encoder == "conv":
         model = models.conv_classifier(
             front_end, widths=settings.filter_widths, filters=settings.filters, **head
@@ -92,15 +103,22 @@ def assemble(
 
 def compile_model(model: keras.Model, job: Job, steps: int) -> None:
     """Gives the model its loss, and a new optimiser whose schedule lasts `steps`."""
-    optimizer = _optimizer(job.settings, steps)
-    optimizer.exclude_from_weight_decay([one.rows for one in model.get_layer(WORD_TABLES).tables])
+    optimizer = make_optimizer(
+        job.settings, steps, job.settings.momentum, job.settings.weight_decay
+    )
+    mixes = [one for layer in model.layers if isinstance(layer, ScalarMix) for one in layer.weights]
+    optimizer.exclude_from_weight_decay([*(one.rows for one in word_tables(model)), *mixes])
     model.compile(optimizer, keras_loss(job.task), jit_compile=False)
+
+
+def word_tables(model: keras.Model) -> list[EmbeddingTable]:
+    return next((layer.tables for layer in model.layers if layer.name == WORD_TABLES), [])
 
 
 def build_front_end(
     settings: Settings, tables: list[EmbeddingTable], alphabet_size: int, trait_values: int = 0
 ) -> models.FrontEnd:
-    words = ConcatEmbedding(tables, name=WORD_TABLES)
+    words = ConcatEmbedding(tables, name=WORD_TABLES) if tables else None
     if projected := _PROJECTED.get(settings.combine):
         words = projected(tables, units=settings.combined_dim, name=WORD_TABLES)
     characters = None
@@ -120,22 +138,3 @@ def build_front_end(
         character_skip=settings.character_skip,
         traits=TraitEmbedding(trait_values, settings.trait_dim) if trait_values else None,
     )
-
-
-def _optimizer(settings: Settings, steps: int) -> keras.optimizers.Optimizer:
-    rate: Any = settings.learning_rate
-    if settings.schedule == "cosine":
-        rising = max(1, round(settings.warmup * steps))
-        rate = keras.optimizers.schedules.CosineDecay(
-            rate / rising, max(1, steps - rising), warmup_target=rate, warmup_steps=rising
-        )
-    shared = {
-        "learning_rate": rate,
-        "global_clipnorm": settings.clip_norm or None,
-        "weight_decay": settings.weight_decay or None,
-    }
-    if settings.optimizer == "sgd":
-        return LazySGD(momentum=float(settings.momentum), **shared)
-    if settings.optimizer == "adadelta":
-        return LazyAdadelta(rho=0.95, epsilon=1e-6, **shared)
-    return LazyAdam(epsilon=1e-8, **shared)

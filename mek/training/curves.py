@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from mek.runtime import folder as files
-from mek.training.epochs import Progress, metric_name
+from mek.training.epochs import Progress, as_shown, metric_name
 
 
 def write_logs(folder: Path, progress: Progress) -> None:
@@ -38,21 +38,21 @@ def write_logs(folder: Path, progress: Progress) -> None:
         raise OSError(error.message) from error
 
 
-def draw_curves(folder: Path, progress: Progress) -> None:
+def draw_curves(folder: Path, progress: Progress, unit: str = "epoch") -> None:
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
 
     figure = Figure((8, 3))
     figure.subplots_adjust(0.09, 0.16, 0.98, 0.9, wspace=0.25)
     panels = (
-        ("loss", 1, "Training loss"),
-        (progress.metric, 100, f"Dev {metric_name(progress.metric)}"),
+        ("loss", 1.0, "Training loss"),
+        (progress.metric, as_shown(1, progress.metric), f"Dev {metric_name(progress.metric)}"),
     )
     for axes, (name, scale, title) in zip(figure.subplots(1, 2), panels, strict=True):
         values = [scale * epoch[name] for epoch in progress.history]
         axes.plot(range(1, len(values) + 1), values, ".-")
         axes.axvline(progress.best_epoch, color="0.5", linestyle=":", label="Saved")
-        axes.set(title=title, xlabel="Epoch")
+        axes.set(title=title, xlabel=unit.title())
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
         axes.spines[["top", "right"]].set_visible(False)
     axes.legend(loc="lower right")

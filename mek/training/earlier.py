@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from mek.errors import MekError, MekWarning, file_error
+from mek.loading import load
 from mek.runtime import folder as files
 from mek.runtime.features import Features
-from mek.runtime.loading import load
 from mek.runtime.splitting import Splitter
 from mek.text.corpus import Corpus, ReadOptions
 from mek.training.settings import Settings
@@ -20,7 +20,7 @@ _FIXED = (
     "case", "missing", "table_std", "equal_rows", "combine", "combined_dim", "word_shapes",
     "trait_dim", "character_filters", "character_dim", "character_width", "character_skip",
     "max_word_length", "encoder", "units", "layers", "filter_widths", "filters", "dense_units",
-    "clean", "max_tokens",
+    "clean", "max_tokens", "mix", "mix_norm", "placement",
 )  # fmt: skip
 
 

@@ -13,9 +13,11 @@ from mek.errors import MekError, MekWarning
 from mek.reporting import Reporter
 
 if TYPE_CHECKING:
-    from mek.training.trainer import Trainer
+    from mek.training.learner import Learner
 
 State = dict[str, list[np.ndarray]]
+
+PERPLEXITY = "perplexity"  # the one score that is no share, and is better when lower
 
 
 @dataclass
@@ -35,24 +37,25 @@ class Progress:
         return done >= epochs or (0 < patience < done - min(self._epochs_with_top_score() or [0]))
 
     def _epochs_with_top_score(self) -> list[int]:
-        scores = [epoch[self.metric] for epoch in self.history]
+        sign = -1 if self.metric == PERPLEXITY else 1
+        scores = [sign * epoch[self.metric] for epoch in self.history]
         top = max(scores, default=0)
         return [number for number, score in enumerate(scores, 1) if score == top]
 
 
 def run_epochs(
-    trainer: "Trainer", progress: Progress, reporter: Reporter, after_epoch: Callable[[], None]
+    trainer: "Learner", progress: Progress, reporter: Reporter, after_epoch: Callable[[], None]
 ) -> None:
     """Trains on from `progress`, and leaves the model as it was at its best dev score."""
-    settings, metric = trainer.job.settings, progress.metric
-    while not progress.is_over(settings.epochs, settings.patience):
+    metric = progress.metric
+    while not trainer.is_over(progress):
         epoch = len(progress.history) + 1
-        started, name = time.perf_counter(), f"Epoch {epoch}/{settings.epochs}"
-        batches = trainer.job.training.epoch(epoch, settings)
+        started, name = time.perf_counter(), f"{trainer.unit.title()} {epoch}/{trainer.epochs}"
+        batches = trainer.begin_epoch(progress)
         with reporter.task(name, len(batches)) as advance:
             loss = trainer.learn(batches, advance)
         if not math.isfinite(loss):
-            _report_divergence(progress)
+            _report_divergence(progress, trainer.unit)
             break
 
         scores = trainer.score_dev()
@@ -67,22 +70,26 @@ def run_epochs(
             f"{name}: loss {loss:.3f}, dev {describe_score(scores, metric)}, {seconds:.1f} s"
             + (", best so far" if is_best else "")
         )
-        if epoch < settings.epochs and progress.is_over(settings.epochs, settings.patience):
-            reporter.note(f"Stopping: no gain in {settings.patience + 1} epochs.")
+        if epoch < trainer.epochs and trainer.is_over(progress):
+            reporter.note(f"Stopping: {trainer.reason_to_stop}.")
     trainer.restore(progress.best_weights)
 
 
 def metric_name(metric: str) -> str:
-    return metric.replace("f1", "F1").replace("_", " ")
+    return metric.replace("f1", "F1").replace("bleu", "BLEU").replace("_", " ")
+
+
+def as_shown(score: float, metric: str) -> float:
+    return score if metric.endswith(PERPLEXITY) else 100 * score
 
 
 def describe_score(scores: dict[str, Any], metric: str) -> str:
-    return f"{metric_name(metric)} {100 * scores[metric]:.2f}"
+    return f"{metric_name(metric)} {as_shown(scores[metric], metric):.2f}"
 
 
-def _report_divergence(progress: Progress) -> None:
-    problem = f"the loss stopped being a number in epoch {len(progress.history) + 1}"
+def _report_divergence(progress: Progress, unit: str) -> None:
+    problem = f"the loss stopped being a number in {unit} {len(progress.history) + 1}"
     remedy = "Lower --learning_rate, or set --clip_norm."
     if not progress.history:
         raise MekError(f"{problem}. {remedy}")
-    warnings.warn(f"{problem}, so epoch {progress.best_epoch} is kept. {remedy}", MekWarning, 2)
+    warnings.warn(f"{problem}, so {unit} {progress.best_epoch} is kept. {remedy}", MekWarning, 2)

@@ -88,5 +88,5 @@ def _lookups(
         for name in ("case", "table_std", "equal_rows")
     )
     lookups = list(map(Lookup.scaled, tables, *choices))
-    filling = Filling.fit(lookups, words) if settings.missing == "predicted" else None
+    filling = Filling.fit(lookups, words) if settings.missing == "predicted" and tables else None
     return filling.lookups() if filling else lookups, filling

@@ -1,33 +1,36 @@
-"""Trains a prepared job on its devices, from the start or from a checkpoint."""
+"""Trains a model on its devices, from the start or from a checkpoint."""
 
 import json
 import warnings
+from collections.abc import Callable
+from typing import TypeVar
 
 from mek.errors import MekError, MekWarning
 from mek.reporting import Reporter
 from mek.training.checkpoint import Checkpoint
-from mek.training.epochs import Progress, describe_score, run_epochs
-from mek.training.preparation import Job
+from mek.training.epochs import Progress, run_epochs
+from mek.training.learner import Learner
 from mek.training.replicas import Replicas
 from mek.training.run_identity import Identity, difference
-from mek.training.trainer import Trainer
+
+Kind = TypeVar("Kind", bound=Learner)
 
 
 def fit(
-    job: Job,
+    start: Callable[[], Kind],
+    metric: str,
     run: Identity,
     replicas: Replicas,
     checkpoint: Checkpoint,
     resume: bool,
     reporter: Reporter,
-) -> tuple[Trainer, Progress]:
+) -> tuple[Kind, Progress]:
     """Only the chief has the checkpoint, and only its `resume` counts."""
     _check_workers_agree(run, replicas)
-    progress, state = Progress(job.task.metric), None
+    progress, state = Progress(metric), None
     own = checkpoint.content() if resume and replicas.is_chief else b""
     if content := replicas.from_each_worker(own)[0]:
-        progress, state = checkpoint.unpack(content, run, job.task.metric)
-        reporter.note(f"Resuming after epoch {len(progress.history)}.")
+        progress, state = checkpoint.unpack(content, run, metric)
     elif resume:
         reporter.note(f"{checkpoint.folder} holds no checkpoint, so the run starts afresh.")
     elif replicas.is_chief and checkpoint.exists():
@@ -38,12 +41,12 @@ def fit(
             stacklevel=2,
         )
 
-    trainer = Trainer(job, replicas)
+    trainer = start()
     if state:
+        reporter.note(f"Resuming after {trainer.unit} {len(progress.history)}.")
         trainer.take_state(state)
-    elif job.earlier:
-        before = describe_score(trainer.score_dev(), job.task.metric)
-        reporter.note(f"Starting from {job.earlier.folder}, with dev {before}.")
+    else:
+        trainer.report_start(reporter)
     del own, content, state
 
     def keep() -> None:
@@ -54,7 +57,9 @@ def fit(
         run_epochs(trainer, progress, reporter, keep)
     except KeyboardInterrupt:
         if progress.history and checkpoint.exists():
-            reporter.note("To carry on from the last whole epoch, run this again with --resume.")
+            reporter.note(
+                f"To carry on from the last whole {trainer.unit}, run this again with --resume."
+            )
         raise
     return trainer, progress
 

@@ -1,33 +1,29 @@
 """`mek.train`: from labelled files to a saved model."""
 
-import contextlib
 import dataclasses
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mek.analysis.selection import Budget
-from mek.errors import MekError, describe_os_error, file_error
-from mek.files import replacing
+from mek.encoders.cache import CachedEncoder
+from mek.errors import MekError
+from mek.loading import load, open_encoders, open_model
 from mek.reporting import SILENT, Reporter
 from mek.runtime import folder as files
-from mek.runtime.inventory import check_destination
-from mek.runtime.loading import load
 from mek.runtime.model import Model
 from mek.text.corpus import TASKS, ReadOptions
-from mek.training.checkpoint import Checkpoint
+from mek.training.contextual import check_mixing
 from mek.training.curves import draw_curves, write_logs
 from mek.training.data import Data, PathLike, read_data
-from mek.training.devices import start_tensorflow
 from mek.training.earlier import EarlierModel
 from mek.training.epochs import Progress
 from mek.training.preparation import Job, prepare
 from mek.training.recipes import check_choices
+from mek.training.run import Run
 from mek.training.run_identity import identify_run
 from mek.training.settings import Settings
-from mek.training.strategies import find_place, start_replicas
-from mek.training.tables import check_auto, load_tables
+from mek.training.tables import check_auto, load_embeddings
 
 if TYPE_CHECKING:
     from mek.training.trainer import Trainer
@@ -57,8 +53,9 @@ def train(
         out: The model's folder. It must be new or empty, or hold an earlier model to replace.
         dev: A labelled file that picks the best epoch. Without it, training data is held out.
         test: A labelled file to score the saved model on. It has no part in training.
-        embeddings: Anything that `mek.vectors.load` takes, one for each table. After "auto", mek
-            chooses among the rest, or with no others among the tables in its cache.
+        embeddings: Anything that `mek.vectors.load` takes, one for each table, or that
+            `mek.encoders.load` takes. After "auto", mek chooses among the other tables, or with
+            none among those in its cache.
         start_from: A saved model to train further. It brings its own tables.
         recipe: "fast", "best" or "paper".
         strategy: How to use devices: "one_device", "mirrored" or "multi_worker". Of several
@@ -70,56 +67,44 @@ def train(
     """
     if task not in TASKS:
         raise MekError(f"the task must be one of: {', '.join(TASKS)}. Received: {task!r}.")
-    place = find_place(strategy)
     overrides = {name: value for name, value in settings.items() if value is not None}
     reading, budget = _take(ReadOptions, overrides), Budget(**_take(Budget, overrides))
     check_choices(recipe, task, overrides)
     check_auto(embeddings, Settings(**overrides))
-    out = Path(out).expanduser()
-    if place.rank == 0:
-        check_destination(out)
+    run = Run(out, strategy, resume, reporter, replaces_model=True)
 
     if start_from is None:
         earlier, data = None, read_data(task, train, dev, test, ReadOptions(**reading))
-        tables = load_tables(embeddings, data.training, budget, reporter, allow_pickle)
+        tables, encoders = load_embeddings(
+            embeddings, data.training, budget, reporter, allow_pickle
+        )
     elif embeddings is None and budget == Budget():
         earlier = EarlierModel.open(Path(start_from).expanduser(), task)
         options, tokenizer = earlier.read_options(reading), earlier.splitter.tokenizer
         data = read_data(task, train, dev, test, options, tokenizer)
         tables = [embedding.lookup.table for embedding in earlier.features.embeddings]
+        encoders = [encoder for encoder, _ in open_encoders(earlier.folder, earlier.manifest)]
     else:
         raise MekError("--start_from brings its own tables. Leave --embeddings and its limits out.")
-    job = prepare(data, tables, recipe, overrides, reporter, earlier)
+    check_mixing(overrides, len(encoders))
+    job = prepare(data, tables, recipe, overrides, reporter, earlier, encoders)
     _describe(job, reporter)
 
-    checkpoint = Checkpoint(out)
-    with checkpoint.held() if place.rank == 0 else contextlib.nullcontext():
-        start_tensorflow()
-        from mek.training.fitting import fit
+    with run.started() as replicas:
+        from mek.training.trainer import Trainer
 
-        replicas = start_replicas(strategy, place, reporter)
         job.task.check_targets(data.training)
+        for examples in (job.training, job.dev):
+            examples.read_with([source.cached(reporter) for source in job.sources])
         reporter.note(f"Training on {replicas.description}, with the {recipe} recipe.")
-        run = identify_run(job, data.training)
-        trainer, progress = fit(job, run, replicas, checkpoint, resume, reporter)
-        if not replicas.is_chief:
-            replicas.from_each_worker(b"")  # so that no worker reports success without a model
-            reporter.note("The first worker has saved the model.")
-            return None
-
-        out = _still_free(out, reporter)
-        try:
-            with reporter.task("Saving"), replacing(out) as draft:
-                _save(draft, trainer, progress, data, recipe=recipe, device=replicas.description)
-        except OSError as error:
-            problem = f"the model cannot be saved ({describe_os_error(error)})"
-            remedy = "Make room, and run this again" + " with --resume" * checkpoint.exists()
-            raise file_error(out, problem, remedy) from error
-        checkpoint.remove()
-    with contextlib.suppress(MekError):  # the other workers are no longer needed
-        replicas.from_each_worker(b"")
-    reporter.note(f"Saved epoch {progress.best_epoch} to {out}.")
-    return load(out)
+        identity = identify_run(job, data.training)
+        trainer, progress = run.fit(lambda: Trainer(job, replicas), job.task.metric, identity)
+        record = {"recipe": recipe, "device": replicas.description}
+        saved = run.save(
+            lambda folder: _save(folder, trainer, progress, data, **record),
+            f"epoch {progress.best_epoch}",
+        )
+    return saved and load(saved)
 
 
 def _save(folder: Path, trainer: "Trainer", progress: Progress, data: Data, **record: Any) -> None:
@@ -128,7 +113,7 @@ def _save(folder: Path, trainer: "Trainer", progress: Progress, data: Data, **re
     job = trainer.job
     record |= {"best_epoch": progress.best_epoch, "coverage": job.coverage}
     save_model(folder, job, trainer.finished_model(), data.options, record)
-    saved, splits = load(folder), {"dev": job.dev_corpus, "test": data.test}
+    saved, splits = open_model(folder, CachedEncoder), {"dev": job.dev_corpus, "test": data.test}
     scores = {name: saved.evaluate(corpus) for name, corpus in splits.items() if corpus}
     files.write_json(folder / files.SCORES, scores)
     files.write_json(folder / files.HISTORY, progress.history)
@@ -153,13 +138,6 @@ def _describe(job: Job, reporter: Reporter) -> None:
             f"{table['name']} ({table['dim']} wide) covers {table['tokens']:.1%} of the tokens "
             f"and {table['words']:.1%} of the distinct words."
         )
-
-
-def _still_free(out: Path, reporter: Reporter) -> Path:
-    """Returns `out`, or a new folder beside it if something was put there during training."""
-    try:
-        check_destination(out)
-    except MekError:
-        reporter.note(f"{out} has come to hold other files, and is left as it is.")
-        return out.with_name(f"{out.name}-{os.getpid()}")
-    return out
+    for source in job.sources:
+        layers = f"a mix of its {source.layers} layers" if source.layers > 1 else "its last layer"
+        reporter.note(f"{source.encoder.name} ({source.encoder.dim} wide) gives {layers}.")

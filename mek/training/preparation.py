@@ -2,7 +2,7 @@
 
 import dataclasses
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 import mek.vectors
 from mek.analysis.ablations import source_name
+from mek.encoders import Encoder
 from mek.errors import MekError, MekWarning
 from mek.reporting import Reporter
 from mek.runtime.features import Features
@@ -19,6 +20,7 @@ from mek.text.cleaning import clean_tokens
 from mek.text.corpus import Corpus, Example
 from mek.text.schemes import OUTSIDE
 from mek.training.batches import Examples, Passages, spell_vocabulary
+from mek.training.contextual import Source, choose_layers
 from mek.training.data import Data
 from mek.training.earlier import EarlierModel
 from mek.training.featuring import build_features, measure_coverage
@@ -43,6 +45,7 @@ class Job:
     dev_corpus: Corpus
     dev_gold: Any
     earlier: EarlierModel | None
+    sources: list[Source]
 
 
 def prepare(
@@ -52,6 +55,7 @@ def prepare(
     overrides: Mapping[str, Any],
     reporter: Reporter,
     earlier: EarlierModel | None = None,
+    encoders: Sequence[Encoder] = (),
 ) -> Job:
     """Chooses the settings, and builds the vocabulary and the tables. Test data adds nothing."""
     training, dev = data.training, data.dev
@@ -61,6 +65,7 @@ def prepare(
         reporter.note(f"No --dev: holding {len(dev.examples):,} training examples out for it.")
     fixed = earlier.fixed_settings(overrides) if earlier else {}
     work = _measure(training, tables, fixed or overrides, data.training.has_documents)
+    work = dataclasses.replace(work, encoders=[encoder.kind for encoder in encoders])
     if earlier and (context := earlier.manifest["training"]["settings"]["context"]):
         overrides = {"context": context, **overrides}
     settings = dataclasses.replace(choose_settings(recipe, work, overrides), **fixed)
@@ -114,12 +119,17 @@ def prepare(
         dev,
         dev_gold,
         earlier,
+        choose_layers(encoders, settings),
     )
 
 
 def _check_fit(settings: Settings, tables: list[mek.vectors.Table]) -> None:
     for name in ("finetune", "word_dropout"):
         one_for_each(name, getattr(settings, name), len(tables))
+    if not tables and settings.placement == "output":
+        raise MekError("--placement=output leaves the input empty. Add a table to --embeddings.")
+    if not tables and settings.combine != "concat":
+        raise MekError("--combine is for static tables. Add one to --embeddings.")
     width = sum(table.dim for table in tables)
     if settings.combine == "svd" and settings.combined_dim > width:
         raise MekError(

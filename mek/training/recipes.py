@@ -20,7 +20,9 @@ _NEEDS = {
     ("optimizer", ("sgd",)): ("momentum",),
     ("schedule", ("cosine",)): ("warmup",),
     ("missing", ("random",)): ("random_range",),
-    ("encoder", ("bilstm", "lstm")): ("units", "layers", "lstm_range"),
+    ("encoder", ("bilstm", "lstm", "bcn")): ("units", "lstm_range"),
+    ("encoder", ("bilstm", "lstm")): ("layers",),
+    ("encoder", ("bilstm", "lstm", "conv")): ("dense_units",),
     ("combine", ("sum", "gated", "svd")): ("combined_dim",),
     ("encoder", ("conv",)): ("filters", "filter_widths"),
 }
@@ -37,6 +39,7 @@ class Workload:
     tables: Sequence[str]
     encoder: str | None  # if the user chose one
     has_documents: bool = False
+    encoders: Sequence[str] = ()  # the kind of each contextual source
 
 
 def fast(work: Workload) -> Settings:
@@ -49,7 +52,7 @@ def fast(work: Workload) -> Settings:
             shared,
             table_std=(0.4,),
             # Tuned on vector files only: in some, rare words have far shorter rows.
-            equal_rows=tuple(not name.startswith(HUB_PREFIX) for name in work.tables),
+            equal_rows=tuple(not name.startswith(HUB_PREFIX) for name in work.tables) or (False,),
             word_dropout=(0.1,),
             character_filters=96,
             dropout=0.45,
@@ -66,7 +69,7 @@ def fast(work: Workload) -> Settings:
         dropout=0.25,
         locked_dropout=True,
         output_dropout=0.2,
-        learning_rate=0.002 if is_large else 0.004,
+        learning_rate=0.002 if is_large or work.encoder == "bcn" else 0.004,
         weight_decay=0.03,
         batch_size=64 if is_large else min(batch_size, 32),
         max_tokens=1000,
@@ -86,8 +89,11 @@ def best(work: Workload) -> Settings:
 
 def paper(work: Workload) -> Settings:
     """Lester et al. (2020): as for CoNLL, TW-POS (plain tags), SST-2, or Snips intents (conv)."""
+    if work.encoder == "bcn":
+        return _published_bcn(work)
     shared = Settings(
-        case=tuple("web" if name.startswith("w2v-30m") else "lower" for name in work.tables),
+        case=tuple("web" if name.startswith("w2v-30m") else "lower" for name in work.tables)
+        or ("lower",),
         finetune=(True,),
         missing="random",
         rebatch=False,
@@ -123,6 +129,20 @@ def paper(work: Workload) -> Settings:
         batch_size=10,
         epochs=100,
         patience=40,
+    )
+
+
+def _published_bcn(work: Workload) -> Settings:
+    """As AllenNLP trained it on SST-5. Long reviews come in smaller batches, to fit in memory."""
+    return Settings(
+        units=300,
+        dropout=0.5 if "elmo" in work.encoders else 0.25,
+        output_dropout=0.1,
+        clip_norm=5.0,
+        batch_size=100,
+        batch_tokens=20_000,
+        epochs=40,
+        patience=5,
     )
 
 

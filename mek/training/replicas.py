@@ -100,9 +100,7 @@ class Replicas:
         return tf.nest.map_structure(take, batch), take(tf.ones([size]))
 
     def _trace(self, function: Callable[..., Any], batch: Any) -> Callable[..., Any]:
-        signature = tf.nest.map_structure(
-            lambda part: tf.TensorSpec([None] * part.ndim, part.dtype), batch
-        )
+        signature = tf.nest.map_structure(_like, batch)
         traced = tf.function(function, input_signature=signature, autograph=False)
         return self._guarded(lambda *batch: tf.nest.map_structure(np.asarray, traced(*batch)))
 
@@ -123,6 +121,12 @@ class Replicas:
                 ) from error
 
         return guarded
+
+
+def _like(part: np.ndarray) -> tf.TensorSpec:
+    """Only the width of tokens' vectors is the same in every batch."""
+    fixed = part.shape[2:] if part.dtype.kind == "f" else ()
+    return tf.TensorSpec([*[None] * (part.ndim - len(fixed)), *fixed], part.dtype)
 
 
 def _size(batch: Any) -> tf.Tensor:

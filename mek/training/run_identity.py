@@ -14,7 +14,13 @@ from mek.training.preparation import Job
 Identity = dict[str, Any]
 
 _ONLY_FOR_SAVING = ("prune", "precompute")
-_INPUTS = {"train": "training data", "dev": "dev data", "embeddings": "tables"}
+_INPUTS = {
+    "train": "training data",
+    "dev": "dev data",
+    "embeddings": "tables",
+    "source": "parallel text",
+    "dev_source": "dev data",
+}
 
 
 def identify_run(job: Job, training: Corpus) -> Identity:
@@ -29,7 +35,7 @@ def identify_run(job: Job, training: Corpus) -> Identity:
         "dev": _digest(job.dev_corpus),
         "start_from": job.earlier and identity(job.earlier.manifest),
         **{name: value for name, value in settings.items() if name not in _ONLY_FOR_SAVING},
-        "embeddings": [job.features.widths, sizes],
+        "embeddings": [job.features.widths, sizes, *(one.encoder.identity for one in job.sources)],
     }
     return json.loads(json.dumps(found))
 

@@ -13,7 +13,8 @@ from mek.runtime.inventory import take_inventory
 from mek.runtime.weights import write_weights
 from mek.runtime.word_network import write_gates
 from mek.text.corpus import ReadOptions
-from mek.training.building import WORD_TABLES
+from mek.training.building import word_tables
+from mek.training.contextual import save_sources
 from mek.training.keras_file import save_keras_model
 from mek.training.preparation import Job
 from mek.training.weights import collect_weights
@@ -29,7 +30,7 @@ def save_model(
     folder: Path, job: Job, model: keras.Model, options: ReadOptions, record: dict[str, Any]
 ) -> None:
     """Writes all that `mek.load` needs, the Keras model, and `record`. It uses the job up."""
-    for index, table in enumerate(model.get_layer(WORD_TABLES).tables):
+    for index, table in enumerate(word_tables(model)):
         if table.trainable:
             job.features.embeddings[index].rows[:] = table.rows.numpy()
     weights = collect_weights(model)
@@ -42,6 +43,7 @@ def save_model(
         **job.task.describe(),
         "reading": reading | {"scheme": "plain" if options.scheme == "plain" else None},
         "features": job.features.save(folder, job.settings.prune),
+        "encoders": save_sources(folder, job.sources),
         "training": {**record, "settings": dataclasses.asdict(job.settings)},
     }
     # From the saved tables, so that a stored word gets just what it would get afresh.

@@ -1,14 +1,10 @@
 """Every setting of a training run. Each is a flag of `mek train` and a keyword of `mek.train`."""
 
-import dataclasses
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
 from mek.errors import MekError
-from mek.settings import setting
+from mek.settings import check_settings, setting
 from mek.vectors.alignment import MISSING
 from mek.vectors.casing import CASES
 
@@ -51,6 +47,17 @@ class Settings:
     word_shapes: bool = setting(False, "Also read a word's pattern of capitals, digits and marks.")
     trait_dim: int = setting(32, "Width of the vector for a token's shape and feature columns.")
 
+    mix: tuple[str, ...] = setting(
+        ("auto",),
+        "A contextual source's layers; once, or for each. auto is last for CoVe, and otherwise all.",
+        ("auto", "all", "last"),
+    )
+    mix_penalty: float = setting(0.001, "λ, which pulls a mix of layers toward their plain mean.")
+    mix_norm: bool = setting(False, "Normalise a token's vector in each layer, before the mix.")
+    placement: str = setting(
+        "input", "Where the mix joins the model's own encoder.", ("input", "output", "both")
+    )
+
     character_filters: int = setting(0, "Filters of the character CNN; 0 for no characters.")
     character_dim: int = setting(30, "Width of a character's vector.")
     character_width: int = setting(3, "Characters that a filter sees.")
@@ -58,7 +65,7 @@ class Settings:
     character_skip: bool = setting(False, "Put a residual ReLU layer after the character CNN.")
     max_word_length: int = setting(40, "Characters of a word that the CNN reads.")
 
-    encoder: str = setting("bilstm", "A classifier's encoder.", ("bilstm", "lstm", "conv"))
+    encoder: str = setting("bilstm", "A classifier's encoder.", ("bilstm", "lstm", "conv", "bcn"))
     units: int = setting(200, "Width of an LSTM, for each direction.")
     layers: int = setting(1, "Number of LSTM layers.")
     lstm_range: float = setting(0.0, "LSTM weights start uniform within this; 0 for Keras's way.")
@@ -104,39 +111,11 @@ class Settings:
     seed: int = setting(0, "Seeds all that is random. Default: 0.")
 
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            value = getattr(self, field.name)
-            if field.name == "class_weights" and isinstance(value, Mapping):
-                value = [f"{label}={weight}" for label, weight in value.items()]
-            values = tuple(value) if isinstance(value, (list, tuple)) else (value,)
-            values = tuple(one.item() if isinstance(one, np.generic) else one for one in values)
-            if isinstance(field.default, tuple):
-                object.__setattr__(self, field.name, values)
-            elif isinstance(value, np.generic):
-                object.__setattr__(self, field.name, value.item())
-            for one in values:
-                if rule := _broken_rule(field, one):
-                    raise MekError(f"--{field.name} must be {rule}. Received: {one!r}.")
+        if isinstance(self.class_weights, Mapping):
+            pairs = [f"{label}={weight}" for label, weight in self.class_weights.items()]
+            object.__setattr__(self, "class_weights", pairs)
+        check_settings(self, _AT_LEAST_ONE, _BELOW_ONE)
         if not self.holdout:
             raise MekError(
                 "--holdout must be above 0: dev data picks the best epoch. Or give --dev."
             )
-
-
-def _broken_rule(field: dataclasses.Field, value: object) -> str | None:
-    if field.default == ():
-        return None if isinstance(value, str) else "text"
-    example = field.default[0] if isinstance(field.default, tuple) else field.default
-    if choices := field.metadata["choices"]:
-        return None if value in choices else f"one of: {', '.join(choices)}"
-    if isinstance(example, bool):
-        return None if isinstance(value, bool) else "true or false"
-    if value is None and example is None:
-        return None
-    if isinstance(example, float):
-        limit, rule = (1, " and below 1") if field.name in _BELOW_ONE else (math.inf, "")
-        fits = isinstance(value, (int, float)) and 0 <= value < limit
-        return None if fits else f"a number, at least 0{rule}"
-    least = int(field.name in _AT_LEAST_ONE)
-    fits = isinstance(value, int) and least <= value < 2**31
-    return None if fits else f"a whole number from {least} to {2**31 - 1}"

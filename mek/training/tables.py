@@ -1,11 +1,15 @@
-"""Turns `--embeddings` into tables."""
+"""Turns `--embeddings` into tables and contextual encoders."""
 
 import dataclasses
 from pathlib import Path
 from typing import Any
 
+import mek.encoders
 import mek.vectors
 from mek.analysis.selection import Budget, select_embeddings
+from mek.encoders import Encoder
+from mek.encoders.cove import CoveEncoder
+from mek.encoders.sources import is_contextual
 from mek.errors import MekError
 from mek.reporting import SILENT, Reporter
 from mek.text.corpus import Corpus
@@ -16,10 +20,20 @@ DEFAULT_EMBEDDINGS = ("hf:sentence-transformers/all-MiniLM-L6-v2", "hf:distilber
 AUTO = "auto"
 
 
-def load_tables(
+def load_embeddings(
     embeddings: Any, training: Corpus, budget: Budget, reporter: Reporter, allow_pickle: bool
-) -> list[mek.vectors.Table]:
+) -> tuple[list[mek.vectors.Table], list[Encoder]]:
+    """With no static source, CoVe brings its own table, and so gives [GloVe; CoVe]."""
     sources = _list_sources(embeddings, reporter)
+    encoders = [mek.encoders.load(one, reporter=reporter) for one in filter(is_contextual, sources)]
+    static = [one for one in sources if not is_contextual(one)]
+    static = static or [one.table for one in encoders if isinstance(one, CoveEncoder)]
+    return _load_tables(static, training, budget, reporter, allow_pickle), encoders
+
+
+def _load_tables(
+    sources: list[Any], training: Corpus, budget: Budget, reporter: Reporter, allow_pickle: bool
+) -> list[mek.vectors.Table]:
     if is_auto := _is_auto(sources):
         sources = sources[1:] or sources_at_hand()
         if not sources:
@@ -53,7 +67,8 @@ def check_auto(embeddings: Any, settings: Settings) -> None:
 
 
 def _is_auto(sources: list[Any]) -> bool:
-    return isinstance(sources[0], str) and sources[0] == AUTO
+    first = next((one for one in sources if not is_contextual(one)), None)
+    return isinstance(first, str) and first == AUTO
 
 
 def _list_sources(embeddings: Any, reporter: Reporter) -> list[Any]:

@@ -1,62 +1,46 @@
-"""Steps a job's model through its data."""
+"""The learner of a job's model."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from mek.training.averaging import WeightAverage
+from mek.reporting import Reporter
 from mek.training.building import build_model, compile_model
-from mek.training.epochs import State
+from mek.training.epochs import Progress, describe_score
+from mek.training.learner import Learner
 from mek.training.objectives import best_ids, example_losses
 from mek.training.preparation import Job
 from mek.training.replicas import Replicas
 
 
-class Trainer:
-    """Holds a new model. Training and prediction are each traced once, for batches of any shape.
-
-    With `averaging`, the model holds the averaged weights between calls of `learn`.
-    """
-
+class Trainer(Learner):
     def __init__(self, job: Job, replicas: Replicas) -> None:
-        self.job = job
-        self._replicas = replicas
-        keras.utils.set_random_seed(job.settings.seed)
-        batches = job.training.epoch(0, job.settings)
-        self._steps = len(batches) * job.settings.epochs
-        span = job.settings.averaging * self._steps
-        self._average = WeightAverage(span) if span else None
-        self._unaveraged: list[np.ndarray] = []
+        self.job, settings = job, job.settings
+        self.epochs = settings.epochs
+        self.reason_to_stop = f"no gain in {settings.patience + 1} epochs"
+        keras.utils.set_random_seed(settings.seed)
+        batches = job.training.epoch(0, settings)
+        self._steps = len(batches) * settings.epochs
         with replicas.strategy.scope():
-            self.model = self._compiled(build_model(job))
+            model = self._compiled(build_model(job))
+        super().__init__(
+            model, job.training, batches[0], replicas, settings.averaging * self._steps
+        )
+        self._predict = replicas.gathering(self._predict_batch, job.training.inputs(batches[0]))
 
-        inputs, targets = job.training.inputs(batches[0]), job.training.targets(batches[0])
-        self._learn = replicas.summing(self._learn_batch, inputs, targets)
-        self._predict = replicas.gathering(self._predict_batch, inputs)
+    def is_over(self, progress: Progress) -> bool:
+        return progress.is_over(self.epochs, self.job.settings.patience)
 
-    def learn(self, batches: Sequence[np.ndarray], advance: Callable[[int], None]) -> float:
-        """Takes a step on each batch, and returns an example's mean loss; NaN if it diverged."""
-        examples = self.job.training
-        if self._unaveraged:
-            self.restore(self._unaveraged)
-        losses = []
-        for step, indices in enumerate(batches, 1):
-            losses.append(float(self._learn(examples.inputs(indices), examples.targets(indices))))
-            if not math.isfinite(losses[-1]):
-                return math.nan
-            if self._average and (len(batches) - step) % self._average.interval == 0:
-                self._average.add(self.snapshot())
-            advance(1)
-        if not all(np.isfinite(weight).all() for weight in self.snapshot()):
-            return math.nan
-        if self._average:
-            self._unaveraged = self.snapshot()
-            self.restore(self._average.values)
-        return float(np.average(losses, weights=list(map(len, batches))))
+    def begin_epoch(self, progress: Progress) -> Sequence[np.ndarray]:
+        return self.job.training.epoch(len(progress.history) + 1, self.job.settings)
+
+    def report_start(self, reporter: Reporter) -> None:
+        if self.job.earlier:
+            before = describe_score(self.score_dev(), self.job.task.metric)
+            reporter.note(f"Starting from {self.job.earlier.folder}, with dev {before}.")
 
     def score_dev(self) -> dict[str, Any]:
         examples = self.job.dev
@@ -71,25 +55,6 @@ class Trainer:
                 predicted[index] = row
         return self.job.task.score(self.job.dev_gold, predicted)
 
-    def snapshot(self) -> list[np.ndarray]:
-        return [weight.numpy() for weight in self.model.trainable_weights]
-
-    def restore(self, snapshot: list[np.ndarray]) -> None:
-        _assign(self.model.trainable_weights, snapshot)
-
-    def state(self) -> State:
-        """Returns all that the next epoch depends on."""
-        state = {"variables": [variable.numpy() for variable in self._changing_variables()]}
-        if self._average:
-            state |= {"unaveraged": self._unaveraged, "average": self._average.state()}
-        return state
-
-    def take_state(self, state: State) -> None:
-        _assign(self._changing_variables(), state["variables"])
-        if self._average:
-            self._unaveraged = state["unaveraged"]
-            self._average.take_state(state["average"])
-
     def finished_model(self) -> keras.Model:
         """Returns the model on one device, with a new optimiser: the old schedule is spent."""
         if self._replicas.count == 1:
@@ -101,26 +66,8 @@ class Trainer:
         model.optimizer.build(model.trainable_weights)
         return model
 
-    def _changing_variables(self) -> list[keras.Variable]:
-        """These include the seeds of dropout, which are not weights."""
-        frozen = set(map(id, self.model.non_trainable_weights))
-        own = [variable for variable in self.model.variables if id(variable) not in frozen]
-        return [*own, *self.model.optimizer.variables]
-
-    def _learn_batch(
-        self, inputs: dict[str, tf.Tensor], targets: Any, shares: tf.Tensor
-    ) -> tf.Tensor:
-        weights = self.model.trainable_weights
-        with tf.GradientTape() as tape:
-            losses = example_losses(self.job.task, targets, self.model(inputs, training=True))
-            loss = tf.reduce_sum(losses * shares)
-        self.model.optimizer.apply(tape.gradient(loss, weights), weights)
-        return loss
+    def _example_losses(self, inputs: Any, targets: Any) -> tf.Tensor:
+        return example_losses(self.job.task, targets, self.model(inputs, training=True))
 
     def _predict_batch(self, inputs: dict[str, tf.Tensor]) -> Any:
         return best_ids(self.job.task, self.model(inputs, training=False))
-
-
-def _assign(variables: Sequence[keras.Variable], values: Sequence[np.ndarray]) -> None:
-    for variable, value in zip(variables, values, strict=True):
-        variable.assign(value)

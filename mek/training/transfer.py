@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from mek.layers import CRF, CharacterCNN, ConcatEmbedding
+from mek.layers import CRF, CharacterCNN, ConcatEmbedding, ScalarMix
 from mek.layers.trait_embedding import TraitEmbedding
 from mek.text.vocabulary import Vocabulary
 from mek.training.earlier import EarlierModel
@@ -40,7 +40,9 @@ def take_weights(model: keras.Model, classes: Sequence[str], earlier: EarlierMod
 def _weighted_layers(model: keras.Model) -> list[Any]:
     # Dropout may come and go, which moves the layers of different kinds past each other.
     layers = [layer for layer in model.layers if layer.weights]
-    return sorted(layers, key=lambda layer: type(layer).__name__)
+    return sorted(
+        layers, key=lambda one: (type(one).__name__, one.name * isinstance(one, ScalarMix))
+    )
 
 
 def own_weights(layer: ConcatEmbedding) -> list[keras.Variable]:

@@ -5,16 +5,19 @@ from typing import Any
 import keras
 import numpy as np
 
-from mek.layers import CRF, BiLSTM, CharacterCNN, ConcatEmbedding
+from mek.layers import CRF, BiLSTM, CharacterCNN, ConcatEmbedding, ScalarMix
+from mek.layers.biattention import FourPools, Maxout
 from mek.layers.fused_lstm import FusedLSTM
 from mek.layers.trait_embedding import TraitEmbedding
 from mek.layers.word_convolution import WordConvolution
+from mek.models.biattentive import PROJECTION
 from mek.models.front_end import CHARACTER_SKIP
 from mek.runtime.weights import Layer, Weights, numbered
+from mek.runtime.word_network import first_layers, first_product
 from mek.text.vocabulary import Vocabulary
 
 _FORBIDDEN_BELOW = -1e9
-_DENSE_NAMES = {CHARACTER_SKIP: "skip", "logits": "logits"}
+_DENSE_NAMES = {CHARACTER_SKIP: "skip", PROJECTION: "projection", "logits": "logits"}
 
 
 def collect_weights(model: keras.Model) -> Weights:
@@ -36,10 +39,32 @@ def collect_weights(model: keras.Model) -> Weights:
                     weights[f"conv{number}"] = _named(convolution, "kernel", "bias")
             case keras.layers.Dense():
                 weights[_DENSE_NAMES.get(layer.name, "dense")] = _named(layer, "kernel", "bias")
+            case ScalarMix():
+                weights[layer.name] = _mix(layer)
+            case FourPools():
+                weights["pools"] = _named(layer, "kernel")
+            case Maxout():
+                name = f"maxout{len(list(numbered(weights, 'maxout')))}"
+                weights[_DENSE_NAMES.get(layer.name, name)] = _named(layer, "kernel", "bias")
             case CRF():
                 weights["emissions"] = _named(layer, "kernel", "bias")
                 weights["chain"] = _chain(layer)
+    mixes = (layer for layer in model.layers if layer.name.startswith("input_mix"))
+    if width := sum(layer.output.shape[-1] for layer in mixes):
+        # The rest of the first product depends on the word alone, and is done once for each.
+        weights["mixed"] = {"kernel": first_product(weights)[0][-width:]}
+        for first in first_layers(weights):
+            first["kernel"] = first["kernel"][..., :-width, :]
     return weights
+
+
+def _mix(layer: ScalarMix) -> Layer:
+    values = {
+        "shares": layer.shares,
+        "gamma": [layer.gamma.numpy()],
+        "normalised": [layer.layer_norm],
+    }
+    return {name: np.array(value, np.float32) for name, value in values.items()}
 
 
 def _named(layer: Any, *names: str) -> Layer:

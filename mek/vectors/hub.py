@@ -54,6 +54,12 @@ def load_model(model: str, reporter: Reporter) -> Table:
     return cache.cached(cache.entry_for(name, PREFIX + identity), write, reporter, stamp)
 
 
+def read_tokenizer(files: ModelFiles) -> "Tokenizer":
+    definition = files.read_json_text(_TOKENIZER)
+    with _blaming_the_tokenizer(files, _TOKENIZER if definition is not None else "vocab.*"):
+        return _read_tokenizer(files, definition)
+
+
 def _read_tokenizer(files: ModelFiles, definition: bytes | None) -> "Tokenizer":
     from tokenizers import Tokenizer
 

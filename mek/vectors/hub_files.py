@@ -84,10 +84,10 @@ class LocalFiles(ModelFiles):
 class HubFiles(ModelFiles):
     """Fetches only the bytes asked for, unless the hub client's own cache has the file."""
 
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, prefix: str = "hf:") -> None:
         from huggingface_hub.utils import HFValidationError, validate_repo_id
 
-        self._model = model
+        self._name, self._prefix = prefix + model, prefix
         self._repository, _, revision = model.partition("@")
         self._revision = revision or "main"
         self._has_answered = False
@@ -95,10 +95,11 @@ class HubFiles(ModelFiles):
             validate_repo_id(self._repository)
         except HFValidationError:
             problem = "is neither a folder nor the name of a hub model"
-            raise file_error(f"hf:{model}", problem, "Write hf:OWNER/NAME or hf:FOLDER") from None
+            remedy = f"Write {prefix}OWNER/NAME or {prefix}FOLDER"
+            raise file_error(self._name, problem, remedy) from None
 
     def describe(self, file: str) -> str:
-        return f"hf:{self._model}/{file}"
+        return f"{self._name}/{file}"
 
     def lacks(self, file: str) -> MekError:
         return DownloadError(str(super().lacks(file)))
@@ -166,8 +167,8 @@ class HubFiles(ModelFiles):
 
     def _failure(self, problem: str, remedy: str) -> DownloadError:
         return DownloadError(
-            f"hf:{self._model} is not in the cache, and {problem}. "
-            f"{remedy}, or give a copy of the model as hf:FOLDER."
+            f"{self._name} is not in the cache, and {problem}. "
+            f"{remedy}, or give a copy of the model as {self._prefix}FOLDER."
         )
 
 

@@ -51,6 +51,9 @@ def load(
             return named_set.load(reporter)
         if not source.strip():
             raise MekError("the name of the vectors is empty. See `mek vectors list` for choices.")
+        if source.startswith(("elmo:", "cove:", "transformer:")):
+            problem = "is contextual, and so has no one vector for a word"
+            raise file_error(source, problem, "Give it to `mek train`, or name a static table here")
         if source.startswith(("http://", "https://")):
             raise file_error(source, "is a web address", "Download the file and give its path")
     if isinstance(source, str | os.PathLike):

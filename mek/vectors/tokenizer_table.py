@@ -40,7 +40,7 @@ class TokenizerTable(Table):
 
     def lookup(self, words: Sequence[str]) -> np.ndarray:
         try:
-            pieces = _split(self._parsed_tokenizer(), self._prefix, words)
+            pieces = split_words(self._parsed_tokenizer(), self._prefix, words)
         except BaseException as error:
             if not is_tokenizer_fault(error):
                 raise
@@ -66,7 +66,7 @@ def write_tokenizer_table(
 ) -> None:
     """Writes a table from a tokeniser and its float32 input embeddings, one row an id."""
     tokenizer = for_words(tokenizer)
-    prefix = _word_prefix(tokenizer)
+    prefix = word_prefix(tokenizer)
     centre = embeddings.mean(axis=0, dtype=np.float64).astype(np.float32)
     storage.write_rows(folder, (chunk - centre for chunk in storage.chunks(embeddings)))
     words = _whole_words(tokenizer, prefix, len(embeddings))
@@ -101,7 +101,7 @@ def for_words(tokenizer: "Tokenizer") -> "Tokenizer":
     return tokenizer
 
 
-def _split(tokenizer: "Tokenizer", prefix: str, words: Sequence[str]) -> list[list[int]]:
+def split_words(tokenizer: "Tokenizer", prefix: str, words: Sequence[str]) -> list[list[int]]:
     """Returns the subword ids of each word."""
     pieces = []
     for start in range(0, len(words), _WORDS_AT_ONCE):
@@ -117,17 +117,17 @@ def _split(tokenizer: "Tokenizer", prefix: str, words: Sequence[str]) -> list[li
     return pieces
 
 
-def _word_prefix(tokenizer: "Tokenizer") -> str:
+def word_prefix(tokenizer: "Tokenizer") -> str:
     """Finds what a lone word needs in front to be split as it is after another: " " or nothing.
 
     Tokenisers mark the start of a word in too many ways to tell this from their settings.
     """
-    alone, twice = _split(tokenizer, "", ["a", "a a"])
+    alone, twice = split_words(tokenizer, "", ["a", "a a"])
     return "" if twice == alone + alone else " "
 
 
 def _whole_words(tokenizer: "Tokenizer", prefix: str, size: int) -> dict[str, int]:
     """Maps each word that is a single subword to its id."""
     texts = [text.strip() for text in tokenizer.decode_batch([[id_] for id_ in range(size)])]
-    pieces = _split(tokenizer, prefix, texts)
+    pieces = split_words(tokenizer, prefix, texts)
     return {text: id_ for id_, text in enumerate(texts) if pieces[id_] == [id_]}

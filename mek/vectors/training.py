@@ -1,6 +1,5 @@
 """Trains word2vec or fastText vectors on a user's own text, through gensim."""
 
-import itertools
 import os
 import tempfile
 import warnings
@@ -14,11 +13,10 @@ from mek.cores import core_count
 from mek.errors import MekError, MekWarning, file_error
 from mek.reporting import SILENT, Reporter
 from mek.settings import setting
-from mek.text.corpus import ReadOptions, read_corpus, read_texts
-from mek.text.decoding import read_lines
-from mek.text.formats import conll, conllu, labelled_lines
-from mek.text.formats.source import SAMPLE_SIZE, Source, extension
+from mek.text.corpus import ReadOptions
 from mek.text.tokenizer import Tokenizer, words_between_spaces
+from mek.text.unlabelled import read_unlabelled
+from mek.vectors.limits import NGRAM_LENGTH
 
 _LONGEST_SENTENCE = 10_000  # gensim ignores what comes after
 _BUCKETS_A_WORD = 4
@@ -32,6 +30,9 @@ class VectorSettings:
     dim: int = setting(100, "Width of a vector. Default: 100.")
     window: int = setting(2, "Words on each side that count as a word's context. Default: 2.")
     subwords: bool = setting(True, "Train fastText, which covers any word, or else word2vec.")
+    ngram_lengths: tuple[int, ...] = setting(
+        (3, 6), "The shortest and longest character n-grams of fastText. Default: 3,6."
+    )
     min_count: int = setting(3, "Times that a word must occur to get its own row. Default: 3.")
     epochs: int = setting(10, "Passes over the text. Default: 10.")
     tokenized: bool = setting(False, "Split the text on spaces only.")
@@ -46,6 +47,13 @@ class VectorSettings:
                 raise MekError(
                     f"--{name} must be a whole number from {least}. Received: {value!r}."
                 )
+        match self.ngram_lengths:
+            case [int(shortest), int(longest)] if 1 <= shortest <= longest <= NGRAM_LENGTH:
+                return
+        raise MekError(
+            f"--ngram_lengths must be two whole numbers from 1 to {NGRAM_LENGTH}, the smaller "
+            f"first. Received: {self.ngram_lengths!r}."
+        )
 
 
 def train_vectors(
@@ -88,30 +96,11 @@ def _sentences(
     inputs: Sequence[str | os.PathLike[str]], settings: VectorSettings, options: ReadOptions | None
 ) -> Iterator[list[str]]:
     split = words_between_spaces if settings.tokenized else Tokenizer().split
-    for path in inputs:
-        texts: Iterator[Any] = (text for text, _ in read_texts(path, options))
-        if settings.labelled:
-            texts = (one.tokens or one.text for one in read_corpus(path, options=options).examples)
-        elif Path(path).is_file():
-            _refuse_labels(Source(Path(path), options or ReadOptions()))
-        for text in texts:
-            joined = " ".join(split(text) if isinstance(text, str) else text)
-            tokens = joined.replace("\0", " ").split()
-            for start in range(0, len(tokens), _LONGEST_SENTENCE):
-                yield tokens[start : start + _LONGEST_SENTENCE]
-
-
-def _refuse_labels(source: Source) -> None:
-    """Tags taken for words would make a table that gives the answers away."""
-    lines = read_lines(source.path, source.options.encoding, source.warnings.append)
-    source.lines = list(itertools.islice(lines, SAMPLE_SIZE))
-    tests = (conllu.recognise, conll.recognise, labelled_lines.recognise_fasttext)
-    is_plain = source.options.format or extension(source.path) in (".csv", ".json", ".jsonl")
-    if not is_plain and any(recognise(source) for recognise in tests):
-        raise source.error(
-            "it seems to hold labels, which would be learnt as words",
-            "Set --labelled to read only its text, or --format=lines if it is all text",
-        )
+    for text in read_unlabelled(inputs, options, settings.labelled):
+        joined = " ".join(split(text) if isinstance(text, str) else text)
+        tokens = joined.replace("\0", " ").split()
+        for start in range(0, len(tokens), _LONGEST_SENTENCE):
+            yield tokens[start : start + _LONGEST_SENTENCE]
 
 
 def _write_tokens(sentences: Iterator[list[str]], path: Path) -> Counter[str]:
@@ -150,7 +139,8 @@ def _fit(
     }
     # fastText's own two million buckets would make even a small text's table 800 MB.
     buckets = min(_BUCKETS_A_WORD * words + 10_000, 2_000_000)
-    model = FastText(bucket=buckets, **shared) if settings.subwords else Word2Vec(**shared)
+    ngrams = dict(zip(("min_n", "max_n"), settings.ngram_lengths, strict=True), bucket=buckets)
+    model = FastText(**ngrams, **shared) if settings.subwords else Word2Vec(**shared)
     sentences = LineSentence(str(text), _LONGEST_SENTENCE)
     model.build_vocab(sentences)
     model.train(

@@ -11,6 +11,7 @@ from keras import ops
 from numpy.testing import assert_allclose, assert_array_equal
 
 import mek.layers
+from mek.layers.biattention import FourPools
 from mek.layers.fused_lstm import FusedLSTM
 from mek.layers.pooling import Pooling
 from mek.layers.trait_embedding import TraitEmbedding
@@ -20,6 +21,8 @@ RANDOM = np.random.default_rng(0)
 IDS = np.array([[2, 3, 4, 2], [4, 1, 0, 0]], "int32")
 CHARACTERS = RANDOM.integers(1, 6, (2, 4, 3)).astype("int32") * (IDS != 0)[..., None]
 FEATURES = RANDOM.normal(size=(2, 4, 5)).astype("float32") * (IDS != 0)[..., None]
+STATES = RANDOM.normal(size=(2, 4, 3, 5)).astype("float32")
+SPELT = RANDOM.integers(1, 262, (2, 4, 6)).astype("int32") * (IDS != 0)[..., None]
 MATRICES = [RANDOM.normal(size=(5, width)) for width in (3, 2)]
 
 
@@ -36,6 +39,11 @@ def projected(kind):
         return layer
 
     return make
+
+
+def elmo(**kwargs):
+    sizes = {"character_dim": 3, "highways": 1, "units": 4, "projection_dim": 2, "layers": 1}
+    return mek.layers.ELMo([(1, 2), (3, 3)], max_characters=6, **sizes, **kwargs)
 
 
 class Case(NamedTuple):
@@ -58,6 +66,10 @@ CASES = {
     "FusedLSTM": Case(lambda **k: FusedLSTM(3, backwards=True, **k), FEATURES, (2, 4, 3), 3),
     "WordConvolution": Case(lambda **k: WordConvolution((2, 5), 3, **k), FEATURES, (2, 4, 6), 4),
     "Pooling": Case(lambda **k: Pooling("last", **k), FEATURES, (2, 5), 0, False),
+    "FourPools": Case(FourPools, FEATURES, (2, 20), 1, False),
+    "ELMo": Case(elmo, SPELT, (2, 4, 2, 4), 19),
+    "CoVe": Case(lambda **k: mek.layers.CoVe(3, 1, **k), FEATURES, (2, 4, 11), 6),
+    "ScalarMix": Case(lambda **k: mek.layers.ScalarMix(0.1, **k), STATES, (2, 4, 5), 2),
 }
 
 

@@ -1,23 +1,25 @@
 import math
-from types import SimpleNamespace
 
 import pytest
 
 from mek import MekError, MekWarning
 from mek.reporting import SILENT
 from mek.training.epochs import Progress, run_epochs
-from mek.training.settings import Settings
 
 
 class ScriptedTrainer:
     """Its weights are the number of epochs it has run, and its dev scores are given."""
 
+    unit, reason_to_stop = "epoch", "no gain"
+
     def __init__(self, scores, patience=0):
-        self.job = SimpleNamespace(
-            settings=Settings(epochs=len(scores), patience=patience),
-            training=SimpleNamespace(epoch=lambda *_: []),
-        )
-        self.scores, self.weights = scores, 0
+        self.scores, self.epochs, self.patience, self.weights = scores, len(scores), patience, 0
+
+    def is_over(self, progress):
+        return progress.is_over(self.epochs, self.patience)
+
+    def begin_epoch(self, _):
+        return []
 
     def learn(self, *_):
         self.weights += 1

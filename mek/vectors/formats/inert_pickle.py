@@ -26,12 +26,15 @@ class Record:
 
     arguments: Any = ()
     state: Any = None
+    name: str = ""  # of its class or function, without the module
+    entries: dict[str, Any] = dataclasses.field(default_factory=dict)
 
 
 def read_pickle(file: IO[bytes]) -> Any:
     """Returns a pickle's value, in which every object of a class is a `Record`.
 
-    Tuples and sets become lists, and dictionaries keep only the keys that are strings.
+    Tuples and sets become lists, dictionaries keep only the keys that are strings, and a
+    persistent id stands for its object.
     """
     machine = _Machine()
     try:
@@ -77,16 +80,17 @@ class _Machine:
                     stack[-1] += items
             case "SETITEM" | "SETITEMS":
                 items = self._operands(name)
-                if isinstance(stack[-1], dict):
+                if isinstance(entries := getattr(stack[-1], "entries", stack[-1]), dict):
                     pairs = zip(items[::2], items[1::2], strict=True)
-                    stack[-1].update(pair for pair in pairs if isinstance(pair[0], str))
+                    entries.update(pair for pair in pairs if isinstance(pair[0], str))
             case "GLOBAL" | "EXT1" | "EXT2" | "EXT4":
-                stack.append(Record())
+                stack.append(Record(name=str(argument).rpartition(" ")[2]))
             case "STACK_GLOBAL" | "REDUCE" | "NEWOBJ" | "NEWOBJ_EX":
                 if name == "NEWOBJ_EX":
                     stack.pop()
                 arguments = stack.pop()
-                stack[-1] = Record(arguments)
+                called = arguments if name == "STACK_GLOBAL" else getattr(stack[-1], "name", "")
+                stack[-1] = Record(arguments, name=called if isinstance(called, str) else "")
             case "BUILD":
                 state = stack.pop()
                 if isinstance(stack[-1], Record):
@@ -95,7 +99,7 @@ class _Machine:
                 stack.pop()
             case "POP_MARK":
                 self._operands(name)
-            case "PROTO" | "FRAME" | "STOP" | "READONLY_BUFFER":
+            case "PROTO" | "FRAME" | "STOP" | "READONLY_BUFFER" | "BINPERSID":
                 pass
             case _:
                 raise ValueError(f"the instruction {name}")

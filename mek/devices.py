@@ -28,9 +28,15 @@ def start_tensorflow() -> None:
             importlib.import_module("tensorflow").config.list_physical_devices()
     if backend != "tensorflow":
         raise MekError(
-            f"`mek.train` needs Keras on TensorFlow, but it is running on {backend}. "
+            f"this needs Keras on TensorFlow, but it is running on {backend}. "
             "Set KERAS_BACKEND=tensorflow, or use `mek.layers` in a model of your own."
         )
+
+
+def start_keras() -> None:
+    """For what runs on any backend: the user's choice stands, and otherwise it is TensorFlow."""
+    if "keras" not in sys.modules and os.environ.get("KERAS_BACKEND") in (None, "tensorflow"):
+        start_tensorflow()
 
 
 def thread_settings(cores: int) -> dict[str, str]:

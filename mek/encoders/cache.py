@@ -1,0 +1,91 @@
+"""Keeps a frozen encoder's vectors on disk, so that each text is read once for all runs.
+
+An entry is a folder of shards. A shard is never changed, and counts once its index is beside it.
+"""
+
+import hashlib
+import itertools
+import shutil
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from mek.encoders.encoder import Encoder
+from mek.errors import describe_os_error, file_error
+from mek.files import cache_folder, replacing_file
+from mek.reporting import SILENT, Reporter
+from mek.runtime.batching import runs_of_texts
+
+FORMAT_VERSION = 1
+
+_SHARD_BYTES = 1 << 29
+_SHARD_TOKENS = 500_000
+_INDEX = np.dtype([("text", "V16"), ("start", "<i8")])
+_REMEDY = "Make room, set MEK_CACHE to a larger disk, or keep less with --mix=last"
+
+
+class CachedEncoder:
+    """Gives the top `layers` of what an encoder would, mapped from the disk."""
+
+    def __init__(self, encoder: Encoder, layers: int, reporter: Reporter = SILENT) -> None:
+        self._encoder, self._layers, self._reporter = encoder, layers, reporter
+        name = f"{encoder.kind}-{encoder.identity[:16]}-{layers}-v{FORMAT_VERSION}"
+        self._folder = cache_folder() / "encoded" / name
+
+    def encode(self, texts: Sequence[Sequence[str]]) -> list[np.ndarray]:
+        keys = [
+            hashlib.blake2b(ascii(list(text)).encode(), digest_size=16).digest() for text in texts
+        ]
+        lacking = dict(zip(keys, texts, strict=True))
+        found = self._read(lacking)
+        if lacking:
+            try:
+                self._write(list(lacking), list(lacking.values()))
+            except OSError as error:
+                problem = f"cannot keep {self._encoder.name}'s vectors ({describe_os_error(error)})"
+                raise file_error(self._folder, problem, _REMEDY) from error
+            found |= self._read(lacking)
+        return [found[key] for key in keys]
+
+    def _read(self, lacking: dict[bytes, Sequence[str]]) -> dict[bytes, np.ndarray]:
+        """Takes what it finds out of `lacking`. A damaged shard is passed over."""
+        found = {}
+        for path in sorted(self._folder.glob("*.index")):
+            with suppress(OSError, ValueError, EOFError, TypeError):
+                index = np.load(path, allow_pickle=False).tolist()
+                if wanted := [(key, start) for key, start in index if key in lacking]:
+                    shard = np.asarray(np.load(path.with_suffix(".npy"), mmap_mode="r"))
+                    for key, start in wanted:
+                        found[key] = shard[start : start + len(lacking.pop(key))]
+        return found
+
+    def _write(self, keys: list[bytes], texts: list[Sequence[str]]) -> None:
+        name, lengths = self._encoder.name, list(map(len, texts))
+        size = 2 * self._layers * self._encoder.dim * sum(lengths)
+        self._folder.mkdir(parents=True, exist_ok=True)
+        if size > (free := shutil.disk_usage(self._folder).free):
+            problem = f"{name}'s vectors need {size / 1e9:,.1f} GB, and {free / 1e9:,.1f} is free"
+            raise file_error(self._folder, problem, _REMEDY)
+        self._reporter.note(
+            f"{name} reads {sum(lengths):,} tokens once, into {size / 1e6:,.0f} MB of the cache."
+        )
+        most = min(_SHARD_TOKENS, _SHARD_BYTES // (2 * self._encoder.layers * self._encoder.dim))
+        with self._reporter.task(name, sum(lengths)) as advance:
+            for run in runs_of_texts(lengths, most):
+                rows = self._encoder.encode(texts[run])
+                starts = itertools.accumulate(lengths[run], initial=0)
+                self._write_shard(
+                    np.concatenate([one[:, -self._layers :] for one in rows]),
+                    np.array(list(zip(keys[run], starts, strict=False)), _INDEX),
+                )
+                advance(sum(lengths[run]))
+
+    def _write_shard(self, vectors: np.ndarray, index: np.ndarray) -> None:
+        stem = uuid.uuid4().hex
+        for suffix, array in (("npy", vectors), ("index", index)):
+            path: Path = self._folder / f"{stem}.{suffix}"
+            with replacing_file(path) as draft, draft.open("wb") as file:
+                np.save(file, array)

@@ -1,0 +1,57 @@
+"""`cove:PATH`."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mek.contextual.cove_files import write_cove
+from mek.contextual.published import find_cove
+from mek.encoders.encoder import Encoder, Network, compiled
+from mek.reporting import Reporter
+from mek.runtime.batching import stack_padded
+
+_WORDS_COMPARED = 1000
+
+
+class CoveEncoder(Encoder):
+    """Its layers are its BiLSTMs. The GloVe half of [GloVe; CoVe] is the static `table`."""
+
+    kind = "cove"
+    usual_mix = "last"
+
+    def __init__(self, source: str | Path, name: str, reporter: Reporter) -> None:
+        self._weights = find_cove(source, reporter)
+        self._lookup = self._weights.lookup(reporter)
+        self.table = self._lookup.table
+        super().__init__(name, self._weights.layers, 2 * self._weights.units)
+
+    def save(self, folder: Path) -> None:
+        write_cove(folder, self._weights.tensors, self._lookup)
+
+    def _content(self) -> Iterable[bytes]:
+        yield from (tensor.tobytes() for tensor in self._weights.tensors.values())
+        words = list(itertools.islice(self.table.words(), _WORDS_COMPARED))
+        yield ascii((len(self.table), self._weights.scale, words)).encode()
+        yield self.table.lookup(words).astype(np.float16).tobytes()
+
+    def _build(self) -> Network:
+        from keras import ops
+
+        from mek.layers import CoVe
+
+        layer = CoVe.from_pretrained(self._weights, dtype="float32")
+
+        def inputs(sentences: Sequence[Sequence[str]]) -> tuple[np.ndarray, np.ndarray]:
+            lengths = list(map(len, sentences))
+            rows = self.table.lookup(self._lookup.keys(list(itertools.chain(*sentences))))
+            vectors = stack_padded(np.split(rows, np.cumsum(lengths)[:-1]))
+            return vectors, np.arange(vectors.shape[1]) < np.array(lengths)[:, None]
+
+        def read(vectors: Any, mask: Any) -> Any:
+            return ops.stack(layer.read(vectors, mask), axis=2)
+
+        run = compiled(read, *inputs([["a"]]))
+        return lambda sentences: run(*inputs(sentences))

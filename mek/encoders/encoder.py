@@ -1,0 +1,123 @@
+"""What every contextual encoder can do."""
+
+import abc
+import functools
+import hashlib
+import itertools
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mek.devices import start_keras
+from mek.errors import MekError
+from mek.runtime.batching import on_all_cores, prediction_batches
+from mek.runtime.passages import BREAK
+
+Network = Callable[[Sequence[Any]], np.ndarray]  # from a batch to its padded vectors
+
+_LARGEST = np.finfo(np.float16).max
+
+
+class Encoder(abc.ABC):
+    """Gives each token a vector from each of its layers. Threads may share it.
+
+    Attributes:
+        name: Such as `elmo:news`, without the folders of a path.
+        layers: How many layers it gives, the lowest first.
+        dim: The width of each.
+    """
+
+    kind: ClassVar[str]
+    usual_mix: ClassVar[str] = "all"
+
+    def __init__(self, name: str, layers: int, dim: int) -> None:
+        self.name, self.layers, self.dim = f"{self.kind}:{name}", layers, dim
+        self._lock = threading.Lock()
+        self._built: Network | None = None
+
+    def encode(self, texts: Sequence[Sequence[str]]) -> list[np.ndarray]:
+        """Returns float16 `(tokens, layers, dim)` for each list of tokens.
+
+        The token "\\n" parts sentences, and gets zeros. Only a transformer reads across it.
+        """
+        if isinstance(texts, str) or any(isinstance(text, str) for text in texts):
+            raise MekError(f"`texts` must be lists of tokens. Received: texts={texts!r:.80}")
+        groups = [[run for run in self._runs(text) if run] for text in texts]
+        found = iter(self._encode(list(itertools.chain(*groups))))
+        results = []
+        for text, group in zip(texts, groups, strict=True):
+            results.append(np.zeros((len(text), self.layers, self.dim), np.float16))
+            if group:
+                is_word = np.array([word != BREAK for word in text])
+                results[-1][is_word] = np.concatenate([*itertools.islice(found, len(group))])
+        return results
+
+    @functools.cached_property
+    def identity(self) -> str:
+        """Goes by content, so its files may move."""
+        digest = hashlib.sha256(self.kind.encode())
+        for part in self._content():
+            digest.update(part)
+        return digest.hexdigest()
+
+    @abc.abstractmethod
+    def save(self, folder: Path) -> None:
+        """Fills an empty folder with a copy that needs nothing else."""
+
+    @abc.abstractmethod
+    def _content(self) -> Iterable[bytes]: ...
+
+    @abc.abstractmethod
+    def _build(self) -> Network: ...
+
+    def _runs(self, text: Sequence[str]) -> list[list[str]]:
+        """Returns the parts of a text that are read apart."""
+        return [
+            list(run) for is_break, run in itertools.groupby(text, BREAK.__eq__) if not is_break
+        ]
+
+    def _encode(self, runs: Sequence[Any]) -> list[np.ndarray]:
+        if not runs:
+            return []
+        with self._lock:
+            if self._built is None:
+                start_keras()
+                self._built = self._build()
+        network, results = self._built, [np.empty(0)] * len(runs)
+
+        def encode_batch(batch: np.ndarray) -> None:
+            vectors = network([runs[at] for at in batch])
+            for at, row in zip(batch.tolist(), vectors, strict=True):
+                results[at] = row[: len(runs[at])]
+
+        list(on_all_cores(encode_batch, prediction_batches(np.array(list(map(len, runs))))))
+        return results
+
+    def __repr__(self) -> str:
+        return f"<Encoder {self.name}: {self.layers} layers x {self.dim}>"
+
+
+def compiled(function: Callable[..., Any], *like: np.ndarray) -> Callable[..., np.ndarray]:
+    """Makes a function of padded arrays give float16. TensorFlow traces it once, for any batch."""
+    import keras
+
+    def narrowed(*inputs: Any) -> Any:
+        return keras.ops.cast(keras.ops.clip(function(*inputs), -_LARGEST, _LARGEST), "float16")
+
+    if keras.backend.backend() == "tensorflow":
+        import tensorflow as tf
+
+        signature = [tf.TensorSpec((None, None, *one.shape[2:]), one.dtype) for one in like]
+        traced = tf.function(narrowed, autograph=False).get_concrete_function(*signature)
+        return lambda *inputs: traced(*map(tf.constant, inputs)).numpy()
+    ops = keras.ops
+    return lambda *inputs: ops.convert_to_numpy(narrowed(*map(ops.convert_to_tensor, inputs)))
+
+
+def file_content(paths: Iterable[Path]) -> Iterable[bytes]:
+    for path in paths:
+        with path.open("rb") as file:
+            yield hashlib.file_digest(file, "sha256").digest()
