@@ -14,6 +14,11 @@ TITLES = {
     "agnews": "AG News",
     "snips_intent": "Snips intents",
     "sst2_sentences": "SST-2 sentences",
+    "sst5": "SST-5",
+    "sst5_sentences": "SST-5 sentences",
+    "imdb": "IMDb",
+    "trec": "TREC-6",
+    "trec50": "TREC-50",
 }
 DATA_SETS: dict[str, DataSet] = {
     name: importlib.import_module(f"experiments.{name}").DATA_SET for name in TITLES

@@ -32,6 +32,7 @@ class DataSet:
         terms: Who made it and on what terms; or, with no `source`, how to get it.
         source: The address under which each of `sha256`'s files is found.
         reading: Reading flags of `mek train`.
+        settings: Settings of its model, under any recipe.
         paper_settings: Where the paper's settings differ from `--recipe=paper`.
         gather: Makes one file of a split that is distributed as many.
     """
@@ -45,6 +46,7 @@ class DataSet:
     source: str | None = None
     sha256: Mapping[str, str] = field(default_factory=dict)
     reading: Mapping[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
     paper_settings: Mapping[str, Any] = field(default_factory=dict)
     gather: Callable[[Path, str, Reporter], Path | None] | None = None
 
@@ -53,6 +55,7 @@ class DataSet:
         return {
             "recipe": recipe,
             **self.reading,
+            **self.settings,
             **(self.paper_settings if recipe == "paper" else {}),
         }
 
@@ -65,22 +68,25 @@ class DataSet:
         if (
             found := self.gather(folder, name, reporter)
             if self.gather
-            else _other_form(folder / name)
+            else other_form(folder / name)
         ):
             return found
         parts = [part for part in self.sha256 if name in (part, part.partition("/")[0])]
         for part in parts:
-            if not (folder / part).exists():
-                reporter.note(f"{part} comes from {self.source}. {self.terms}.")
-                with locked(folder / part, reporter):
-                    known_hash = f"sha256:{self.sha256[part]}"
-                    download(f"{self.source}/{part}", folder / part, known_hash, reporter)
+            fetch(f"{self.source}/{part}", folder / part, self.sha256[part], self.terms, reporter)
         if self.gather or not (folder / name).exists():
             raise file_error(folder, f"the {split} data is not here", self.terms)
         return folder / name
 
 
-def _other_form(path: Path) -> Path | None:
+def fetch(url: str, path: Path, sha256: str, terms: str, reporter: Reporter) -> None:
+    if not path.exists():
+        reporter.note(f"{path.name} comes from {url}. {terms}.")
+        with locked(path, reporter):
+            download(url, path, f"sha256:{sha256}", reporter)
+
+
+def other_form(path: Path) -> Path | None:
     """Returns a compressed copy or a sample, if that is all there is of a file."""
     if path.exists():
         return None

@@ -1,4 +1,7 @@
-"""SST-2: the sentiment of film reviews, trained on phrases and scored on sentences."""
+"""SST-2: the sentiment of film reviews, trained on phrases and scored on sentences.
+
+--encoder=bcn trains the biattentive classifier instead of the paper's LSTM.
+"""
 
 from experiments.data_set import DataSet
 from experiments.launcher import launch

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import mek.analysis
 import mek.vectors
+from mek.encoders.sources import is_contextual
 from mek.errors import MekError
 from mek.reporting import Reporter
 from mek.vectors import Table
@@ -21,15 +22,24 @@ def split_name(name: str) -> tuple[str, str]:
 def short_name(name: str) -> str:
     """Leaves out the folders of a path, which differ from machine to machine."""
     kind, source = split_name(name)
-    is_hub_model = source.startswith("hf:") and not Path(source[3:]).expanduser().exists()
-    return f"{kind}:" * bool(kind) + (source if is_hub_model else Path(source).name)
+    prefix, place = _split_prefix(source)
+    is_hub_model = prefix in ("hf:", "transformer:") and not Path(place).expanduser().exists()
+    return f"{kind}:" * bool(kind) + prefix + (place if is_hub_model else Path(place).name)
 
 
 def resolve(name: str) -> str:
     """Gives a file its whole path, since a Ray node works in another folder."""
     kind, source = split_name(name.strip())
-    path = Path(source).expanduser()
-    return f"{kind}:" * bool(kind) + (str(path.absolute()) if source and path.exists() else source)
+    prefix, place = _split_prefix(source)
+    path = Path(place).expanduser()
+    whole = str(path.absolute()) if place and path.exists() else place
+    return f"{kind}:" * bool(kind) + prefix + whole
+
+
+def _split_prefix(source: str) -> tuple[str, str]:
+    has_prefix = is_contextual(source) or source.startswith("hf:")
+    prefix = f"{source.partition(':')[0]}:" * has_prefix
+    return prefix, source.removeprefix(prefix)
 
 
 def check_order(names: Sequence[str]) -> None:
@@ -39,12 +49,13 @@ def check_order(names: Sequence[str]) -> None:
 
 def load_tables(
     names: Sequence[str], task: str, recipe: str, seed: int, reporter: Reporter
-) -> list[Table]:
+) -> list[Table | str]:
+    """Contextual sources stay names, and come last."""
     # The paper compares spellings exactly. The fast recipe finds `Rome` under `rome`, so there a
     # table has a word whenever the model would find it.
     case = "exact" if recipe == "paper" else "auto"
     tables: list[Table] = []
-    for kind, source in map(split_name, names):
+    for kind, source in (split_name(name) for name in names if not is_contextual(name)):
         table = mek.vectors.load(source, reporter=reporter)
         if kind == "random":
             table = mek.analysis.randomized(
@@ -55,4 +66,4 @@ def load_tables(
         elif kind == "matched":
             table = mek.analysis.matched(table, tables[0], case=case)
         tables.append(table)
-    return tables
+    return [*tables, *filter(is_contextual, names)]

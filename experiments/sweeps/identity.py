@@ -8,9 +8,11 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
+import mek.encoders
 import mek.vectors
 from experiments.sweeps.embeddings import short_name, split_name
 from experiments.sweeps.plans import Run
+from mek.encoders.sources import is_contextual
 from mek.reporting import Reporter
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -52,6 +54,8 @@ def hash_data(path: Path) -> str:
 @functools.cache
 def hash_table(source: str, reporter: Reporter) -> str:
     """Hashes words and vectors, not a file, so that every format of one table agrees."""
+    if is_contextual(source):
+        return mek.encoders.load(source, reporter=reporter).identity
     table = mek.vectors.load(source, reporter=reporter)
     words = list(table.words())
     digest = hashlib.sha256(json.dumps(words).encode())

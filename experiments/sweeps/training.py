@@ -72,6 +72,7 @@ def _train(run: Run, data_dir: Path, cores: int) -> Record:
         scores = model.scores
         training = files.read_json(model.folder / files.MANIFEST)["training"]
         history = files.read_json(model.folder / files.HISTORY)
+        mixes = mek.analysis.mix_weights(model.folder)
     cost = {
         "seconds": round(time.perf_counter() - started, 1),
         "cpu_seconds": round(time.process_time(), 1),
@@ -91,6 +92,7 @@ def _train(run: Run, data_dir: Path, cores: int) -> Record:
         "coverage": [
             {share: t[share] for share in ("tokens", "words")} for t in training["coverage"]
         ],
+        **({"mixes": mixes} if mixes else {}),
         "settings": training["settings"],
         **cost,
         "machine": {**describe_machine(), "device": training["device"]},

@@ -66,3 +66,12 @@ def _draw(corpus: Corpus, groups: list[list[int]], wanted: int, seed: int) -> se
 def _labels(corpus: Corpus, example: Example) -> set[str]:
     tags = {tag if corpus.scheme == "plain" else tag[2:] for tag in known_tags(example)}
     return tags | {f"class {label}" for label in example.classes}
+
+
+def take_share(corpus: Corpus, share: float, seed: int) -> Corpus:
+    """Keeps some examples, in their order. A larger share holds all that a smaller one does."""
+    if share == 1:
+        return corpus
+    count = len(corpus.examples)
+    kept = np.random.default_rng(seed).permutation(count)[: max(1, round(share * count))]
+    return dataclasses.replace(corpus, examples=[corpus.examples[at] for at in sorted(kept)])

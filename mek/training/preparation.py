@@ -24,7 +24,7 @@ from mek.training.contextual import Source, choose_layers
 from mek.training.data import Data
 from mek.training.earlier import EarlierModel
 from mek.training.featuring import build_features, measure_coverage
-from mek.training.holdout import hold_out
+from mek.training.holdout import hold_out, take_share
 from mek.training.recipes import Workload, choose_settings
 from mek.training.settings import Settings
 from mek.training.tasks import Task, make_task
@@ -58,11 +58,11 @@ def prepare(
     encoders: Sequence[Encoder] = (),
 ) -> Job:
     """Chooses the settings, and builds the vocabulary and the tables. Test data adds nothing."""
-    training, dev = data.training, data.dev
+    training, dev, chosen = data.training, data.dev, Settings(**overrides)
     if dev is None:
-        chosen = Settings(**overrides)
         training, dev = hold_out(training, chosen.holdout, chosen.seed)
         reporter.note(f"No --dev: holding {len(dev.examples):,} training examples out for it.")
+    training = take_share(training, chosen.train_share, chosen.seed)
     fixed = earlier.fixed_settings(overrides) if earlier else {}
     work = _measure(training, tables, fixed or overrides, data.training.has_documents)
     work = dataclasses.replace(work, encoders=[encoder.kind for encoder in encoders])

@@ -49,7 +49,7 @@ class Settings:
 
     mix: tuple[str, ...] = setting(
         ("auto",),
-        "A contextual source's layers; once, or for each. auto is last for CoVe, and otherwise all.",
+        "A contextual source's layers; once, or for each. auto is all, but last for CoVe.",
         ("auto", "all", "last"),
     )
     mix_penalty: float = setting(0.001, "λ, which pulls a mix of layers toward their plain mean.")
@@ -102,6 +102,7 @@ class Settings:
     patience: int = setting(0, "Stop once the best epoch is over this many back; 0 never stops.")
 
     holdout: float = setting(0.1, "Share of the training data kept for dev, if there is no --dev.")
+    train_share: float = setting(1.0, "Learn from only this share of the training examples.")
     prune: int | None = setting(
         None, "Store only a table's first N words, and those of the training and dev data."
     )
@@ -115,6 +116,10 @@ class Settings:
             pairs = [f"{label}={weight}" for label, weight in self.class_weights.items()]
             object.__setattr__(self, "class_weights", pairs)
         check_settings(self, _AT_LEAST_ONE, _BELOW_ONE)
+        if not 0 < self.train_share <= 1:
+            raise MekError(
+                f"--train_share must be above 0 and at most 1. Received: {self.train_share}."
+            )
         if not self.holdout:
             raise MekError(
                 "--holdout must be above 0: dev data picks the best epoch. Or give --dev."

@@ -1,6 +1,8 @@
 import dataclasses
 import hashlib
+import io
 import json
+import tarfile
 
 import pytest
 
@@ -17,10 +19,10 @@ from tests.text.test_conll2012 import document
 @pytest.mark.parametrize("name", DATA_SETS)
 def test_the_defaults_are_the_papers_largest_row(name):
     data_set = DATA_SETS[name]
-    largest = published.TABLE_1[name.removesuffix("_sentences")][-1]
-    assert tuple(data_set.embeddings) == largest.embeddings
+    rows = published.TABLE_1.get(name.removesuffix("_sentences"))
+    assert tuple(data_set.embeddings) == (rows[-1].embeddings if rows else (published.G840B,))
     assert set(data_set.embeddings) <= set(SETS)
-    check_choices("paper", data_set.task, data_set.paper_settings)
+    check_choices("paper", data_set.task, {**data_set.settings, **data_set.paper_settings})
     ReadOptions(**data_set.reading)
 
 
@@ -91,6 +93,18 @@ def test_ontonotes_is_read_as_distributed(tmp_path):
     put(f"v12/{english}/bc/cnn/00/cnn_0001.gold_conll")
     with pytest.raises(MekError, match="Keep one release only"):
         DATA_SETS["ontonotes"].file("train", tmp_path)
+
+
+def test_imdb_is_read_as_distributed(tmp_path):
+    (tmp_path / "imdb").mkdir()
+    reviews = {"train/pos/1_9": "Fine.<br />Yes.", "train/neg/0_2": "Dull.", "test/neg/0_1": "No."}
+    with tarfile.open(tmp_path / "imdb/aclImdb_v1.tar.gz", "w:gz") as archive:
+        for name, text in (reviews | {"train/unsup/0_0": "Unrated."}).items():
+            member = tarfile.TarInfo(f"aclImdb/{name}.txt")
+            member.size = len(text)
+            archive.addfile(member, io.BytesIO(text.encode()))
+    examples = read_corpus(DATA_SETS["imdb"].file("train", tmp_path)).examples
+    assert [(one.label, one.text) for one in examples] == [("neg", "Dull."), ("pos", "Fine. Yes.")]
 
 
 def test_a_launcher_runs_the_papers_recipe_under_the_users_flags(toy, tmp_path, run_python):

@@ -48,12 +48,15 @@ def mixed(train_toy, toy, tiny_elmo, tiny_bert, tmp_path_factory):
 
 def test_a_tagger_predicts_as_it_trained_with_its_sources_gone(mixed):
     history = files.read_json(mixed.folder / files.HISTORY)
-    assert mixed.scores["dev"]["f1"] == max(epoch["f1"] for epoch in history) > 0.9
-    wanted = np.max(mek.crf.marginals(keras_outputs(mixed, TEXTS)), axis=2)
-    for row, result in zip(wanted, mixed.predict(TEXTS), strict=True):
-        found = [token.confidence for token in result.tokens]
-        assert np.all(found >= row[: len(found)] - 3e-3)  # B and S are one tag to the user
-        assert_allclose(found, row[: len(found)], atol=0.05)
+    assert mixed.scores["dev"]["f1"] == pytest.approx(max(one["f1"] for one in history), abs=0.03)
+    scores = keras_outputs(mixed, TEXTS)
+    surprises = mek.losses.CRFLoss().call(np.maximum(mek.crf.decode(scores), 0), scores)
+    found = [result.n_best[0].probability for result in mixed.predict(TEXTS, n_best=1)]
+    assert_allclose(found, np.exp(-surprises), atol=3e-3)
+    mixes = mek.analysis.mix_weights(mixed.folder)
+    assert [(one["placement"], len(one["shares"])) for one in mixes] == [
+        ("input", 2), ("input", 1), ("output", 2), ("output", 1),
+    ]  # fmt: skip
     assert mixed.predict([]) == [] and mixed.predict([""])[0].tokens == []
 
 

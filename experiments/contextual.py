@@ -1,0 +1,114 @@
+"""Trains the models that compare contextual vectors with static tables, at sizes that suit a CPU.
+
+    python -m experiments.contextual STUDY ... [flags of experiments.sweep]
+
+The studies are transformer, classifiers, taggers, translation, mixing and shares. All but the
+first need `python -m experiments.pretrain`. notebooks/contextual.ipynb shows the results.
+"""
+
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from experiments import stand_ins, sweep
+from experiments.sweeps.records import RESULTS
+
+RECORDS = RESULTS / "contextual"
+
+GLOVE, EXPLOSION, CRAWL = map(str, (stand_ins.GLOVE, stand_ins.EXPLOSION, stand_ins.CRAWL))
+ELMO, COVE = f"elmo:{stand_ins.ELMO}", f"cove:{stand_ins.COVE}"
+BERT = "transformer:google-bert/bert-base-cased"
+
+
+class Trial(NamedTuple):
+    """One cell of a study's table."""
+
+    row: str
+    column: str
+    data: str
+    embeddings: tuple[str, ...]
+    overrides: Mapping[str, Any]
+    recipe: str = "fast"
+    dev_only: bool = False
+
+    def flags(self) -> list[str]:
+        chosen = {"data": self.data, "embeddings": ",".join(self.embeddings), **self.overrides}
+        chosen |= {"recipe": self.recipe, "dev_only": self.dev_only}
+        return [f"--{name}={value}" for name, value in chosen.items()]
+
+
+_CLASSIFIED: dict[str, tuple[str, dict[str, Any]]] = {
+    "TREC-6": ("trec", {}),
+    "TREC-50": ("trec50", {}),
+    "SST-2": ("sst2_sentences", {"encoder": "bcn", "epochs": 6}),
+    "SST-5": ("sst5_sentences", {"epochs": 6}),
+    "IMDb": ("imdb", {"max_tokens": 200, "epochs": 3}),
+}
+# CoVe beside a table adds only its states, so its column is [GloVe; CoVe].
+_INPUTS: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {
+    "GloVe": ((CRAWL,), {}),
+    "Random": ((f"random:{CRAWL}",), {"finetune": "true"}),
+    "+ n-grams": ((CRAWL, str(stand_ins.NGRAMS)), {}),
+    "+ CoVe": ((CRAWL, COVE), {}),
+    "+ ELMo": ((CRAWL, ELMO), {}),
+}
+_MIXES: dict[str, dict[str, Any]] = {
+    "Last layer": {"mix": "last"},
+    "All, λ=1": {"mix_penalty": 1.0},
+    "All, λ=0.001": {},
+    "At input and output": {"placement": "both"},
+    "At output": {"placement": "output"},
+}
+
+
+def _classifier(row: str, column: str, embeddings: tuple[str, ...], more: Any = ()) -> Trial:
+    data, overrides = _CLASSIFIED[row]
+    return Trial(row, column, data, embeddings, {"units": 64, **overrides, **dict(more)})
+
+
+def _mixing(column: str, embeddings: tuple[str, ...], more: Any = ()) -> Trial:
+    return Trial("TW-POS", column, "twpos", embeddings, {"units": 100, **dict(more)}, dev_only=True)
+
+
+STUDIES: dict[str, list[Trial]] = {
+    "transformer": [
+        Trial("WNUT-17", "+ BERT", "wnut17", (GLOVE, EXPLOSION, BERT), {"epochs": 12}, "best"),
+        Trial("CoNLL-2003", "+ BERT", "conll2003", (GLOVE, EXPLOSION, BERT), {"epochs": 8}, "best"),
+    ],
+    "classifiers": [
+        _classifier(row, column, *_INPUTS[column]) for column in _INPUTS for row in _CLASSIFIED
+    ],
+    "taggers": [
+        Trial("CoNLL-2003", column, "conll2003", (GLOVE, source), {})
+        for column, source in {"+ CoVe": COVE, "+ ELMo": ELMO}.items()
+    ],
+    "translation": [
+        _classifier(row, "+ CoVe, a quarter", (CRAWL, f"cove:{stand_ins.QUARTER_COVE}"))
+        for row in _CLASSIFIED
+        if row != "IMDb"
+    ],
+    "mixing": [
+        _mixing("Baseline", (GLOVE,)),
+        *(_mixing(column, (GLOVE, ELMO), more) for column, more in _MIXES.items()),
+    ],
+    "shares": [
+        Trial(f"{share:.0%}", column, "conll2003", embeddings, {"train_share": share})
+        for share in (0.01, 0.1)
+        for column, embeddings in {"GloVe": (GLOVE,), "+ ELMo": (GLOVE, ELMO)}.items()
+    ],
+}
+
+
+def main(arguments: Sequence[str], results: Path = RECORDS) -> int:
+    flags = [one for one in arguments if one.startswith("-")]
+    names = [one for one in arguments if one not in flags]
+    if not names or set(names) - set(STUDIES):
+        sys.exit(__doc__)
+    common = ["--seeds=1", f"--results={results}"]
+    trials = [trial for name in names for trial in STUDIES[name]]
+    return max(sweep.main([*common, *trial.flags(), *flags]) for trial in trials)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

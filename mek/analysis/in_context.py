@@ -1,0 +1,130 @@
+"""What a contextual encoder's layers know: neighbours, linear probes, and a model's mix."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mek.errors import MekError
+from mek.runtime import folder as files
+from mek.runtime.batching import runs_of_texts
+from mek.runtime.mixing import PLACES, Reader
+from mek.runtime.weights import numbered, read_weights
+from mek.text.corpus import Corpus
+
+Use = tuple[Sequence[str], int]  # a sentence's tokens, and the place of one of them
+Pair = tuple[Use, Use, bool]  # and whether the two have one sense
+
+_TOKENS_AT_ONCE = 10_000
+_RIDGE = 1e-3  # as a share of the mean variance
+
+
+def neighbours_in_context(
+    encoder: Reader, use: Use, sentences: Sequence[Sequence[str]], count: int = 5, layer: int = -1
+) -> list[dict[str, Any]]:
+    """Returns the tokens of `sentences` whose vectors have the highest cosine with one token's.
+
+    Args:
+        encoder: From `mek.encoders.load`.
+        use: A sentence's tokens, and the place of the token.
+
+    Returns:
+        Each neighbour's `word`, `similarity`, `sentence` and `place` in it, the nearest first.
+    """
+    query = _unit(_vectors_of(encoder, [use])[0, layer])
+    cosines = [_unit(one[:, layer]) @ query for run in _encoded(encoder, sentences) for one in run]
+    places = [(sentence, at) for sentence in sentences for at in range(len(sentence))]
+    joined = np.concatenate([np.empty(0), *cosines])
+    return [
+        {"word": tokens[at], "similarity": float(joined[rank]), "sentence": tokens, "place": at}
+        for rank in np.argsort(-joined, kind="stable")[:count].tolist()
+        for tokens, at in [places[rank]]
+    ]
+
+
+def probe_tags(encoder: Reader, train: Corpus, test: Corpus) -> list[float]:
+    """Returns, for each layer, the test accuracy of a linear map from a token's vector to its tag.
+
+    The map is fitted by least squares, in one pass and in memory that the corpus does not change.
+    """
+    tags = sorted({tag for example in train.examples for tag in example.tags or ()})
+    if not tags or test.task != "tagger":
+        raise MekError("`train` and `test` must have a tag for each token.")
+    squares, products = 0.0, 0.0
+    for vectors, wanted in _tagged(encoder, train, tags):
+        squares += (vectors.swapaxes(1, 2) @ vectors).astype(np.float64)
+        products += (vectors.swapaxes(1, 2) @ wanted).astype(np.float64)
+    ridge = _RIDGE * np.einsum("lii->l", squares) / np.shape(squares)[1]
+    maps = np.linalg.solve(squares + ridge[:, None, None] * np.eye(np.shape(squares)[1]), products)
+    hits = [
+        wanted[np.arange(len(wanted)), (vectors @ maps).argmax(axis=2)]
+        for vectors, wanted in _tagged(encoder, test, tags)
+    ]
+    return np.hstack(hits).mean(axis=1, dtype=np.float64).tolist()
+
+
+def probe_senses(encoder: Reader, train: Sequence[Pair], test: Sequence[Pair]) -> list[float]:
+    """Returns, for each layer, how often a cosine tells whether two uses have one sense.
+
+    Args:
+        train: Pairs that choose each layer's threshold: `((tokens, place), (tokens, place), same)`.
+        test: Pairs to score.
+    """
+
+    def measure(pairs: Sequence[Pair]) -> tuple[np.ndarray, np.ndarray]:
+        firsts, seconds, same = zip(*pairs, strict=True)
+        first, second = (_unit(_vectors_of(encoder, uses)) for uses in (firsts, seconds))
+        return (first * second).sum(axis=2).T, np.array(same, bool)
+
+    (known, known_same), (cosines, same) = measure(train), measure(test)
+    accuracies = []
+    for own, tested in zip(known, cosines, strict=True):
+        limits = np.quantile(own, np.linspace(0, 1, 201))
+        best = limits[((own > limits[:, None]) == known_same).mean(axis=1).argmax()]
+        accuracies.append(float(((tested > best) == same).mean()))
+    return accuracies
+
+
+def mix_weights(folder: str | os.PathLike[str]) -> list[dict[str, Any]]:
+    """Returns a saved model's mixes: each one's `source`, `placement`, `gamma` and `shares`."""
+    path = Path(folder).expanduser()
+    sources, weights = files.read_manifest(path).get("encoders", []), read_weights(path)
+    return [
+        {
+            "source": source["name"],
+            "placement": place,
+            "gamma": mix["gamma"].item(),
+            "shares": mix["shares"].tolist(),
+        }
+        for place in PLACES
+        for source, mix in zip(sources, numbered(weights, f"{place}_mix"), strict=False)
+    ]
+
+
+def _encoded(encoder: Reader, texts: Sequence[Sequence[str]]) -> Iterator[list[np.ndarray]]:
+    for run in runs_of_texts(list(map(len, texts)), _TOKENS_AT_ONCE):
+        yield encoder.encode(texts[run])
+
+
+def _vectors_of(encoder: Reader, uses: Sequence[Use]) -> np.ndarray:
+    encoded = (one for run in _encoded(encoder, [tokens for tokens, _ in uses]) for one in run)
+    return np.stack([one[place].copy() for one, (_, place) in zip(encoded, uses, strict=True)])
+
+
+def _tagged(encoder: Reader, corpus: Corpus, tags: list[str]) -> Iterator[tuple[Any, np.ndarray]]:
+    """Yields `(layers, tokens, dim + 1)` vectors that end in 1, and one-hot tags."""
+    examples = iter(corpus.examples)
+    for run in _encoded(encoder, [example.tokens or [] for example in corpus.examples]):
+        gold = [
+            tag for _, example in zip(run, examples, strict=False) for tag in example.tags or ()
+        ]
+        vectors = np.concatenate(run).swapaxes(0, 1).astype(np.float32)
+        padded = np.pad(vectors, [(0, 0), (0, 0), (0, 1)], constant_values=1)
+        yield padded, (np.array(gold)[:, None] == np.array(tags)).astype(np.float32)
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    vectors = vectors.astype(np.float32)
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
