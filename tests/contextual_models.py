@@ -63,22 +63,31 @@ def write_transformer(folder, kind="bert", prefix=""):
     return folder
 
 
-@pytest.fixture(scope="session")
-def tiny_elmo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("elmo")
+def write_tiny_elmo(folder):
+    folder.mkdir(exist_ok=True)
     write_elmo(folder, ELMO, random_tensors(ELMO.shapes()))
     return folder
 
 
-@pytest.fixture(scope="session")
-def tiny_cove(toy, tmp_path_factory):
-    folder, shapes = tmp_path_factory.mktemp("cove"), {}
-    for layer, width in enumerate((5, 6)):
+def write_tiny_cove(folder, table):
+    folder.mkdir(exist_ok=True)
+    shapes = {}
+    for layer, width in enumerate((table.dim, 6)):
         for backwards in (False, True):
             sizes = [(12, width), (12, 3), (12,), (12,)]
             shapes |= zip(tensor_names(layer, backwards), sizes, strict=True)
-    write_cove(folder, random_tensors(shapes), Lookup(mek.vectors.load(toy.embeddings[0]), scale=2))
+    write_cove(folder, random_tensors(shapes), Lookup(table, scale=2))
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_elmo(tmp_path_factory):
+    return write_tiny_elmo(tmp_path_factory.mktemp("elmo"))
+
+
+@pytest.fixture(scope="session")
+def tiny_cove(toy, tmp_path_factory):
+    return write_tiny_cove(tmp_path_factory.mktemp("cove"), mek.vectors.load(toy.embeddings[0]))
 
 
 @pytest.fixture(scope="session")

@@ -4,13 +4,14 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mek.layers import ConcatEmbedding
-from mek.optimizers import LazyAdadelta, LazyAdam, LazySGD
+from mek.optimizers import LazyAdadelta, LazyAdagrad, LazyAdam, LazySGD
 
 PAIRS = [
     (LazySGD, keras.optimizers.SGD, {"momentum": 0.9}),
     (LazySGD, keras.optimizers.SGD, {"momentum": 0.9, "nesterov": True}),
     (LazySGD, keras.optimizers.SGD, {}),
     (LazyAdam, keras.optimizers.Adam, {}),
+    (LazyAdagrad, keras.optimizers.Adagrad, {}),
     (LazyAdadelta, keras.optimizers.Adadelta, {}),
 ]
 MATRIX = np.random.default_rng(0).normal(size=(4, 3))

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from mek.analysis.overlap import nearest, unit
 from mek.errors import MekError
 from mek.runtime import folder as files
 from mek.runtime.batching import runs_of_texts
 from mek.runtime.mixing import PLACES, Reader
 from mek.runtime.weights import numbered, read_weights
 from mek.text.corpus import Corpus
+from mek.vectors.table import Table
 
 Use = tuple[Sequence[str], int]  # a sentence's tokens, and the place of one of them
 Pair = tuple[Use, Use, bool]  # and whether the two have one sense
@@ -21,7 +23,19 @@ _TOKENS_AT_ONCE = 10_000
 _RIDGE = 1e-3  # as a share of the mean variance
 
 
-def neighbours_in_context(
+def neighbors(table: Table, word: str, count: int = 5) -> list[dict[str, Any]]:
+    """Returns the `word` and `similarity` of a word's nearest others in a static table."""
+    if word not in table:
+        raise MekError(f"{table.name} has no vector for {word!r}. Try another spelling.")
+    (words,) = nearest(table, [word], count)
+    cosines = unit(table.lookup(words)) @ unit(table[word])
+    return [
+        {"word": other, "similarity": cosine}
+        for other, cosine in zip(words, cosines.tolist(), strict=True)
+    ]
+
+
+def neighbors_in_context(
     encoder: Reader, use: Use, sentences: Sequence[Sequence[str]], count: int = 5, layer: int = -1
 ) -> list[dict[str, Any]]:
     """Returns the tokens of `sentences` whose vectors have the highest cosine with one token's.
@@ -33,8 +47,8 @@ def neighbours_in_context(
     Returns:
         Each neighbour's `word`, `similarity`, `sentence` and `place` in it, the nearest first.
     """
-    query = _unit(_vectors_of(encoder, [use])[0, layer])
-    cosines = [_unit(one[:, layer]) @ query for run in _encoded(encoder, sentences) for one in run]
+    query = unit(_vectors_of(encoder, [use])[0, layer])
+    cosines = [unit(one[:, layer]) @ query for run in _encoded(encoder, sentences) for one in run]
     places = [(sentence, at) for sentence in sentences for at in range(len(sentence))]
     joined = np.concatenate([np.empty(0), *cosines])
     return [
@@ -75,7 +89,7 @@ def probe_senses(encoder: Reader, train: Sequence[Pair], test: Sequence[Pair]) -
 
     def measure(pairs: Sequence[Pair]) -> tuple[np.ndarray, np.ndarray]:
         firsts, seconds, same = zip(*pairs, strict=True)
-        first, second = (_unit(_vectors_of(encoder, uses)) for uses in (firsts, seconds))
+        first, second = (unit(_vectors_of(encoder, uses)) for uses in (firsts, seconds))
         return (first * second).sum(axis=2).T, np.array(same, bool)
 
     (known, known_same), (cosines, same) = measure(train), measure(test)
@@ -123,8 +137,3 @@ def _tagged(encoder: Reader, corpus: Corpus, tags: list[str]) -> Iterator[tuple[
         vectors = np.concatenate(run).swapaxes(0, 1).astype(np.float32)
         padded = np.pad(vectors, [(0, 0), (0, 0), (0, 1)], constant_values=1)
         yield padded, (np.array(gold)[:, None] == np.array(tags)).astype(np.float32)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    vectors = vectors.astype(np.float32)
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)

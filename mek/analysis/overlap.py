@@ -74,11 +74,11 @@ def nearest(table: Table, words: Sequence[str], count: int) -> list[list[str]]:
     """Returns each word's nearest other words, nearest first; of equals, the first listed."""
     if count < 1:
         raise MekError(f"`neighbors` must be at least 1. Received: neighbors={count!r}")
-    queries = _unit(table.lookup(words))
+    queries = unit(table.lookup(words))
     listed = list(table.words())
     cosines, rows = np.empty((len(words), 0), np.float32), np.empty((len(words), 0), int)
     for start in range(0, len(listed), _ROWS_AT_ONCE):
-        block = queries @ _unit(table.lookup(listed[start : start + _ROWS_AT_ONCE])).T
+        block = queries @ unit(table.lookup(listed[start : start + _ROWS_AT_ONCE])).T
         # Only rows that beat some word's current worst neighbour are worth sorting.
         worst = cosines[:, -1:] if cosines.shape[1] > count else -np.inf
         contenders = np.flatnonzero((block > worst).any(axis=0))
@@ -100,5 +100,6 @@ def _jaccard(first: Sequence[str], second: Sequence[str]) -> float:
     return len({*first} & {*second}) / max(1, len({*first, *second}))
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
+def unit(vectors: np.ndarray) -> np.ndarray:
+    vectors = np.asarray(vectors, np.float32)
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)

@@ -32,9 +32,10 @@ _TAGS = np.array([[1, 2, 0], [0, 1, 0]])
 
 def answers(folder):
     """Returns what the things in a folder compute."""
-    found = {
-        name: mek.load(folder / name).predict(TEXTS) for name in ("tagger", "classifier", "small")
-    }
+    models = ("tagger", "classifier", "small", "contextual")
+    found = {name: mek.load(folder / name).predict(TEXTS) for name in models}
+    stack = keras.saving.load_model(folder / "contextual.keras")
+    found["states"] = np.asarray(stack(stack.layers[0].character_ids([TEXTS]))).tolist()
     found["table"] = mek.vectors.open_table(folder / "table")["Rome"].tolist()
     model = keras.saving.load_model(folder / "layers.keras")
     found["marginals"] = np.asarray(mek.crf.marginals(model(_IDS))).tolist()
@@ -83,11 +84,31 @@ def _write_models(folder, sources):
     mek.train("tagger", data, out=folder / "tagger", **shared | tagger, missing="predicted")
     classifier = {"combine": "gated", "combined_dim": 3, "text_column": "tokens"}
     mek.train("classifier", data, out=folder / "classifier", **shared | classifier)
+    _write_contextual(folder, sources, table, dev=data, text_column="tokens")
     assert main(["shrink", f"{folder}/tagger", f"--data={data}", f"--out={folder}/small"]) == 0
     try:
         train_unfinished(folder, reporter=_StopAfterAnEpoch())
     except InterruptedError:
         return table
+
+
+def _write_contextual(folder, sources, table, **choices):
+    from mek.layers import CoVe, ELMo, ScalarMix
+    from tests import contextual_models as tiny
+
+    elmo, cove = (
+        tiny.write_tiny_elmo(sources / "elmo"),
+        tiny.write_tiny_cove(sources / "cove", table),
+    )
+    encoders = [
+        f"elmo:{elmo}",
+        f"cove:{cove}",
+        f"transformer:{tiny.write_transformer(sources / 'bert')}",
+    ]
+    choices |= {"embeddings": encoders, "encoder": "bcn", "placement": "both", **RUN}
+    mek.train("classifier", choices["dev"], out=folder / "contextual", **choices)
+    layers = [keras.Input((None, 50), dtype="int32"), ELMo.from_pretrained(elmo), ScalarMix(0.1)]
+    keras.Sequential([*layers, CoVe(2)]).save(folder / "contextual.keras")
 
 
 def _write_layers(path, table):

@@ -4,7 +4,7 @@ import pytest
 
 from mek import MekError
 from mek.text.corpus import Corpus, Example
-from mek.training.holdout import hold_out
+from mek.training.holdout import hold_out, take_share
 
 
 def corpus_of(rows):
@@ -22,6 +22,15 @@ def test_dev_shares_no_text_with_training_and_takes_no_label_from_it(seed):
     assert sorted(e.line for e in training.examples + dev.examples) == list(range(100))
     assert not {e.text for e in training.examples} & {e.text for e in dev.examples}
     assert len({e.label for e in training.examples}) == 21
+
+
+def test_a_larger_share_holds_a_smaller_one_in_order():
+    corpus = corpus_of([(str(n), "any") for n in range(50)])
+    tiny, small, large = (
+        [one.line for one in take_share(corpus, share, 1).examples] for share in (0.001, 0.1, 0.5)
+    )
+    assert (len(tiny), len(small), len(large)) == (1, 5, 25)
+    assert set(small) < set(large) and large == sorted(large) != list(range(25))
 
 
 def test_too_few_examples_ask_for_a_dev_file():
