@@ -8,7 +8,6 @@ first need `python -m experiments.pretrain`. notebooks/contextual.ipynb shows th
 
 import sys
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from experiments import stand_ins, sweep
@@ -33,9 +32,13 @@ class Trial(NamedTuple):
     dev_only: bool = False
 
     def flags(self) -> list[str]:
-        chosen = {"data": self.data, "embeddings": ",".join(self.embeddings), **self.overrides}
+        chosen = {"data": self.data, "embeddings": self.embeddings, **self.overrides}
         chosen |= {"recipe": self.recipe, "dev_only": self.dev_only}
-        return [f"--{name}={value}" for name, value in chosen.items()]
+        return [f"--{name}={_as_flag(value)}" for name, value in chosen.items()]
+
+
+def _as_flag(value: Any) -> str:
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 
 _CLASSIFIED: dict[str, tuple[str, dict[str, Any]]] = {
@@ -48,13 +51,13 @@ _CLASSIFIED: dict[str, tuple[str, dict[str, Any]]] = {
 # CoVe beside a table adds only its states, so its column is [GloVe; CoVe].
 _INPUTS: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {
     "GloVe": ((CRAWL,), {}),
-    "Random": ((f"random:{CRAWL}",), {"finetune": "true"}),
+    "Random": ((f"random:{CRAWL}",), {"finetune": [True]}),
     "+ n-grams": ((CRAWL, str(stand_ins.NGRAMS)), {}),
     "+ CoVe": ((CRAWL, COVE), {}),
     "+ ELMo": ((CRAWL, ELMO), {}),
 }
 _MIXES: dict[str, dict[str, Any]] = {
-    "Last layer": {"mix": "last"},
+    "Last layer": {"mix": ["last"]},
     "All, λ=1": {"mix_penalty": 1.0},
     "All, λ=0.001": {},
     "At input and output": {"placement": "both"},
@@ -100,12 +103,12 @@ STUDIES: dict[str, list[Trial]] = {
 }
 
 
-def main(arguments: Sequence[str], results: Path = RECORDS) -> int:
+def main(arguments: Sequence[str]) -> int:
     flags = [one for one in arguments if one.startswith("-")]
     names = [one for one in arguments if one not in flags]
     if not names or set(names) - set(STUDIES):
         sys.exit(__doc__)
-    common = ["--seeds=1", f"--results={results}"]
+    common = ["--seeds=1", f"--results={RECORDS}"]
     trials = [trial for name in names for trial in STUDIES[name]]
     return max(sweep.main([*common, *trial.flags(), *flags]) for trial in trials)
 

@@ -20,11 +20,12 @@ EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
 @pytest.fixture
-def readers_folder(toy, tagger, tmp_path, monkeypatch):
+def readers_folder(toy, tagger, tiny_elmo, tmp_path, monkeypatch):
     """Holds the files that the examples name, and stands a small table in for the named sets."""
     for path in (toy.train_tags, toy.dev_tags, *toy.embeddings):
         shutil.copy(path, tmp_path)
     shutil.copytree(tagger.folder, tmp_path / "my-tagger")
+    shutil.copytree(tiny_elmo, tmp_path / "my-elmo")
     monkeypatch.chdir(tmp_path)
     assert main(["export", "my-tagger", "--format=onnx", "--out=tagger.onnx"]) == 0
     load, small = mek.vectors.load, mek.vectors.from_arrays(["cat", "ana"], [[1.0], [2.0]])

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import mek
+from experiments import contextual
 from experiments.conll2003 import DATA_SET as CONLL
 from experiments.snips_intent import DATA_SET as INTENTS
 from experiments.stand_ins import CRAWL, EXPLOSION, GLOVE
@@ -14,6 +15,18 @@ _CHOICES: dict[str, dict[str, Any]] = {
     "one_table": {"embeddings": [GLOVE], "epochs": 1},
     "three_tables": {"embeddings": [GLOVE, EXPLOSION, CRAWL], "epochs": 1},
     "classifier": {"epochs": 1},
+    "two_tables": {"embeddings": [GLOVE, EXPLOSION], "epochs": 1},
+    "cove": {"embeddings": [GLOVE, contextual.COVE], "epochs": 1},
+    "elmo": {"embeddings": [GLOVE, contextual.ELMO], "epochs": 1},
+    # BERT takes nearly all of the time, so the size of the vocabulary does not matter.
+    "bert": {
+        "embeddings": [GLOVE, EXPLOSION, contextual.BERT],
+        "recipe": "best",
+        "epochs": 1,
+        "dev": None,
+        "holdout": 0.005,
+        "train_share": 0.01,
+    },
 }
 
 
@@ -22,5 +35,6 @@ def model_folder(name: str, parent: str) -> Path:
     if not (folder := Path(parent, name)).exists():
         data = INTENTS if name == "classifier" else CONLL
         files = data.files()
-        mek.train(data.task, files["train"], dev=files["dev"], out=folder, seed=1, **_CHOICES[name])
+        choices: dict[str, Any] = {"dev": files["dev"]} | _CHOICES[name]
+        mek.train(data.task, files["train"], out=folder, seed=1, **choices)
     return folder

@@ -1,12 +1,13 @@
-"""The README's plot of accuracy against speed."""
+"""The plots of accuracy against speed."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
-PLOT = Path(__file__).parents[2] / "docs" / "speed.png"
+DOCS = Path(__file__).parents[2] / "docs"
 
 _OURS, _PEERS = "#0072b2", "0.35"
 _TITLES = {
@@ -17,14 +18,20 @@ _TITLES = {
 
 
 def draw(results: dict[str, Any]) -> None:
-    figure = Figure((7, 3.6), layout="constrained")
-    axes = figure.subplots()
     without_c = results["tokens"] / results["median_seconds"]["numpy"]
     points = results["systems"] | {
         "mek, NumPy only": {"tokens_a_second": without_c, "f1": results["systems"]["mek"]["f1"]}
     }
+    plot(points, DOCS / "speed.png", peers=_TITLES)
+
+
+def plot(points: dict[str, Any], path: Path, peers: Collection[str]) -> None:
+    """A point with no F1 is a line."""
+    figure = Figure((7, 3.6), layout="constrained")
+    axes = figure.subplots()
+    lowest = min(point["f1"] for point in points.values() if point["f1"])
     for name, point in points.items():
-        speed, colour = point["tokens_a_second"], _OURS if name.startswith("mek") else _PEERS
+        speed, colour = point["tokens_a_second"], _PEERS if name in peers else _OURS
         label: dict[str, Any] = {
             "text": _TITLES.get(name, name),
             "textcoords": "offset points",
@@ -32,7 +39,7 @@ def draw(results: dict[str, Any]) -> None:
         }
         if point["f1"] is None:
             axes.axvline(speed, color=colour, linestyle=":")
-            axes.annotate(**label, xy=(speed, 75), xytext=(6, 0))
+            axes.annotate(**label, xy=(speed, lowest), xytext=(6, 0))
             continue
         axes.plot(speed, point["f1"], "o", color=colour, fillstyle="none" if "," in name else None)
         side = {"ha": "right", "xytext": (-8, -4)} if name == "spaCy" else {"ha": "center"}
@@ -41,4 +48,4 @@ def draw(results: dict[str, Any]) -> None:
     axes.margins(0.1, 0.15)
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(PLOT, dpi=110)
+    figure.savefig(path, dpi=110)

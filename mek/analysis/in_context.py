@@ -70,8 +70,9 @@ def probe_tags(encoder: Reader, train: Corpus, test: Corpus) -> list[float]:
     for vectors, wanted in _tagged(encoder, train, tags):
         squares += (vectors.swapaxes(1, 2) @ vectors).astype(np.float64)
         products += (vectors.swapaxes(1, 2) @ wanted).astype(np.float64)
-    ridge = _RIDGE * np.einsum("lii->l", squares) / np.shape(squares)[1]
-    maps = np.linalg.solve(squares + ridge[:, None, None] * np.eye(np.shape(squares)[1]), products)
+    identity = np.eye(np.asarray(squares).shape[-1])
+    ridge = _RIDGE * np.einsum("lii->l", squares) / len(identity)
+    maps = np.linalg.solve(squares + ridge[:, None, None] * identity, products)
     hits = [
         wanted[np.arange(len(wanted)), (vectors @ maps).argmax(axis=2)]
         for vectors, wanted in _tagged(encoder, test, tags)

@@ -8,7 +8,7 @@ from experiments.sweeps.records import read_records, write_record
 
 pytest.importorskip("pandas", reason="needs the notebooks extra")
 
-from experiments.reports import plots, scores
+from experiments.reports import contextual, plots, scores
 
 CELLS = [("sst2", ("a",)), ("sst2", ("b",)), ("sst2", ("a", "b"))]
 
@@ -57,6 +57,22 @@ def test_only_runs_that_differ_in_their_seed_are_pooled(tmp_path):
     both = scores.beside(ours, scores.published_scores(published.TABLE_1))
     assert len(plots.plot_seeds(both).axes) == 8
     assert scores.for_reading(both).loc["SST-2", "mek, fast recipe, epochs=1", "a + b"]["std"] == ""
+
+
+def test_a_study_finds_only_its_own_records(tmp_path):
+    tables = ["glove.6B.100d.txt", "elmo:small-elmo"]
+    for accuracies, more in (([0.8, 0.9], {"mix": ["last"]}), ([0.1], {"epochs": 1})):
+        add_runs(tmp_path, tables, accuracies, data="twpos", overrides={"units": 100} | more)
+    mixes = [{"placement": "input", "shares": [0.25, 0.75]}]
+    add_runs(tmp_path, tables, [0.7], data="twpos", overrides={"units": 100}, mixes=mixes)
+    found = contextual.study_scores("mixing", folder=tmp_path).loc["TW-POS"].dropna()
+    assert found.to_dict() == pytest.approx({"Last layer": 85, "All, λ=0.001": 70})
+    shares = contextual.mix_shares("mixing", folder=tmp_path)
+    assert shares == {"TW-POS, All, λ=0.001 (input)": [0.25, 0.75]}
+    assert [text.get_text() for text in contextual.plot_mixes(shares).axes[0].texts] == [
+        "0.25",
+        "0.75",
+    ]
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)

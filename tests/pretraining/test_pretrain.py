@@ -26,11 +26,9 @@ def test_elmo_learns_both_ways_and_resumes_to_the_same_weights(tmp_path, capsys,
     command += ["--projection_dim=12", "--negatives=8", "--epochs=5", "--checkpoint_steps=8"]
     assert main([*command, f"--out={tmp_path / 'whole'}"]) == 0
     scores = json.loads(capsys.readouterr().out)["dev"]
-    best_possible = len(FACTS) ** (1 / 5)  # five predictions a sentence; any less is peeking
+    floor = len(FACTS) ** (1 / 5)  # five predictions a sentence; any less is peeking
     for way in ("forward", "backward"):
-        assert (
-            0.9 * best_possible < scores[f"{way}_perplexity"] < 0.4 * scores["unigram_perplexity"]
-        )
+        assert 0.9 * floor < scores[f"{way}_perplexity"] < 0.4 * scores["unigram_perplexity"]
 
     def press_ctrl_c(_, note):
         if note.startswith("Round 3/"):
