@@ -85,7 +85,7 @@ def _pretrain(kind: str, out: Path, *flags: str) -> None:
 
 
 def main(names: list[str]) -> None:
-    for name in names:
+    for name in names or [""]:
         match name:
             case "elmo":
                 _pretrain(
@@ -102,7 +102,8 @@ def main(names: list[str]) -> None:
                     "--epochs=5",
                     "--threads=1",
                 ]
-                run_mek(["vectors", "train", str(english()), *flags])
+                if run_mek(["vectors", "train", str(english()), *flags]):
+                    sys.exit(1)
             case _:
                 sys.exit(__doc__)
 

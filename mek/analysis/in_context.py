@@ -1,5 +1,6 @@
 """What a contextual encoder's layers know: neighbours, linear probes, and a model's mix."""
 
+import itertools
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -63,9 +64,9 @@ def probe_tags(encoder: Reader, train: Corpus, test: Corpus) -> list[float]:
 
     The map is fitted by least squares, in one pass and in memory that the corpus does not change.
     """
+    if any(getattr(corpus, "task", None) != "tagger" for corpus in (train, test)):
+        raise MekError("`train` and `test` must be tagged files, from `mek.text.read_corpus`.")
     tags = sorted({tag for example in train.examples for tag in example.tags or ()})
-    if not tags or test.task != "tagger":
-        raise MekError("`train` and `test` must have a tag for each token.")
     squares, products = 0.0, 0.0
     for vectors, wanted in _tagged(encoder, train, tags):
         squares += (vectors.swapaxes(1, 2) @ vectors).astype(np.float64)
@@ -119,22 +120,27 @@ def mix_weights(folder: str | os.PathLike[str]) -> list[dict[str, Any]]:
 
 
 def _encoded(encoder: Reader, texts: Sequence[Sequence[str]]) -> Iterator[list[np.ndarray]]:
+    if isinstance(encoder, str):
+        raise MekError(f"`encoder` must come from `mek.encoders.load`. Received: {encoder!r}.")
     for run in runs_of_texts(list(map(len, texts)), _TOKENS_AT_ONCE):
         yield encoder.encode(texts[run])
 
 
 def _vectors_of(encoder: Reader, uses: Sequence[Use]) -> np.ndarray:
+    for tokens, place in uses:
+        if place not in range(-len(tokens), len(tokens)):
+            raise MekError(f"{place!r} is not the index of a token in {tokens!r:.80}.")
     encoded = (one for run in _encoded(encoder, [tokens for tokens, _ in uses]) for one in run)
     return np.stack([one[place].copy() for one, (_, place) in zip(encoded, uses, strict=True)])
 
 
 def _tagged(encoder: Reader, corpus: Corpus, tags: list[str]) -> Iterator[tuple[Any, np.ndarray]]:
-    """Yields `(layers, tokens, dim + 1)` vectors that end in 1, and one-hot tags."""
+    """Yields `(layers, tokens, dim + 1)` vectors that end in 1, and one-hot tags, where known."""
     examples = iter(corpus.examples)
     for run in _encoded(encoder, [example.tokens or [] for example in corpus.examples]):
-        gold = [
-            tag for _, example in zip(run, examples, strict=False) for tag in example.tags or ()
-        ]
-        vectors = np.concatenate(run).swapaxes(0, 1).astype(np.float32)
+        own = list(itertools.islice(examples, len(run)))
+        is_known = [at not in one.unknown for one in own for at in range(len(one.tags or ()))]
+        gold = np.array([tag for one in own for tag in one.tags or ()])[is_known]
+        vectors = np.concatenate(run)[is_known].swapaxes(0, 1).astype(np.float32)
         padded = np.pad(vectors, [(0, 0), (0, 0), (0, 1)], constant_values=1)
-        yield padded, (np.array(gold)[:, None] == np.array(tags)).astype(np.float32)
+        yield padded, (gold[:, None] == np.array(tags)).astype(np.float32)

@@ -6,14 +6,16 @@ SIGTERM, it answers the requests that it has taken and then stops.
 
 import signal
 import socket
+from pathlib import Path
 from typing import Any
 
 from absl import flags as absl_flags
 
-import mek
 from mek.cli.console import ConsoleReporter
 from mek.cli.flags import define_settings, given_settings
 from mek.errors import MekError, missing_extra
+from mek.loading import open_model
+from mek.runtime.mixing import Reader
 from mek.serving.limits import Limits
 
 _SECONDS_TO_FINISH = 30
@@ -37,7 +39,8 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
         from mek.serving.app import make_app
     except ModuleNotFoundError as error:
         raise missing_extra(error, "serve", "`mek serve`") from None
-    app = make_app(mek.load(arguments[0]), Limits(**given_settings(Limits, flags)))
+    model = open_model(Path(arguments[0]).expanduser(), _started)
+    app = make_app(model, Limits(**given_settings(Limits, flags)))
     server = uvicorn.Server(
         uvicorn.Config(
             app, log_config=None, log_level="warning", timeout_graceful_shutdown=_SECONDS_TO_FINISH
@@ -51,6 +54,12 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
         address = f"[{host}]" if ":" in host else host
         ConsoleReporter().note(f"Serving {arguments[0]} at http://{address}:{port}/")
         server.run([listener])
+
+
+def _started(encoder: Reader, _layers: int) -> Reader:
+    """Starts Keras now, so that the first request does not wait for it."""
+    encoder.encode([["a"]])
+    return encoder
 
 
 def _listen(host: str, port: int) -> socket.socket:

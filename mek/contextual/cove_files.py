@@ -94,7 +94,8 @@ class CoveWeights:
             for backwards in (False, True):
                 shapes = [(gates, width), (gates, self.units), (gates,), (gates,)]
                 wanted |= zip(tensor_names(layer, backwards), shapes, strict=True)
-        check_shapes(path, self.tensors, wanted, f"a BiLSTM of {self.units} units")
+        basis = f"a {self.layers}-layer BiLSTM of {self.units} units"
+        check_shapes(path, self.tensors, wanted, basis, ("weight_", "bias_"))
         tensors = {name: as_floats(path, name, self.tensors[name]) for name in wanted}
         return type(self)(tensors, self.folder, self.scale)
 

@@ -177,14 +177,7 @@ class ElmoFiles:
         try:
             with h5py.File(path, "r", locking=False) as file:
                 file.visititems(collect)
-                check_shapes(path, found, wanted, self.options_path.name)
-                for name in sorted(found.keys() - wanted.keys()):
-                    if name.startswith(("CNN", "RNN_")):
-                        problem = (
-                            f"has the tensor {name}, of shape {found[name].shape}, for which "
-                            f"{self.options_path.name} has no place"
-                        )
-                        raise file_error(path, problem, "Use files of one and the same model")
+                check_shapes(path, found, wanted, self.options_path.name, ("CNN", "RNN_"))
                 yield {name: found[name] for name in wanted}
         except (OSError, RuntimeError, KeyError, UnicodeError) as error:
             problem = "is not an HDF5 file, or is cut short or damaged"

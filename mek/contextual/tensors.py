@@ -12,14 +12,26 @@ Shapes = dict[str, tuple[int, ...]]
 Tensors = dict[str, np.ndarray]
 
 
-def check_shapes(path: Path, found: Mapping[str, Any], wanted: Shapes, basis: str) -> None:
-    """`basis` names what the wanted shapes follow from."""
+def check_shapes(
+    path: Path, found: Mapping[str, Any], wanted: Shapes, basis: str, parts: tuple[str, ...]
+) -> None:
+    """Refuses a tensor that is missing or misshapen, or left over from one of the model's parts.
+
+    Args:
+        basis: Names what the wanted shapes follow from.
+        parts: How the names of those parts' tensors start.
+    """
     remedy = "Use files of one and the same model"
     for name, shape in wanted.items():
         if name not in found:
             raise file_error(path, f"has no tensor {name}, which {basis} needs as {shape}", remedy)
         if (own := tuple(found[name].shape)) != shape:
             problem = f"the tensor {name} has shape {own}, but {basis} needs {shape}"
+            raise file_error(path, problem, remedy)
+    for name in sorted(found.keys() - wanted.keys()):
+        if name.startswith(parts):
+            own = tuple(found[name].shape)
+            problem = f"has the tensor {name}, of shape {own}, for which {basis} has no place"
             raise file_error(path, problem, remedy)
 
 

@@ -148,7 +148,7 @@ class TransformerFiles:
         names = list(file.keys())
         prefix = next((name.removesuffix(WORDS) for name in names if name.endswith(WORDS)), "")
         stored = {_as_in_bert(name.removeprefix(prefix)): _Stored(file, name) for name in names}
-        check_shapes(self.folder / WEIGHTS, stored, self.options.shapes(), CONFIG)
+        check_shapes(self.folder / WEIGHTS, stored, self.options.shapes(), CONFIG, ("encoder.",))
         return stored
 
 

@@ -28,10 +28,17 @@ _REMEDY = "Make room, set MEK_CACHE to a larger disk, or keep less with --mix=la
 
 
 class CachedEncoder:
-    """Gives the top `layers` of what an encoder would, mapped from the disk."""
+    """Gives the top `layers` of what an encoder would, mapped from the disk.
 
-    def __init__(self, encoder: Encoder, layers: int, reporter: Reporter = SILENT) -> None:
+    Args:
+        must_keep: Whether a full disk is an error. Otherwise the vectors are then held in memory.
+    """
+
+    def __init__(
+        self, encoder: Encoder, layers: int, reporter: Reporter = SILENT, must_keep: bool = True
+    ) -> None:
         self._encoder, self._layers, self._reporter = encoder, layers, reporter
+        self._must_keep = must_keep
         name = f"{encoder.kind}-{encoder.identity[:16]}-{layers}-v{FORMAT_VERSION}"
         self._folder = cache_folder() / "encoded" / name
 
@@ -45,6 +52,8 @@ class CachedEncoder:
             try:
                 self._write(list(lacking), list(lacking.values()))
             except OSError as error:
+                if not self._must_keep:
+                    return [one[:, -self._layers :] for one in self._encoder.encode(texts)]
                 problem = f"cannot keep {self._encoder.name}'s vectors ({describe_os_error(error)})"
                 raise file_error(self._folder, problem, _REMEDY) from error
             found |= self._read(lacking)
@@ -67,8 +76,7 @@ class CachedEncoder:
         size = 2 * self._layers * self._encoder.dim * sum(lengths)
         self._folder.mkdir(parents=True, exist_ok=True)
         if size > (free := shutil.disk_usage(self._folder).free):
-            problem = f"{name}'s vectors need {size / 1e9:,.1f} GB, and {free / 1e9:,.1f} is free"
-            raise file_error(self._folder, problem, _REMEDY)
+            raise OSError(f"they need {size / 1e6:,.1f} MB, and {free / 1e6:,.1f} is free")
         self._reporter.note(
             f"{name} reads {sum(lengths):,} tokens once, into {size / 1e6:,.0f} MB of the cache."
         )

@@ -38,12 +38,13 @@ class Encoder(abc.ABC):
         self._lock = threading.Lock()
         self._built: Network | None = None
 
-    def encode(self, texts: Sequence[Sequence[str]]) -> list[np.ndarray]:
+    def encode(self, texts: Iterable[Sequence[str]]) -> list[np.ndarray]:
         """Returns float16 `(tokens, layers, dim)` for each list of tokens.
 
         The token "\\n" parts sentences, and gets zeros. Only a transformer reads across it.
         """
-        if isinstance(texts, str) or any(isinstance(text, str) for text in texts):
+        texts = [texts] if isinstance(texts, str) else list(texts)
+        if any(isinstance(text, str) for text in texts):
             raise MekError(f"`texts` must be lists of tokens. Received: texts={texts!r:.80}")
         groups = [[run for run in self._runs(text) if run] for text in texts]
         found = iter(self._encode(list(itertools.chain(*groups))))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mek.errors import MekError
 from mek.runtime.batching import stack_padded
 from mek.text.vocabulary import Vocabulary
 
@@ -75,6 +76,8 @@ def predicted_words(
     """Returns the commonest words in order, and each class's log probability as a unigram."""
     order = np.argsort(-counts, kind="stable")[:most]
     vocabulary = Vocabulary(text.words[at] for at in order[counts[order] >= min_count].tolist())
+    if not vocabulary.words:
+        raise MekError(f"no word occurs {min_count} times. Lower --min_count, or give more text.")
     totals = np.bincount(text.classes(vocabulary), counts, len(vocabulary))
     totals[BOUNDARY] = sentences
     totals = np.maximum(totals, 1)  # in case no word is unknown

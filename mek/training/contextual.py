@@ -10,7 +10,7 @@ from mek.encoders.cache import CachedEncoder
 from mek.errors import MekError
 from mek.reporting import Reporter
 from mek.runtime import folder as files
-from mek.training.settings import Settings
+from mek.training.settings import PER_TABLE, Settings
 
 _SETTINGS = ("mix", "mix_penalty", "mix_norm", "placement")
 
@@ -24,14 +24,24 @@ class Source:
         return CachedEncoder(self.encoder, self.layers, reporter)
 
 
-def check_mixing(overrides: dict[str, Any], encoders: int) -> None:
+def check_sources(overrides: dict[str, Any], tables: int, encoders: int) -> None:
+    """Refuses settings for a kind of source that the run lacks, and lists of the wrong length."""
+    chosen = Settings(**overrides)
+    for name in (*PER_TABLE, "combine") if encoders else ():
+        value = getattr(chosen, name)
+        is_too_long = name in PER_TABLE and len(value) not in (1, tables)
+        if name in overrides and (is_too_long or not tables):
+            raise MekError(
+                f"--{name} is for static tables, of which --embeddings has {tables}. Contextual "
+                "sources stay frozen, and take no value for it."
+            )
     for name in _SETTINGS if not encoders else ():
         if name in overrides:
             raise MekError(
                 f"--{name} is for contextual sources. Add elmo:PATH, cove:PATH or "
                 "transformer:MODEL to --embeddings, or leave it out."
             )
-    if len(Settings(**overrides).mix) not in (1, encoders):
+    if len(chosen.mix) not in (1, encoders):
         raise MekError(
             f"--mix takes one value, or one for each of the {encoders} contextual sources."
         )

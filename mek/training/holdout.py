@@ -73,5 +73,11 @@ def take_share(corpus: Corpus, share: float, seed: int) -> Corpus:
     if share == 1:
         return corpus
     count = len(corpus.examples)
-    kept = np.random.default_rng(seed).permutation(count)[: max(1, round(share * count))]
-    return dataclasses.replace(corpus, examples=[corpus.examples[at] for at in sorted(kept)])
+    kept = set(np.random.default_rng(seed).permutation(count)[: max(1, round(share * count))])
+    # A gap ends a document, or --context would join sentences that were never neighbours.
+    examples = [
+        example if at - 1 in kept else dataclasses.replace(example, opens_document=True)
+        for at, example in enumerate(corpus.examples)
+        if at in kept
+    ]
+    return dataclasses.replace(corpus, examples=examples)

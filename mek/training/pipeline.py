@@ -1,6 +1,7 @@
 """`mek.train`: from labelled files to a saved model."""
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,7 @@ from mek.reporting import SILENT, Reporter
 from mek.runtime import folder as files
 from mek.runtime.model import Model
 from mek.text.corpus import TASKS, ReadOptions
-from mek.training.contextual import check_mixing
+from mek.training.contextual import check_sources
 from mek.training.curves import draw_curves, write_logs
 from mek.training.data import Data, PathLike, read_data
 from mek.training.earlier import EarlierModel
@@ -86,7 +87,7 @@ def train(
         encoders = [encoder for encoder, _ in open_encoders(earlier.folder, earlier.manifest)]
     else:
         raise MekError("--start_from brings its own tables. Leave --embeddings and its limits out.")
-    check_mixing(overrides, len(encoders))
+    check_sources(overrides, len(tables), len(encoders))
     job = prepare(data, tables, recipe, overrides, reporter, earlier, encoders)
     _describe(job, reporter)
 
@@ -113,7 +114,8 @@ def _save(folder: Path, trainer: "Trainer", progress: Progress, data: Data, **re
     job = trainer.job
     record |= {"best_epoch": progress.best_epoch, "coverage": job.coverage}
     save_model(folder, job, trainer.finished_model(), data.options, record)
-    saved, splits = open_model(folder, CachedEncoder), {"dev": job.dev_corpus, "test": data.test}
+    splits = {"dev": job.dev_corpus, "test": data.test}
+    saved = open_model(folder, functools.partial(CachedEncoder, must_keep=False))
     scores = {name: saved.evaluate(corpus) for name, corpus in splits.items() if corpus}
     files.write_json(folder / files.SCORES, scores)
     files.write_json(folder / files.HISTORY, progress.history)

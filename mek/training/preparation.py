@@ -127,9 +127,7 @@ def _check_fit(settings: Settings, tables: list[mek.vectors.Table]) -> None:
     for name in ("finetune", "word_dropout"):
         one_for_each(name, getattr(settings, name), len(tables))
     if not tables and settings.placement == "output":
-        raise MekError("--placement=output leaves the input empty. Add a table to --embeddings.")
-    if not tables and settings.combine != "concat":
-        raise MekError("--combine is for static tables. Add one to --embeddings.")
+        raise MekError("--placement=output needs a table for the input. Add one to --embeddings.")
     width = sum(table.dim for table in tables)
     if settings.combine == "svd" and settings.combined_dim > width:
         raise MekError(

@@ -8,6 +8,8 @@ from mek.settings import check_settings, setting
 from mek.vectors.alignment import MISSING
 from mek.vectors.casing import CASES
 
+PER_TABLE = ("case", "finetune", "table_std", "equal_rows", "word_dropout")
+
 _AT_LEAST_ONE = (
     "units", "layers", "filters", "filter_widths", "character_dim", "character_width",
     "max_word_length", "batch_size", "batch_tokens", "epochs", "combined_dim", "trait_dim",

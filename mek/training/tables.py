@@ -13,7 +13,7 @@ from mek.encoders.sources import is_contextual
 from mek.errors import MekError
 from mek.reporting import SILENT, Reporter
 from mek.text.corpus import Corpus
-from mek.training.settings import Settings
+from mek.training.settings import PER_TABLE, Settings
 from mek.vectors.sources import sources_at_hand
 
 DEFAULT_EMBEDDINGS = ("hf:sentence-transformers/all-MiniLM-L6-v2", "hf:distilbert/distilgpt2")
@@ -58,7 +58,7 @@ def check_auto(embeddings: Any, settings: Settings) -> None:
     """Refuses values for each table when mek is yet to choose the tables."""
     if embeddings is None or not _is_auto(_list_sources(embeddings, SILENT)):
         return
-    for name in ("case", "finetune", "table_std", "equal_rows", "word_dropout"):
+    for name in PER_TABLE:
         if len(getattr(settings, name)) > 1:
             raise MekError(
                 f"with --embeddings=auto, --{name} takes one value. To give one for each table, "

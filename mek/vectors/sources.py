@@ -98,7 +98,10 @@ def _locate(path: Path) -> tuple[Path, str | None]:
     if path.is_file():
         return path, None
     if path.is_dir():
-        remedy = f"Name a vector file in it or, if it holds a hub model, write {hub.PREFIX}{path}"
+        remedy = (
+            f"Name a vector file in it or, if it holds a hub model, write {hub.PREFIX}{path}. To "
+            "train on a contextual encoder, put elmo:, cove: or transformer: before its folder"
+        )
         raise file_error(path, "is a folder", remedy)
     if path.exists():
         raise file_error(path, "is a pipe or a device", "Save the vectors to a file first")

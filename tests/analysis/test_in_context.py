@@ -51,6 +51,9 @@ def test_the_tag_probe_agrees_with_scikit_learn(tmp_path):
     wanted = [RidgeClassifier(1e-3).fit(rows, tags).score(rows, tags) for rows in layers]
     assert probe_tags(encoder, corpus, corpus) == pytest.approx(wanted)
     assert wanted[0] < 0.9 < wanted[1]
+    (tmp_path / "pos.conll").write_text("we X\nplay VERB\n\na X\nshow ?\n", encoding="utf-8")
+    partly = read_corpus(tmp_path / "pos.conll", options=mek.text.ReadOptions(unknown_tag="?"))
+    assert probe_tags(encoder, corpus, partly)[1] == 1
 
 
 def test_the_sense_probe_finds_the_layer_that_sees_context():

@@ -87,6 +87,12 @@ def test_cove_weights_that_do_not_fit_each_other(tiny_cove, tmp_path):
     np.savez(folder / "weights.npz", **tensors)
     with pytest.raises(MekError, match=r"weight_ih_l1_reverse has shape \(12, 5\).*\(12, 6\)"):
         mek.encoders.load(f"cove:{folder}")
+    del tensors["weight_ih_l1"]
+    np.savez(folder / "weights.npz", **tensors)
+    with pytest.raises(MekError, match="bias_hh_l1.*for which a 1-layer BiLSTM"):
+        mek.encoders.load(f"cove:{folder}")
+    with pytest.raises(MekError, match="is a folder.*elmo:, cove: or transformer:"):
+        mek.vectors.load(folder)
 
 
 def test_a_pytorch_file_runs_no_code(tmp_path):

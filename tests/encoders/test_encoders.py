@@ -80,6 +80,7 @@ def test_windows_fit_and_keep_each_subword_once_with_context(length, size):
             {"intermediate_size": 16},
             r"layer.0.intermediate.dense.weight has shape \(12, 8\).*\(16, 8\)",
         ),
+        ({"num_hidden_layers": 1}, r"tensor encoder.layer.1.*for which config.json has no place"),
         ({"model_type": "gpt2"}, "model_type is 'gpt2'.*hf:MODEL"),
         ({"num_attention_heads": 3}, "config.json: lacks one of the model's sizes"),
     ],
@@ -128,3 +129,5 @@ def test_too_little_room_is_told_before_the_work(encoders, tmp_path, monkeypatch
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
     with pytest.raises(mek.MekError, match="is free.*MEK_CACHE.*--mix=last"):
         cache.CachedEncoder(encoders["elmo"], 2).encode(TEXTS)
+    (found,) = cache.CachedEncoder(encoders["elmo"], 1, must_keep=False).encode(TEXTS[:1])
+    assert_array_equal(found, encoders["elmo"].encode(iter(TEXTS[:1]))[0][:, -1:])

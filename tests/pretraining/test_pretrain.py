@@ -70,7 +70,8 @@ def test_cove_learns_to_translate_and_keeps_its_encoder(toy, tmp_path, capsys):
         (["Ana"], ["Ana", "", "Ken"], "a.de, line 3: "),
         (["Ana", ""], ["", "Ken"], "has no pairs but those with an empty side"),
         (["Ana"], ["Ana"], "only one pair"),
-        (["qx", "zv"], ["Ana", "Ken"], "has none of the source's words"),
+        (["Ana", "Ken"], ["Ana", "Ken"], "no word occurs 2 times"),
+        (["qx", "zv"], ["so so", "so so"], "has none of the source's words"),
     ],
 )
 def test_bad_parallel_text_is_refused(sources, targets, message, toy, tmp_path, capsys):

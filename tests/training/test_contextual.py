@@ -100,7 +100,8 @@ def test_a_classifier_with_no_table_trains_further(train_toy, tiny_elmo):
     ("settings", "has_elmo", "message"),
     [
         ({"placement": "both"}, False, "--placement is for contextual sources"),
-        ({"placement": "output"}, True, "leaves the input empty"),
+        ({"placement": "output"}, True, "needs a table for the input"),
+        ({"finetune": True}, True, "--finetune is for static tables.*stay frozen"),
         ({"mix": ["all", "last"]}, True, "one for each of the 1 contextual"),
     ],
 )

@@ -31,6 +31,8 @@ def test_a_larger_share_holds_a_smaller_one_in_order():
     )
     assert (len(tiny), len(small), len(large)) == (1, 5, 25)
     assert set(small) < set(large) and large == sorted(large) != list(range(25))
+    for example in take_share(corpus, 0.5, 1).examples:
+        assert example.opens_document == (example.line - 1 not in large)
 
 
 def test_too_few_examples_ask_for_a_dev_file():
