@@ -52,7 +52,8 @@ class ElmoOptions:
         for width, count in self.filters:
             _check_range("a filter's width", width, 1, self.max_characters)
             _check_range("a number of filters", count, 1, 2**20)
-        if self.activation not in ACTIVATIONS or min(self.cell_clip, self.projection_clip) < 0:
+        has_clips = self.cell_clip >= 0 and self.projection_clip >= 0  # and so not NaN
+        if self.activation not in ACTIVATIONS or not has_clips:
             raise ValueError(
                 f"`activation` must be one of {ACTIVATIONS}, and no clip below 0. Received: "
                 f"activation={self.activation!r}, clips {self.cell_clip}, {self.projection_clip}"

@@ -60,6 +60,11 @@ def test_a_cut_elmo_file_is_named(name, message, elmo):
         ElmoFiles.find(elmo)
 
 
+def test_a_clip_that_is_no_number_is_refused():
+    with pytest.raises(ValueError, match="clips nan, 3.0"):
+        dataclasses.replace(ELMO, cell_clip=float("nan"))
+
+
 def test_elmos_weights_never_come_from_another_file(elmo, tiny_elmo):
     with h5py.File(elmo / "weights.hdf5", "r+") as file:
         del file["char_embed"]
