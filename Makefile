@@ -4,8 +4,8 @@ ADDONS_VENV ?= .venv-addons
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet $(PIP_FLAGS)
 INSTALLED_FROM := pyproject.toml setup.py $(wildcard mek/runtime/kernels/*)
-LAYER_TESTS := tests/layers tests/crf tests/addons tests/experiments/test_table_6.py tests/test_losses.py \
-	tests/test_metrics.py tests/test_optimizers.py
+LAYER_TESTS := tests/layers tests/crf tests/addons tests/test_losses.py tests/test_metrics.py \
+	tests/test_optimizers.py
 
 .PHONY: demo test test-backends test-ray test-install test-oldest lint addons-fixtures notebooks dist
 

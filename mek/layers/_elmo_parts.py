@@ -52,7 +52,7 @@ class TokenEncoder(keras.layers.Layer):
         for at in range(self.options.highways):
             gate = ops.sigmoid(self._dense(vectors, f"CNN_high_{at}", "carry"))
             changed = ops.relu(self._dense(vectors, f"CNN_high_{at}", "transform"))
-            vectors += gate * (changed - vectors)
+            vectors = vectors + gate * (changed - vectors)
         if "CNN_proj/W_proj" in self.published:
             return self._dense(vectors, "CNN_proj", "proj")
         return vectors

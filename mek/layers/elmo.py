@@ -74,7 +74,7 @@ class ELMo(VersionedLayer):
         dropout: float = 0.0,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**{**kwargs, "autocast": False})
+        super().__init__(**{**kwargs, "autocast": False, "trainable": True})
         check_rate("dropout", dropout)
         self.options = ElmoOptions(
             tuple((width, count) for width, count in filters), character_dim, activation, highways,
@@ -92,7 +92,8 @@ class ELMo(VersionedLayer):
             for way, name in enumerate(("forward", "backward"))
         )
         self.drop = ReplicaDropout(dropout, **inherited)
-        self.trainable = kwargs.get("trainable", True)  # passes it on to the parts
+        # Only a change reaches the parts: TensorFlow skips the setter for an equal value.
+        self.trainable = kwargs.get("trainable", True)
 
     @classmethod
     def from_pretrained(

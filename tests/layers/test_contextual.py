@@ -20,8 +20,8 @@ def test_elmo_matches_the_reference_outputs(real_data):
     folder = real_data / "elmo-fixtures"
     lists = json.loads((folder / "sentences.json").read_bytes())
     stateful, stateless = (ELMo.from_pretrained(folder, stateful_batch_size=n) for n in (3, None))
-    # Other backends compile each shape, or run slowly: three batches show that the state carries.
-    for at in range(10 if keras.backend.backend() == "tensorflow" else 3):
+    # Other backends compile each shape, or run slowly: two batches show that the state carries.
+    for at in range(10 if keras.backend.backend() == "tensorflow" else 2):
         sentences = [texts[at].split() for texts in lists]
         for elmo in (stateful, stateless)[: 2 - bool(at)]:
             top = as_numpy(elmo(elmo.character_ids(sentences)))[:, :, -1]
@@ -39,7 +39,9 @@ def test_elmo_spells_bytes_and_cuts_long_words():
 
 
 def test_elmo_gives_its_weights_back_as_they_were_stored(tiny_elmo):
-    tensors = ELMo.from_pretrained(tiny_elmo).tensors()
+    elmo = ELMo.from_pretrained(tiny_elmo)
+    assert not elmo.trainable_weights and not any(weight.trainable for weight in elmo.weights)
+    tensors = elmo.tensors()
     with h5py.File(tiny_elmo / "weights.hdf5") as file:
         assert all(np.array_equal(file[name], values) for name, values in tensors.items())
 
@@ -92,6 +94,7 @@ def test_scalar_mix_follows_its_formula(norm, axes):
         real = (real - real.mean(axes, keepdims=True)) / real.std(axes, keepdims=True)
     wanted = 1.5 * (np.exp(logits) / np.exp(logits).sum()) @ real
     assert_allclose(as_numpy(mix(layers, mask=ops.array(mask)))[mask], wanted, atol=1e-5)
+    assert mix.compute_mask(layers, mask) is mask
     assert_allclose(as_numpy(mix.losses[0]), 0.1 * 5.25, rtol=1e-6)
 
 

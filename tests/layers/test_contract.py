@@ -51,7 +51,7 @@ class Case(NamedTuple):
     inputs: np.ndarray
     shape: tuple
     weights: int  # trainable ones
-    keeps_mask: bool = True
+    keeps_mask: bool = True  # False too where the inputs bring none
 
 
 CASES = {
@@ -69,7 +69,7 @@ CASES = {
     "FourPools": Case(FourPools, FEATURES, (2, 20), 1, False),
     "ELMo": Case(elmo, SPELT, (2, 4, 2, 4), 19),
     "CoVe": Case(lambda **k: mek.layers.CoVe(3, 1, **k), FEATURES, (2, 4, 11), 6),
-    "ScalarMix": Case(lambda **k: mek.layers.ScalarMix(0.1, **k), STATES, (2, 4, 5), 2),
+    "ScalarMix": Case(lambda **k: mek.layers.ScalarMix(0.1, **k), STATES, (2, 4, 5), 2, False),
 }
 
 
@@ -166,6 +166,12 @@ def test_mixed_precision_keeps_float32_weights_and_nearly_the_result(case, polic
     assert_allclose(run(mixed, case.inputs), run(exact, case.inputs), atol=0.05, rtol=0.05)
 
 
+class SquaredErrorByToken(keras.losses.Loss):
+    def call(self, y_true, y_pred):
+        errors = ops.square(y_true - y_pred)
+        return ops.mean(errors, axis=(2, 3) if len(errors.shape) == 4 else -1)
+
+
 def test_gradients_equal_numerical_ones(case):
     """One step of SGD at rate 1 moves the weights by the gradient, on any backend."""
     model = model_of(case)
@@ -175,7 +181,7 @@ def test_gradients_equal_numerical_ones(case):
     if isinstance(model.layers[-1], mek.layers.CRF):
         loss, targets = mek.losses.CRFLoss(), IDS % 3
     else:
-        loss = keras.losses.MeanSquaredError()
+        loss = SquaredErrorByToken()
         targets = np.random.default_rng(1).normal(size=case.shape).astype("float32")
 
     weights = model.trainable_weights

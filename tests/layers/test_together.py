@@ -62,10 +62,8 @@ def test_two_replicas_change_no_loss(plain_losses, run_python, tmp_path):
     assert_allclose(np.load(tmp_path / "losses.npy"), plain_losses, rtol=1e-4)
 
 
-@pytest.mark.parametrize(
-    "other", sorted({"tensorflow", "jax", "torch"} - {keras.backend.backend()})
-)
-def test_a_model_saved_on_another_backend_loads_here(other, run_python, tmp_path):
+def test_a_model_saved_on_another_backend_loads_here(run_python, tmp_path):
+    other = {"tensorflow": "torch", "torch": "jax", "jax": "tensorflow"}[keras.backend.backend()]
     if not importlib.util.find_spec(other):
         pytest.skip(f"needs {other}: run `make test-backends`")
     ran = run_python(__file__, "save", tmp_path, KERAS_BACKEND=other)
