@@ -50,8 +50,8 @@ _CLASSIFIED: dict[str, tuple[str, dict[str, Any]]] = {
 }
 # CoVe beside a table adds only its states, so its column is [GloVe; CoVe].
 _INPUTS: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {
-    "GloVe": ((CRAWL,), {}),
     "Random": ((f"random:{CRAWL}",), {"finetune": [True]}),
+    "GloVe": ((CRAWL,), {}),
     "+ n-grams": ((CRAWL, str(stand_ins.NGRAMS)), {}),
     "+ CoVe": ((CRAWL, COVE), {}),
     "+ ELMo": ((CRAWL, ELMO), {}),

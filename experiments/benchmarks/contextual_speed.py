@@ -24,8 +24,7 @@ from experiments.benchmarks.speed_plot import DOCS, plot
 from experiments.conll2003 import DATA_SET as CONLL
 from experiments.contextual import EXPLOSION, GLOVE
 from experiments.machine import peak_megabytes
-from experiments.reports.contextual import study_scores
-from experiments.reports.scores import our_scores
+from experiments.reports.contextual import static_f1, study_scores
 from mek.contextual.cove_files import write_cove
 from mek.contextual.elmo_files import ElmoOptions, write_elmo
 from mek.text import read_corpus
@@ -59,10 +58,9 @@ def tokens_a_second(folder: Path, test: Corpus, context: bool) -> int:
 
 
 def scores() -> dict[str, float]:
-    static = our_scores([("conll2003", (GLOVE,)), ("conll2003", (GLOVE, EXPLOSION))])
-    fast = static[static["setup"] == "mek, fast recipe"]["mean"]
     contextual = study_scores("taggers", "transformer").loc["CoNLL-2003"]
-    found = [*fast, *contextual[["+ CoVe", "+ ELMo", "+ BERT"]]]
+    found = [static_f1(GLOVE), static_f1(GLOVE, EXPLOSION)]
+    found.extend(contextual[["+ CoVe", "+ ELMo", "+ BERT"]])
     return {name: round(f1, 2) for name, f1 in zip(TITLES, found, strict=True)}
 
 

@@ -8,7 +8,8 @@ import pandas as pd
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 
-from experiments.contextual import RECORDS, STUDIES, Trial
+from experiments.contextual import GLOVE, RECORDS, STUDIES, Trial
+from experiments.reports.scores import our_scores
 from experiments.sweeps.embeddings import short_name
 from experiments.sweeps.records import Record, read_records
 
@@ -21,6 +22,19 @@ def study_scores(*studies: str, split: str = "test", folder: Path = RECORDS) -> 
         found = [one["scores"][split][one["metric"]] for one in _records_of(trial, folder)]
         rows[trial.row][trial.column] = 100 * pd.Series(found, dtype=float).mean()
     return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def static_f1(*embeddings: str) -> float:
+    """Returns the mean CoNLL-2003 test F1 of the fast recipe on some static tables."""
+    scores = our_scores([("conll2003", embeddings)])
+    return scores[scores["setup"] == "mek, fast recipe"]["mean"].item()
+
+
+def share_scores() -> pd.DataFrame:
+    """Returns CoNLL-2003 test F1 by the share of the training data, up to all of it."""
+    scores = study_scores("shares")
+    scores.loc["100%"] = [static_f1(GLOVE), study_scores("taggers")["+ ELMo"].item()]
+    return scores
 
 
 def mix_shares(*studies: str, folder: Path = RECORDS) -> dict[str, list[float]]:
@@ -52,6 +66,20 @@ def plot_mixes(shares: dict[str, list[float]]) -> Figure:
             axes.text(layer, row, f"{share:.2f}", ha="center", va="center", color=colour, size=8)
     axes.set(xticks=table.columns, xlabel="Layer")
     axes.set_yticks(range(len(table)), table.index, fontsize=9)
+    return figure
+
+
+def plot_probes(encoders: list[dict[str, Any]]) -> Figure:
+    """Draws each probe's accuracy against the layer, from `experiments.probes`."""
+    figure, panels = pyplot.subplots(1, 2, figsize=(8, 3), layout="constrained")
+    titles = {"tags": "Parts of speech", "senses": "Word senses"}
+    for axes, (probe, title) in zip(panels, titles.items(), strict=True):
+        for encoder in encoders:
+            kind = encoder["name"].partition(":")[0]
+            layers, scores = zip(*enumerate(encoder[probe], int(kind == "cove")), strict=True)
+            axes.plot(layers, [100 * score for score in scores], "o-", label=kind)
+        axes.set(title=title, xlabel="Layer", ylabel="Accuracy")
+    panels[0].legend()
     return figure
 
 
