@@ -56,7 +56,8 @@ def test_only_runs_that_differ_in_their_seed_are_pooled(tmp_path):
 
     both = scores.beside(ours, scores.published_scores(published.TABLE_1))
     assert len(plots.plot_seeds(both).axes) == 8
-    assert scores.for_reading(both).loc["SST-2", "mek, fast recipe, epochs=1", "a + b"]["std"] == ""
+    spreads = scores.for_reading(both)["std"].to_dict()
+    assert spreads["SST-2", "mek, fast recipe, epochs=1", "a + b"] == ""
 
 
 def test_a_study_finds_only_its_own_records(tmp_path):
