@@ -36,7 +36,7 @@ TITLES = {
     "two_tables": "Two tables",
     "cove": "One table\n+ small CoVe",
     "elmo": "One table\n+ small ELMo",
-    "bert": "Two tables\n+ BERT",
+    "bert": "Two tables + BERT",
 }
 _MOST_PASSES, _ENOUGH_SECONDS = 5, 15
 _EVERY_NTH_AT_FULL_SIZE = 5
@@ -102,11 +102,7 @@ def at_full_size(kind: str, sentences: list[list[str]]) -> dict[str, Any]:
 
 def draw(results: dict[str, Any]) -> None:
     points = {TITLES[name]: point for name, point in results["taggers"].items()}
-    lines = {
-        f"Full-size\n{name}\nalone": results["full_size"][name.lower()] | {"f1": None}
-        for name in ("ELMo", "CoVe")
-    }
-    plot(points | lines, DOCS / "contextual.png", peers=lines)
+    plot(points, DOCS / "contextual.png")
 
 
 def main(models: str = "runs/benchmarks") -> None:

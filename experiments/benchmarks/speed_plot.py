@@ -25,7 +25,7 @@ def draw(results: dict[str, Any]) -> None:
     plot(points, DOCS / "speed.png", peers=_TITLES)
 
 
-def plot(points: dict[str, Any], path: Path, peers: Collection[str]) -> None:
+def plot(points: dict[str, Any], path: Path, peers: Collection[str] = ()) -> None:
     """A point with no F1 is a line."""
     figure = Figure((7, 3.6), layout="constrained")
     axes = figure.subplots()
