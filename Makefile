@@ -6,6 +6,9 @@ INSTALL := $(BIN)/python -m pip install --quiet $(PIP_FLAGS)
 INSTALLED_FROM := pyproject.toml setup.py $(wildcard mek/runtime/kernels/*)
 LAYER_TESTS := tests/layers tests/crf tests/addons tests/test_losses.py tests/test_metrics.py \
 	tests/test_optimizers.py
+# On tiny tensors nearly all of JAX's time is compiling. XLA's flags vary by version, so JAX is pinned.
+QUICK_JAX := JAX_DISABLE_MOST_OPTIMIZATIONS=1 \
+	XLA_FLAGS="--xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
 
 .PHONY: demo test test-backends test-ray test-install test-oldest lint addons-fixtures notebooks dist
 
@@ -17,7 +20,7 @@ test: $(VENV)/.dev
 	KERAS_BACKEND=tensorflow $(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 test-backends: $(VENV)/.backends
-	KERAS_BACKEND=jax JAX_DISABLE_MOST_OPTIMIZATIONS=1 $(BIN)/pytest -p no:cacheprovider $(LAYER_TESTS)
+	KERAS_BACKEND=jax $(QUICK_JAX) $(BIN)/pytest -p no:cacheprovider $(LAYER_TESTS)
 	KERAS_BACKEND=torch $(BIN)/pytest -p no:cacheprovider $(LAYER_TESTS)
 
 test-ray: $(VENV)/.dev
@@ -69,7 +72,7 @@ $(VENV)/.notebooks: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.backends: $(VENV)/.dev
-	$(INSTALL) jax torch==2.13.0
+	$(INSTALL) jax==0.10.2 torch==2.13.0
 	touch $@
 
 $(ADDONS_VENV)/.installed:

@@ -36,7 +36,7 @@ TITLES = {
     "two_tables": "Two tables",
     "cove": "One table\n+ small CoVe",
     "elmo": "One table\n+ small ELMo",
-    "bert": "Two tables + BERT",
+    "bert": "Two tables\n+ BERT",
 }
 _MOST_PASSES, _ENOUGH_SECONDS = 5, 15
 _EVERY_NTH_AT_FULL_SIZE = 5
