@@ -20,7 +20,7 @@ test: $(VENV)/.dev
 	KERAS_BACKEND=tensorflow $(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 test-backends: $(VENV)/.backends
-	KERAS_BACKEND=jax $(QUICK_JAX) $(BIN)/pytest -p no:cacheprovider $(LAYER_TESTS)
+	KERAS_BACKEND=jax $(QUICK_JAX) $(BIN)/pytest -p no:cacheprovider $(LAYER_TESTS) $(JAX_TEST_FLAGS)
 	KERAS_BACKEND=torch $(BIN)/pytest -p no:cacheprovider $(LAYER_TESTS)
 
 test-ray: $(VENV)/.dev
