@@ -76,7 +76,7 @@ def overlap_problems(training: Corpus, held_out: Corpus) -> list[str]:
 
 
 def _wording(example: Example) -> str:
-    return unicodedata.normalize("NFC", " ".join(example.tokens or (example.text or "").split()))
+    return unicodedata.normalize("NFC", "\n".join(" ".join(one.split()) for one in example.texts))
 
 
 def line_of_token(corpus: Corpus, example: Example, position: int) -> int:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from mek.errors import MekError
 from mek.text import audit
 from mek.text.documents import mark_documents
-from mek.text.examples import TASKS, Corpus, Example, ReadOptions
+from mek.text.examples import TASKS, ZOO_TASKS, Corpus, Example, ReadOptions
 from mek.text.formats import (
     aligned,
     conll,
@@ -29,6 +29,7 @@ from mek.text.label_names import class_speller, name_ids, respell_tags
 from mek.text.schemes import OUTSIDE, detect_scheme, fits_scheme, is_span_tag
 from mek.text.tokenizer import Tokenizer
 from mek.text.unknown_tags import mark_unknown, telling_tags
+from mek.text.zoo.files import read_zoo_corpus
 
 __all__ = ["TASKS", "Corpus", "Example", "ReadOptions", "read_corpus", "read_texts"]
 
@@ -66,13 +67,15 @@ def read_corpus(
 
     Args:
         path: A file, plain or compressed, or a folder that holds `seq.in`.
-        task: "tagger", "classifier" or "joint". None tells which of the first two from the file.
+        task: As for `mek.train`. None tells a tagger's file from a classifier's.
         options: Settings for whatever should not be guessed.
         tokenizer: Splits texts whose entities are given as character offsets.
     """
     if task is not None and task not in TASKS:
         raise MekError(f"`task` must be one of: {', '.join(TASKS)}. Received: task={task!r}.")
     source = Source(Path(path).expanduser(), options or ReadOptions(), tokenizer or Tokenizer())
+    if task in ZOO_TASKS:
+        return read_zoo_corpus(source, task)
     examples = []
     if source.path.is_dir() or source.sample:
         name, read_as = _choose_format(source, "tagger" if task == "joint" else task)

@@ -10,7 +10,8 @@ from mek.errors import MekError
 from mek.settings import setting
 from mek.text.schemes import SCHEMES, canonical_scheme
 
-TASKS = ("tagger", "classifier", "joint")
+ZOO_TASKS = ("entailment", "qa", "srl", "coref")
+TASKS = ("tagger", "classifier", "joint", *ZOO_TASKS)
 FORMAT_NAMES = (
     "conll", "conllu", "conll2012", "aligned", "jsonl", "records", "csv", "tsv", "lines",
     "fasttext",
@@ -31,7 +32,8 @@ class Example:
     by position in `unknown`, and hold `O` in `tags`. `cuts` is None unless the entities came as
     character spans; then it lists the tokens that an entity's edge cut off the one before.
     `features` holds each token's values in the feature columns, if any were asked for.
-    `opens_document` tells whether the file marks a new document just before it.
+    `opens_document` tells whether the file marks a new document just before it. The zoo's
+    tasks each have a subclass, in `mek.text.zoo`.
     """
 
     line: int
@@ -50,6 +52,11 @@ class Example:
     def classes(self) -> tuple[str, ...]:
         """The text's one class, or its labels."""
         return self.labels or (() if self.label is None else (self.label,))
+
+    @property
+    def texts(self) -> list[str]:
+        """All that a model reads of it."""
+        return [" ".join(self.tokens) if self.tokens else self.text or ""]
 
     def with_features(self, words: list[str]) -> list[Any]:
         """Returns its words as a model takes them: alone, or each as `(word, *features)`."""
@@ -76,7 +83,7 @@ class Corpus:
         return _LEAST_DOCUMENTS <= marked <= len(self.examples) / 2
 
     def classes_only(self) -> "Corpus":
-        """Returns a joint corpus as a classifier would have read it."""
+        """Returns a corpus with classes as a classifier would have read it."""
         examples = [
             Example(one.line, text=one.text or " ".join(one.tokens or ()), label=one.label)
             for one in self.examples

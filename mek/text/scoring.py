@@ -1,7 +1,7 @@
 """Accuracy, precision, recall and F1. Span scores equal seqeval's in its default mode."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 from mek.errors import MekError
@@ -24,20 +24,28 @@ def score_tags(
     scheme = canonical_scheme(scheme)
     _check_lengths(gold, predicted, "hold the same number of sentences")
     tag_pairs: Counter[tuple[str, str]] = Counter()
-    span_pairs: Counter[tuple[str | None, str | None]] = Counter()
     for index, (gold_tags, predicted_tags) in enumerate(zip(gold, predicted, strict=True)):
         _check_lengths(gold_tags, predicted_tags, f"hold the same number of tags at index {index}")
         tag_pairs.update(zip(gold_tags, predicted_tags, strict=True))
-        wanted, found = (
-            {(start, end): label for start, end, label in spans_from_tags(tags, scheme)}
-            for tags in (gold_tags, predicted_tags)
-        )
-        span_pairs.update((wanted.get(extent), found.get(extent)) for extent in wanted | found)
 
     scores = {"examples": len(gold), "accuracy": _accuracy(tag_pairs)}
     if scheme == "plain":
         return scores | dict.fromkeys(_MEASURES) | _breakdown(tag_pairs)
-    return scores | _pooled(span_pairs) | _breakdown(span_pairs)
+
+    def extents(tags: Sequence[str]) -> dict[Hashable, str]:
+        return {(start, end): label for start, end, label in spans_from_tags(tags, scheme)}
+
+    return scores | score_extents(list(map(extents, gold)), list(map(extents, predicted)))
+
+
+def score_extents(
+    gold: Sequence[Mapping[Hashable, str]], predicted: Sequence[Mapping[Hashable, str]]
+) -> dict[str, Any]:
+    """Scores each example's labels, given by the extent that they are on."""
+    pairs: Counter[tuple[str | None, str | None]] = Counter()
+    for wanted, found in zip(gold, predicted, strict=True):
+        pairs.update((wanted.get(extent), found.get(extent)) for extent in {**wanted, **found})
+    return {"examples": len(gold)} | _pooled(pairs) | _breakdown(pairs)
 
 
 def score_labels(gold: Sequence[str], predicted: Sequence[str]) -> dict[str, Any]:

@@ -11,22 +11,20 @@ from mek.text.tokenizer import words_between_spaces
 
 Row = tuple[int, list[str]]
 
-_BEGIN, _END = "#begin document", "#end document"
-_WORD_COLUMN, _ENTITY_COLUMN, _LEAST_COLUMNS = 3, 10, 12
+BEGIN, _END = "#begin document", "#end document"
+WORD_COLUMN, _ENTITY_COLUMN, _LEAST_COLUMNS = 3, 10, 12
 _BRACKET = re.compile(r"(?:\(([^()*]+)\*?|\*)(\))?")
 
 
 def recognise(source: Source) -> str | None:
-    return "tagger" if source.sample[0].startswith(_BEGIN) else None
+    return "tagger" if source.sample[0].startswith(BEGIN) else None
 
 
 def read(source: Source, task: str) -> list[Example]:
-    word = _column(source, "word_column", _WORD_COLUMN)
+    word = _column(source, "word_column", WORD_COLUMN)
     tag = _column(source, "tag_column", _ENTITY_COLUMN)
-    rows = ((number, _cells(source, number, line)) for number, line in enumerate(source.lines, 1))
-    blocks = itertools.groupby(rows, key=lambda row: bool(row[1]))
-    sentences = [list(block) for filled, block in blocks if filled]
-    column = [cells[tag] for rows in sentences for _, cells in rows]
+    found = sentences(source)
+    column = [cells[tag] for rows in found for _, cells in rows]
     if column and set(column) <= {"_", "-", ""}:
         raise source.error(f"column {tag + 1} has no labels", "Set --tag_column to one that has")
     in_brackets = tag == _ENTITY_COLUMN or column.count("*") > len(column) / 4
@@ -36,8 +34,15 @@ def read(source: Source, task: str) -> list[Example]:
             [cells[word] for _, cells in rows],
             _unbracket(source, rows, tag) if in_brackets else [cells[tag] for _, cells in rows],
         )
-        for rows in sentences
+        for rows in found
     ]
+
+
+def sentences(source: Source, least_columns: int = _LEAST_COLUMNS) -> list[list[Row]]:
+    lines = enumerate(source.lines, 1)
+    rows = ((number, _cells(source, number, line, least_columns)) for number, line in lines)
+    blocks = itertools.groupby(rows, key=lambda row: bool(row[1]))
+    return [list(block) for filled, block in blocks if filled]
 
 
 def _column(source: Source, flag: str, default: int) -> int:
@@ -47,16 +52,16 @@ def _column(source: Source, flag: str, default: int) -> int:
     return fields.find_given(source, flag, given, [], _LEAST_COLUMNS) if given else default
 
 
-def _cells(source: Source, number: int, line: str) -> list[str]:
-    if not line.strip() or line.startswith((_BEGIN, _END)):
+def _cells(source: Source, number: int, line: str, least: int) -> list[str]:
+    if not line.strip() or line.startswith((BEGIN, _END)):
         return []
     cells = [cell.strip(" ") for cell in line.split("\t")]
-    if len(cells) < _LEAST_COLUMNS:
+    if len(cells) < least:
         cells = words_between_spaces(line)
-    if len(cells) < _LEAST_COLUMNS:
+    if len(cells) < least:
         raise source.error(
-            f"expected at least {_LEAST_COLUMNS} columns, but found {len(cells)} in {quote(line)}",
-            "Mend the line, or set --format=conll for other column files",
+            f"expected at least {least} columns, but found {len(cells)} in {quote(line)}",
+            "Mend the line, or for a tagger's other column files set --format=conll",
             number,
         )
     return cells

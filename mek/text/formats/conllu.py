@@ -2,13 +2,16 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from mek.text.examples import Example
 from mek.text.formats import fields
 from mek.text.formats.source import Source, quote, share
 
 COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+
+Rows = list[tuple[int, list[str]]]  # each word's line, and its cells
+Surfaces = list[tuple[str, list[int]]]  # what the text has, and the rows that it stands for
 
 _ID = re.compile(r"([0-9]{1,9})(?:([-.])([0-9]{1,9}))?")
 _TEXT = re.compile(r"#\s*text\s*=\s?(.*)")
@@ -24,15 +27,20 @@ def recognise(source: Source) -> str | None:
 
 
 def read(source: Source, task: str | None) -> list[Example]:
+    return [_example(source, task, *sentence) for sentence in sentences(source)]
+
+
+def sentences(source: Source) -> Iterator[tuple[str | None, Rows, Surfaces]]:
+    """Yields each sentence's text if it has one, its words, and its surface forms."""
     blocks = itertools.groupby(enumerate(source.lines, 1), key=lambda item: bool(item[1].strip()))
-    sentences = (_sentence(source, list(block), task) for filled, block in blocks if filled)
-    return [sentence for sentence in sentences if sentence is not None]
+    found = (_sentence(source, list(block)) for filled, block in blocks if filled)
+    return (sentence for sentence in found if sentence[1])
 
 
-def _sentence(source: Source, lines: list[tuple[int, str]], task: str | None) -> Example | None:
+def _sentence(source: Source, lines: list[tuple[int, str]]) -> tuple[str | None, Rows, Surfaces]:
     text = None
-    rows: list[tuple[int, list[str]]] = []
-    surfaces: list[tuple[str, list[int]]] = []  # what the text has, and the rows it stands for
+    rows: Rows = []
+    surfaces: Surfaces = []
     range_end = 0
     for number, line in lines:
         if line.startswith("#"):
@@ -57,9 +65,12 @@ def _sentence(source: Source, lines: list[tuple[int, str]], task: str | None) ->
                 surfaces.append((cells[1], []))
             surfaces[-1][1].append(len(rows))
             rows.append((number, cells))
-    if not rows:
-        return None
+    return text, rows, surfaces
 
+
+def _example(
+    source: Source, task: str | None, text: str | None, rows: Rows, surfaces: Surfaces
+) -> Example:
     options = source.options
     word = _position(source, "word_column", options.word_column or "form", rows)
     tag = _position(source, "tag_column", options.tag_column or "upos", rows)
@@ -74,12 +85,12 @@ def _sentence(source: Source, lines: list[tuple[int, str]], task: str | None) ->
     return Example(rows[0][0], tokens, tags, text, offsets=offsets, features=features)
 
 
-def _position(source: Source, flag: str, given: str, rows: list[tuple[int, list[str]]]) -> int:
+def _position(source: Source, flag: str, given: str, rows: Rows) -> int:
     width = min(len(cells) for _, cells in rows)
     return fields.find_given(source, flag, given, COLUMNS, width, rows[0][0])
 
 
-def _column(source: Source, index: int, rows: list[tuple[int, list[str]]]) -> list[str]:
+def _column(source: Source, index: int, rows: Rows) -> list[str]:
     for number, cells in rows:
         if not cells[index].strip(" "):
             raise source.error(f"column {index + 1} is empty", "Write _ for no value", number)

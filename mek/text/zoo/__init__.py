@@ -1,0 +1,1 @@
+"""The labelled files of entailment, question answering, semantic roles and coreference."""

@@ -1,0 +1,74 @@
+"""Reads JSON objects and the rows of a table alike, and finds their fields by name."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from mek.text.formats import fields, json_values, table
+from mek.text.formats.source import Record, Source, listing, quote
+
+Names = Mapping[str, Sequence[str]]  # each field's usual names, the likeliest first
+
+
+def read_rows(source: Source, lines: Iterable[str], names: Names) -> tuple[str, Iterator[Record]]:
+    """Returns the format, and the records. With no header, columns are named "1", "2" and on."""
+    lines, ahead = itertools.tee(lines)
+    first = next(filter(str.strip, ahead), "").lstrip()
+    given = source.options.format
+    if given == "jsonl" or (given is None and source.grid is None and first.startswith(("{", "["))):
+        values = json_values.parse_values(source, lines)
+        return "jsonl", ((line, as_object(source, line, value)) for line, value in values)
+    # A header is told by its names, so these must count as known.
+    options = source.options
+    known = [*(options.text_column or ()), *itertools.chain(*names.values())]
+    source.options = dataclasses.replace(options, text_column=tuple(known))
+    opened = table.open_table(source, lines, exact=True)
+    source.options = options
+    keys = [
+        name or str(at)
+        for at, (name, _) in enumerate(itertools.zip_longest(opened.names, opened.columns), 1)
+    ]
+    rows = ((line, dict(zip(keys, cells, strict=True))) for line, cells in opened.rows)
+    return "tsv" if "\t" in first else "csv", (row for row in rows if any(row[1].values()))
+
+
+def as_object(source: Source, line: int, value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        problem = f"expected a JSON object, but found {quote(value)}"
+        raise source.error(problem, "Write one object for each example", line)
+    return value
+
+
+def find_key(record: Mapping[str, Any], names: Iterable[str]) -> str | None:
+    keys = list(record)
+    return next((keys[at] for at in fields.find_named(keys, map(fields.fold, names))), None)
+
+
+def given_key(source: Source, flag: str, given: str, line: int, record: Mapping[str, Any]) -> str:
+    keys = list(record)
+    return keys[fields.find_given(source, flag, given, keys, len(keys), line)]
+
+
+def text_keys(source: Source, line: int, record: Mapping[str, Any], names: Names) -> list[str]:
+    """Returns the key of each of the texts that `names` lists."""
+    wanted = " and ".join(f"the {name}" for name in names)
+    remedy = f"Set --text_column to the {'columns' if len(names) > 1 else 'column'} of {wanted}"
+    if given := source.options.text_column:
+        if len(given) != len(names):
+            raise source.error(f"--text_column names {listing(given)}", remedy)
+        return [given_key(source, "text_column", name, line, record) for name in given]
+    found = list(filter(None, (find_key(record, usual) for usual in names.values())))
+    if len(found) == len(names):
+        return found
+    if list(record) == [str(at + 1) for at in range(len(names))]:
+        return list(record)
+    raise source.error(f"cannot find {wanted} among {listing(record)}", remedy, line)
+
+
+def text_of(source: Source, line: int, record: Mapping[str, Any], key: str) -> str:
+    value = record[key]
+    if isinstance(value, list | dict):
+        problem = f"expected text under {key!r}, but found {quote(value)}"
+        raise source.error(problem, "Mend the example, or set --text_column", line)
+    return "" if value is None or value != value else str(value)  # pandas writes NaN for none
