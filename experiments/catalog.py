@@ -19,6 +19,12 @@ TITLES = {
     "imdb": "IMDb",
     "trec": "TREC-6",
     "trec50": "TREC-50",
+    "snli": "SNLI",
+    "squad": "SQuAD",
+    "srl": "UP English-EWT",
+    "coref": "LitBank",
+    "ontonotes_srl": "OntoNotes roles",
+    "ontonotes_coref": "OntoNotes coreference",
 }
 DATA_SETS: dict[str, DataSet] = {
     name: importlib.import_module(f"experiments.{name}").DATA_SET for name in TITLES

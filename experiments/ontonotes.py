@@ -1,8 +1,10 @@
 """OntoNotes 5: named entities in six genres of English, with the CoNLL-2012 split."""
 
+import dataclasses
 from pathlib import Path
 
 from experiments.data_set import DataSet
+from experiments.joining import join_documents
 from experiments.launcher import launch
 from mek.errors import file_error
 from mek.files import cache_folder, write_whole
@@ -10,14 +12,13 @@ from mek.reporting import Reporter
 from mek.text import ReadOptions, read_corpus
 from mek.vectors.cache import stamp_files
 
-# The Bible, in `pt`, has no entity labels.
-_LEFT_OUT = {"pt", "arabic", "chinese"}
+_OTHER_LANGUAGES = {"arabic", "chinese"}
+_NO_ENTITIES = {"pt"}  # the Bible
 
 
 def gather(folder: Path, split: str, reporter: Reporter) -> Path | None:
     """Joins a split's thousands of files, wherever they lie below `folder`, into one."""
-    documents = _find(folder, f"conll-2012-{split}") or _find(folder, split)
-    if not documents:
+    if not (documents := _find(folder, split, _NO_ENTITIES)):
         return None
     joined = cache_folder() / "ontonotes" / stamp_files(documents)[:16] / f"{split}.conll"
     if not joined.exists():
@@ -32,11 +33,28 @@ def gather(folder: Path, split: str, reporter: Reporter) -> Path | None:
     return joined
 
 
-def _find(folder: Path, split: str) -> list[Path]:
+def whole_layout(task: str, embeddings: list[str]) -> DataSet:
+    """Returns the data set for a task that reads other columns than the entities'."""
+
+    def gather_whole(folder: Path, split: str, reporter: Reporter) -> Path | None:
+        documents = _find(folder, split, set())
+        return join_documents(documents, task, split, reporter) if documents else None
+
+    return dataclasses.replace(
+        DATA_SET, task=task, embeddings=embeddings, paper_settings={}, gather=gather_whole
+    )
+
+
+def _find(folder: Path, split: str, genres_left_out: set[str]) -> list[Path]:
+    left_out = _OTHER_LANGUAGES | genres_left_out
+    return _under(folder, f"conll-2012-{split}", left_out) or _under(folder, split, left_out)
+
+
+def _under(folder: Path, split: str, left_out: set[str]) -> list[Path]:
     documents: dict[tuple[str, ...], Path] = {}
     for path in sorted([*folder.rglob("*gold_conll"), *folder.rglob("*gold_conll.gz")]):
         parts = path.relative_to(folder).parts
-        if split in parts and not _LEFT_OUT & set(parts):
+        if split in parts and not left_out & set(parts):
             # Genre, source and section: a file's name alone recurs across genres.
             other = documents.setdefault((*parts[-4:-1], path.name.partition(".")[0]), path)
             if other != path:

@@ -15,17 +15,25 @@ from mek.runtime.mixing import Reader
 from mek.runtime.model import Model
 from mek.runtime.tagger import Tagger
 from mek.runtime.weights import read_weights
+from mek.zoo import CODECS
+from mek.zoo.model import ZooModel
 
 if TYPE_CHECKING:
     from mek.encoders import Encoder
 
-_MODELS: dict[str, type[Model]] = {kind.task: kind for kind in (Tagger, Classifier, JointModel)}
+_MODELS: dict[str, type[Model]] = {
+    "tagger": Tagger,
+    "classifier": Classifier,
+    "joint": JointModel,
+    **dict.fromkeys(CODECS, ZooModel),
+}
 
 
 def load(folder: str | os.PathLike[str]) -> Model:
     """Opens a model that `mek train` saved. It needs no network or vector files.
 
-    Only a model with a contextual source needs Keras, and starts it when it first predicts.
+    A model of the zoo, or with a contextual source, starts Keras when it first predicts. No other
+    needs it.
     """
     return open_model(Path(folder).expanduser(), lambda encoder, _: encoder)
 

@@ -80,7 +80,7 @@ def _train(run: Run, data_dir: Path, cores: int) -> Record:
         "cores": cores,
     }
     summaries = {
-        split: {name: found[name] for name in ("examples", "accuracy", "precision", "recall", "f1")}
+        split: {name: one for name, one in found.items() if name not in ("per_label", "confusion")}
         for split, found in scores.items()
     }
     return {

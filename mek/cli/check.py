@@ -1,6 +1,7 @@
-"""Usage: mek check FILE [--task=tagger|classifier|joint] [--test=FILE] [--json] [flags]
+"""Usage: mek check FILE [--task=TASK] [--test=FILE] [--json] [flags]
 
 Reads a labelled file as `mek train` would, and shows its counts, labels and problems.
+Only a tagger's or a classifier's file needs no --task.
 It also reads any --dev and --test files, and warns of their examples that are in FILE.
 """
 
@@ -13,6 +14,7 @@ from mek.cli.flags import define_settings, given_settings
 from mek.errors import MekError
 from mek.text.audit import count_labels, data_problems, overlap_problems
 from mek.text.corpus import TASKS, ReadOptions, read_corpus
+from mek.text.examples import ZOO_TASKS
 from mek.text.tokenizer import Tokenizer
 
 _MOST_LABELS_SHOWN = 100
@@ -36,7 +38,7 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     options = ReadOptions(**given_settings(ReadOptions, flags))
     corpus = read_corpus(arguments[0], flags["task"].value, options)
     tokenizer = Tokenizer()
-    tokens = sum(len(e.tokens or tokenizer.split(e.text or "")) for e in corpus.examples)
+    tokens = sum(example.count_tokens(tokenizer) for example in corpus.examples)
     unknown = sum(len(example.unknown) for example in corpus.examples)
     labels = count_labels(corpus)
     classes = {"classes": count_labels(corpus.classes_only())} if corpus.task == "joint" else {}
@@ -63,7 +65,8 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
         return
 
     scheme = f", {corpus.scheme} tags" if corpus.scheme else ""
-    print(printable(f"{corpus.path}: for a {corpus.task} ({corpus.format} format{scheme})"))
+    task = corpus.task if corpus.task in ZOO_TASKS else f"a {corpus.task}"
+    print(printable(f"{corpus.path}: for {task} ({corpus.format} format{scheme})"))
     print(f"examples: {len(corpus.examples):,}  tokens: {tokens:,}  labels: {len(labels):,}\n")
     if unknown:
         print(f"tokens whose tag is unknown: {unknown:,}\n")

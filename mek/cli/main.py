@@ -15,7 +15,7 @@ from mek.errors import MekError
 COMMANDS = {
     "demo": "train and run a small tagger, to see mek work",
     "check": "show a labelled file's counts, labels and problems",
-    "train": "train a tagger, a classifier, or both in one",
+    "train": "train a tagger, a classifier, or another model of the zoo",
     "evaluate": "score a model on a labelled file",
     "predict": "run a model on text",
     "serve": "serve a model over HTTP, with a page to try it on",

@@ -2,6 +2,7 @@
 
 Reads one text a line, and prints one JSON object for each. A CSV, TSV or JSONL file gives one text
 a row, and its other fields are kept. In a terminal, the labels are shown in colour instead.
+For entailment and qa, a line is two texts with a tab between, or a JSON object.
 """
 
 import json
@@ -19,6 +20,8 @@ from mek.cli.flags import define_settings, given_settings
 from mek.errors import MekError
 from mek.runtime.folder import read_manifest
 from mek.text.corpus import ReadOptions, read_texts
+from mek.zoo.inputs import read_inputs
+from mek.zoo.model import ZooModel
 
 Item = TypeVar("Item")
 
@@ -57,7 +60,12 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     }
     model.predict([], **choices)  # refuses a bad choice before waiting for input
     options = ReadOptions(**given_settings(ReadOptions, flags))
-    rows = read_texts(flags.input, options, ReadOptions(**read_manifest(model.folder)["reading"]))
+    trained = ReadOptions(**read_manifest(model.folder)["reading"])
+    rows: Iterator[Any]
+    if isinstance(model, ZooModel):
+        rows = read_inputs(model.codec, flags.input, options, trained, flags.tokenized)
+    else:
+        rows = read_texts(flags.input, options, trained)
     as_json = flags["json"].value
     if as_json is None:
         as_json = bool(choices["n_best"]) or not sys.stdout.isatty()

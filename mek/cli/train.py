@@ -1,7 +1,14 @@
-"""Usage: mek train tagger|classifier|joint --train=FILE --out=DIR [flags]
+"""Usage: mek train TASK --train=FILE --out=DIR [flags]
 
-Trains a model and saves its best epoch. The recipe chooses each setting that has no flag. A joint
-model both tags a text and classifies it, as for slots and intents.
+Trains a model and saves its best epoch. The recipe chooses each setting that has no flag.
+
+  tagger      tags tokens: entities, slots, parts of speech
+  classifier  gives a text a class, or several
+  joint       does both, as for slots and intents
+  entailment  gives a pair of texts a class
+  qa          finds a question's answer in a passage
+  srl         labels the semantic roles of predicates
+  coref       groups a document's mentions of each entity
 """
 
 from typing import Any
@@ -53,9 +60,7 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
 
 def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     if len(arguments) != 1 or arguments[0] not in TASKS:
-        raise MekError(
-            "say what to train: `mek train tagger ...`, `classifier ...` or `joint ...`."
-        )
+        raise MekError(f"say what to train, as in `mek train tagger ...`: {', '.join(TASKS)}.")
     required(flags, "train")
     required(flags, "out")
     if model := train(arguments[0], reporter=ConsoleReporter(), **given_choices(flags)):

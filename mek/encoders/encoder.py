@@ -105,17 +105,14 @@ def compiled(function: Callable[..., Any], *like: np.ndarray) -> Callable[..., n
     """Makes a function of padded arrays give float16. TensorFlow traces it once, for any batch."""
     import keras
 
+    from mek.models.running import traced
+
     def narrowed(*inputs: Any) -> Any:
         return keras.ops.cast(keras.ops.clip(function(*inputs), -_LARGEST, _LARGEST), "float16")
 
-    if keras.backend.backend() == "tensorflow":
-        import tensorflow as tf
-
-        signature = [tf.TensorSpec((None, None, *one.shape[2:]), one.dtype) for one in like]
-        traced = tf.function(narrowed, autograph=False).get_concrete_function(*signature)
-        return lambda *inputs: traced(*map(tf.constant, inputs)).numpy()
-    ops = keras.ops
-    return lambda *inputs: ops.convert_to_numpy(narrowed(*map(ops.convert_to_tensor, inputs)))
+    return traced(
+        narrowed, *(keras.KerasTensor((None, None, *one.shape[2:]), one.dtype.name) for one in like)
+    )
 
 
 def file_content(paths: Iterable[Path]) -> Iterable[bytes]:

@@ -12,7 +12,8 @@ from mek.export.string_inputs import StringInputs
 from mek.export.word_list import Exported
 from mek.layers import ConcatEmbedding
 from mek.layers.embedding_table import EmbeddingTable
-from mek.training.keras_file import load_keras_model
+from mek.models.keras_file import load_keras_model
+from mek.training.earlier import keras_file
 from mek.training.transfer import own_weights
 
 
@@ -55,7 +56,7 @@ def keras_model(model: Exported) -> keras.Model:
             weight.assign(value)
         return swapped
 
-    return keras.models.clone_model(load_keras_model(model.folder), clone_function=swap)
+    return keras.models.clone_model(load_keras_model(keras_file(model.folder)), clone_function=swap)
 
 
 def _read_tags(model: Exported, scores: tf.Tensor) -> dict[str, tf.Tensor]:

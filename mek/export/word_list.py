@@ -34,6 +34,9 @@ class Exported:
         """Takes the model's own words, `more_words`, and each table's first `prune` words."""
         load(folder)  # names whatever is damaged
         manifest = files.read_manifest(folder)
+        if "codec" in manifest:
+            problem = f"is for {manifest['task']}, and only taggers and classifiers can be exported"
+            raise file_error(folder, problem, "Use `mek serve`")
         if sources := manifest.get("encoders"):
             problem = f"reads {sources[0]['name']}, and an export holds only static tables"
             raise file_error(folder, problem, "Use `mek serve`, or train without it")

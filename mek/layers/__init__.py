@@ -1,7 +1,18 @@
 """Keras 3 layers. Importing this package lets `keras.saving.load_model` find all of mek's."""
 
 import mek.optimizers  # noqa: F401
-from mek.layers import biattention, frozen_states, pooling, trait_embedding, word_convolution  # noqa: F401
+from mek.layers import (  # noqa: F401
+    biattention,
+    frozen_states,
+    highway_lstm,
+    padded_scores,
+    pooling,
+    sentence_bilstm,
+    span_ranking,
+    trait_embedding,
+    trilinear_attention,
+    word_convolution,
+)
 from mek.layers._keras_masks import restore_recurrent_masks
 from mek.layers.bilstm import BiLSTM
 from mek.layers.character_cnn import CharacterCNN

@@ -7,6 +7,8 @@ import keras
 
 from mek.crf.config import unversioned, versioned
 
+FAR = 1e4  # a score this far below 0 rules a choice out, and still fits in float16
+
 
 class VersionedLayer(keras.layers.Layer):
     """A layer whose stored config says which format it has, so later versions can read it."""

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 # Added to the gates of a masked step: nothing enters or leaves, and the cell is kept.
-_CLOSED_GATES = {"i": -1e4, "f": 1e4, "c": 0.0, "o": -1e4}
+_CLOSED_GATES = {"i": -1e4, "f": 1e4, "c": 0.0, "o": -1e4, "r": 1e4}
 
 
 class Design(NamedTuple):
@@ -19,6 +19,13 @@ class Design(NamedTuple):
     gate_order: str = "ifco"
     cell_clip: float = 0.0
     projection_clip: float = 0.0
+
+
+class Highway(NamedTuple):
+    """Lets the input past the cell, by as much as the gate `r` is shut."""
+
+    kernel: tf.Tensor
+    kept: tf.Tensor  # (batch, units), the dropout of the state
 
 
 _KERAS = Design()
@@ -30,6 +37,7 @@ def run_lstm(
     weights: list[tf.Tensor],
     backwards: bool,
     design: Design = _KERAS,
+    highway: Highway | None = None,
 ) -> tf.Tensor:
     """Returns an LSTM's outputs, in the inputs' order and zero where masked.
 
@@ -42,69 +50,82 @@ def run_lstm(
         backwards: Whether to read from the last step to the first.
     """
     kernel, recurrent_kernel, bias, *projection = weights
-    units = recurrent_kernel.shape[1] // 4
+    units = recurrent_kernel.shape[1] // len(design.gate_order)
     closed = tf.repeat([_CLOSED_GATES[gate] for gate in design.gate_order], units)
     skipped = 1.0 - mask
     # The bias and the closing of gates ride along in the last part's product.
     parts = [*inputs[:-1], tf.concat([inputs[-1], mask, skipped], axis=-1)]
-    kernels = tf.split(kernel, [part.shape[-1] for part in inputs]) if inputs[1:] else [kernel]
-    kernels[-1] = tf.concat([kernels[-1], [bias, closed]], axis=0)
-    gates = tf.add_n(
-        [
-            tf.matmul(tf.reshape(part, (-1, part.shape[-1])), part_kernel)
-            for part, part_kernel in zip(parts, kernels, strict=True)
-        ]
-    )
-    gates = tf.reshape(gates, (tf.shape(mask)[0], tf.shape(mask)[1], 4 * units))
+    terms = [_product(parts, tf.concat([kernel, [bias, closed]], axis=0))]
+    if highway:
+        terms.append(_product(inputs, highway.kernel))
+    run = _Run(skipped, backwards, design, highway.kept if highway else None)
 
     @tf.custom_gradient
-    def recur(gates: tf.Tensor, *kernels: tf.Tensor) -> tuple[tf.Tensor, Callable]:
-        history = _forward(gates, kernels, skipped, backwards, design)
+    def recur(*tensors: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+        (gates, *carried), kernels = tensors[: len(terms)], tensors[len(terms) :]
+        history = _forward(gates, carried, kernels, run)
         return history[-1], lambda upstream: _backward(
-            tf.convert_to_tensor(upstream), history, kernels, skipped, backwards, design
+            tf.convert_to_tensor(upstream), history, carried, kernels, run
         )
 
-    return recur(gates, recurrent_kernel, *projection) * mask
+    return recur(*terms, recurrent_kernel, *projection) * mask
 
 
-def _forward(
-    gates: tf.Tensor, kernels: Any, skipped: tf.Tensor, backwards: bool, design: Design
-) -> list[tf.Tensor]:
-    """Returns the four gates, the cell and the state at every step: `(time, batch, units)` each."""
+class _Run(NamedTuple):
+    skipped: tf.Tensor
+    backwards: bool
+    design: Design
+    kept: tf.Tensor | None
+
+
+def _product(parts: list[tf.Tensor], kernel: tf.Tensor) -> tf.Tensor:
+    kernels = tf.split(kernel, [part.shape[-1] for part in parts]) if parts[1:] else [kernel]
+    products = [
+        tf.matmul(tf.reshape(part, (-1, part.shape[-1])), own)
+        for part, own in zip(parts, kernels, strict=True)
+    ]
+    shape = tf.shape(parts[0])
+    return tf.reshape(tf.add_n(products), (shape[0], shape[1], kernel.shape[1]))
+
+
+def _forward(gates: tf.Tensor, carried: Any, kernels: Any, run: _Run) -> list[tf.Tensor]:
+    """Returns the gates, the cell and the state at every step: `(time, batch, units)` each."""
     (recurrent_kernel, *projection), (steps, batch, _) = kernels, tf.unstack(tf.shape(gates))
-    no_state, no_cell = _zeros(batch, recurrent_kernel)
+    skipped, backwards, design, kept = run
+    count = len(design.gate_order)
+    no_state, no_cell = _zeros(batch, recurrent_kernel, count)
 
     def step(time: tf.Tensor, state: tf.Tensor, cell: tf.Tensor, history: list) -> tuple:
-        parts = tf.split(tf.gather(gates, time) + tf.matmul(state, recurrent_kernel), 4, 1)
+        parts = tf.split(tf.gather(gates, time) + tf.matmul(state, recurrent_kernel), count, 1)
         i, f, c, o = (parts[design.gate_order.index(gate)] for gate in "ifco")
         i, f, c, o = tf.sigmoid(i), tf.sigmoid(f), tf.tanh(c), tf.sigmoid(o)
         cell = _clip(f * cell + i * c, design.cell_clip)
         output = o * tf.tanh(cell)
         if projection:
             output = _clip(tf.matmul(output, *projection), design.projection_clip)
+        r = [tf.sigmoid(parts[design.gate_order.index("r")]) for _ in carried]
+        if carried:
+            passing = tf.gather(*carried, time)
+            output = kept * (passing + r[0] * (output - passing))
         state = output + state * tf.gather(skipped, time)
-        values = (i, f, c, o, cell, state)
+        values = (i, f, c, o, *r, cell, state)
         history = [past.write(time, value) for past, value in zip(history, values, strict=True)]
         return time + (-1 if backwards else 1), state, cell, history
 
-    shapes = [*[no_cell.shape] * 5, no_state.shape]
+    shapes = [*[no_cell.shape] * (count + 1), no_state.shape]
     empty = [tf.TensorArray(tf.float32, steps, element_shape=shape) for shape in shapes]
     history = _loop(step, steps, backwards, (no_state, no_cell, empty))[-1]
     return [past.stack() for past in history]
 
 
 def _backward(
-    upstream: tf.Tensor,
-    history: list[tf.Tensor],
-    kernels: Any,
-    skipped: tf.Tensor,
-    backwards: bool,
-    design: Design,
+    upstream: tf.Tensor, history: list[tf.Tensor], carried: Any, kernels: Any, run: _Run
 ) -> list[tf.Tensor]:
-    """Returns the gradients of the gates' inputs and of the kernels."""
-    i, f, c, o, cells, states = history
+    """Returns the gradients of the gates' inputs, of what is carried, and of the kernels."""
+    skipped, backwards, design, kept = run
+    i, f, c, o, *r, cells, states = history
     steps, batch, _ = tf.unstack(tf.shape(states))
-    no_state, no_cell = _zeros(batch, kernels[0])
+    no_state, no_cell = _zeros(batch, kernels[0], len(design.gate_order))
 
     def before(values: tf.Tensor, first: tf.Tensor) -> tf.Tensor:
         shifted = [values[1:], [first]] if backwards else [[first], values[:-1]]
@@ -118,19 +139,23 @@ def _backward(
         "c": tf.raw_ops.TanhGrad(y=c, dy=i),
         "o": tf.raw_ops.SigmoidGrad(y=o, dy=squashed),
     }
+    if carried:
+        through = r[0] * kept
+        cell_slope, slopes["o"] = cell_slope * through, slopes["o"] * through
+        slopes["r"] = tf.raw_ops.SigmoidGrad(y=r[0], dy=kept * (o * squashed - carried[0]))
     gate_slopes = tf.concat([slopes[gate] for gate in design.gate_order], axis=-1)
     transposed, *projection = map(tf.transpose, kernels)
 
     def step(time: tf.Tensor, state: tf.Tensor, cell: tf.Tensor, found: list) -> tuple:
         # Here `state`, `output`, `cell` and `gates` hold the loss's gradients with respect to them.
         state = output = state + tf.gather(upstream, time)
-        more = []
+        more = [state] if carried else []
         if projection:
             more.append(_unclipped(state, states, time, design.projection_clip))
             output = tf.matmul(*more, *projection)
         cell += output * tf.gather(cell_slope, time)
         cell = _unclipped(cell, cells, time, design.cell_clip)
-        gates = tf.concat([output if gate == "o" else cell for gate in design.gate_order], axis=1)
+        gates = tf.concat([output if gate in "or" else cell for gate in design.gate_order], axis=1)
         gates *= tf.gather(gate_slopes, time)
         state = tf.matmul(gates, transposed) + state * tf.gather(skipped, time)
         cell *= tf.gather(f, time)
@@ -138,17 +163,21 @@ def _backward(
         return time + (1 if backwards else -1), state, cell, found
 
     shapes = [(no_cell.shape[0], kernel.shape[1]) for kernel in kernels]
+    shapes += [no_state.shape for _ in carried]
     empty = [tf.TensorArray(tf.float32, steps, element_shape=shape) for shape in shapes]
     found = [
         one.stack() for one in _loop(step, steps, not backwards, (no_state, no_cell, empty))[-1]
     ]
     read = [before(states, no_state), *([o * squashed] if projection else [])]
-    return [found[0], *map(_summed_outer_products, read, found)]
+    passed = [found[1] * (kept - through)] if carried else []
+    return [found[0], *passed, *map(_summed_outer_products, read, found)]
 
 
-def _zeros(batch: tf.Tensor, recurrent_kernel: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    width, gates = recurrent_kernel.shape
-    return tf.zeros((batch, width)), tf.zeros((batch, gates // 4))
+def _zeros(
+    batch: tf.Tensor, recurrent_kernel: tf.Tensor, gates: int
+) -> tuple[tf.Tensor, tf.Tensor]:
+    width, columns = recurrent_kernel.shape
+    return tf.zeros((batch, width)), tf.zeros((batch, columns // gates))
 
 
 def _clip(values: tf.Tensor, limit: float) -> tf.Tensor:

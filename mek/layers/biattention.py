@@ -5,9 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from mek.layers._base import VersionedLayer, check_axes, check_positive
-
-_FAR = 1e4
+from mek.layers._base import FAR, VersionedLayer, check_axes, check_positive
 
 
 @keras.saving.register_keras_serializable(package="mek")
@@ -15,18 +13,27 @@ class Biattention(VersionedLayer):
     """Takes `[x, y]`, and gives `[x; x - c; x * c]`, where `c` is `softmax(x @ y.T) @ y`.
 
     Both are `(batch, time, width)`, and may differ in time. The output has the mask of `x`.
+    `with_context` adds `c` itself at the end, as ESIM does.
     """
+
+    def __init__(self, with_context: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.with_context = with_context
 
     def call(self, inputs: Any, mask: Any = None) -> Any:
         (own, other), other_mask = inputs, mask[1] if mask else None
         context = ops.matmul(_attend(ops.matmul(own, ops.swapaxes(other, 1, 2)), other_mask), other)
-        return ops.concatenate([own, own - context, own * context], axis=-1)
+        parts = [own, own - context, own * context, *[context] * self.with_context]
+        return ops.concatenate(parts, axis=-1)
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         return mask[0] if mask else None
 
     def compute_output_shape(self, input_shape: Any) -> tuple:
-        return (*input_shape[0][:2], 3 * input_shape[0][2])
+        return (*input_shape[0][:2], (3 + self.with_context) * input_shape[0][2])
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "with_context": self.with_context}
 
 
 @keras.saving.register_keras_serializable(package="mek")
@@ -51,8 +58,8 @@ class FourPools(VersionedLayer):
             ops.swapaxes(ops.sum(inputs * self.kernel[:, 0], 2, keepdims=True), 1, 2), mask
         )
         pools = [
-            ops.max(inputs - _FAR * (1 - real), axis=1),
-            ops.min(inputs + _FAR * (1 - real), axis=1),
+            ops.max(inputs - FAR * (1 - real), axis=1),
+            ops.min(inputs + FAR * (1 - real), axis=1),
             ops.sum(inputs, axis=1) / ops.maximum(count, 1),
             ops.matmul(weights, inputs)[:, 0],
         ]
@@ -97,5 +104,5 @@ class Maxout(VersionedLayer):
 def _attend(scores: Any, mask: Any) -> Any:
     """Takes a softmax over the last axis of `(batch, rows, time)`, of the real steps alone."""
     if mask is not None:
-        scores = ops.where(mask[:, None], scores, ops.cast(-_FAR, scores.dtype))
+        scores = ops.where(mask[:, None], scores, ops.cast(-FAR, scores.dtype))
     return ops.nn.softmax(scores, axis=-1)

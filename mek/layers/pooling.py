@@ -5,14 +5,14 @@ from typing import Any
 import keras
 from keras import ops
 
-from mek.layers._base import VersionedLayer, check_axes
+from mek.layers._base import FAR, VersionedLayer, check_axes
 
-MODES = ("max", "last")
+MODES = ("max", "mean", "last")
 
 
 @keras.saving.register_keras_serializable(package="mek")
 class Pooling(VersionedLayer):
-    """Takes the maximum over a sequence's real steps, or the last of them; zeros if it has none.
+    """Takes the maximum, the mean or the last of a sequence's real steps; zeros if it has none.
 
     `(batch, time, width)` in, `(batch, width)` out.
     """
@@ -28,11 +28,14 @@ class Pooling(VersionedLayer):
 
     def call(self, inputs: Any, mask: Any = None) -> Any:
         if mask is None:
-            return ops.max(inputs, axis=1) if self.mode == "max" else inputs[:, -1]
+            mask = ops.ones_like(inputs[..., 0], dtype="bool")
+        if self.mode == "mean":
+            real = ops.cast(mask[..., None], inputs.dtype)
+            return ops.sum(inputs * real, axis=1) / ops.maximum(ops.sum(real, axis=1), 1)
         if self.mode == "last":
             counts = ops.cumsum(ops.cast(mask, "int32"), axis=1)
             mask = ops.logical_and(mask, ops.equal(counts, counts[:, -1:]))
-        pooled = ops.max(ops.where(mask[..., None], inputs, ops.cast(-1e4, inputs.dtype)), axis=1)
+        pooled = ops.max(ops.where(mask[..., None], inputs, ops.cast(-FAR, inputs.dtype)), axis=1)
         return ops.where(ops.any(mask, axis=1, keepdims=True), pooled, ops.zeros_like(pooled))
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> None:

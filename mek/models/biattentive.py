@@ -19,6 +19,7 @@ def biattentive_classifier(
     *,
     units: int = 300,
     pairs: bool = False,
+    marker_dim: int = 0,
     output_dropout: float = 0.1,
 ) -> keras.Model:
     """Classifies a text that attends to itself, or two that attend to each other.
@@ -31,35 +32,29 @@ def biattentive_classifier(
         units: Width of the first ReLU layer, and of each direction of the BiLSTMs.
         pairs: Whether there is a second text. Each input then has a twin, such as
             `"second_words"`, and the maxout layers' inputs are batch-normalised.
+        marker_dim: Width of a vector for each token's `"marks"`; 0 for no such input.
         output_dropout: Dropout on the pooled vector.
     """
-    inputs, parts, at_output = front_end.connect()
-    projected = keras.layers.Dense(units, "relu", name=PROJECTION)(joined(parts))
-    first = [BiLSTM(units)(drop(projected, min(front_end.dropout, 0.25))), *at_output]
-    sides = [(first, first)]
     if pairs:
-        twins = {
-            name: keras.Input(one.shape[1:], dtype=one.dtype, name=f"second_{name}")
-            for name, one in inputs.items()
-        }
-        reader = keras.Model(inputs, first, name="reader")
-        inputs = {
-            name: keras.Input(one.shape[1:], dtype=one.dtype, name=name)
-            for name, one in inputs.items()
-        }
-        first, second = (keras.tree.flatten(reader(own)) for own in (inputs, twins))
-        sides = [(first, second), (second, first)]
-        inputs = inputs | {one.name: one for one in twins.values()}
+        inputs, *sides = front_end.connect_pair(marker_dim)
+    else:
+        inputs, parts, at_output = front_end.connect(marker_dim)
+        sides = [(parts, at_output)]
+    projection = keras.layers.Dense(units, "relu", name=PROJECTION)
+    encoder, dropout = BiLSTM(units, name="encoder"), min(front_end.dropout, 0.25)
+    read = [encoder(drop(projection(joined(parts)), dropout)) for parts, _ in sides]
 
-    def pooled(own: list[Any], other: list[Any]) -> Any:
-        integrated = BiLSTM(units)(Biattention()([own[0], other[0]]))
-        return FourPools()(joined([integrated, *own[1:]]))
+    def pooled(at: int) -> Any:
+        attended = Biattention()([read[at], read[-1 - at]])
+        integrated = BiLSTM(units, name=f"integrator{at}")(attended)
+        return FourPools(name=f"pools{at}")(joined([integrated, *sides[at][1]]))
 
-    def normalised(vector: Any) -> Any:
-        return keras.layers.BatchNormalization(momentum=0.9)(vector) if pairs else vector
+    def normalised(vector: Any, at: int) -> Any:
+        layer = keras.layers.BatchNormalization(momentum=0.9, name=f"norm{at}")
+        return layer(vector) if pairs else vector
 
-    vector = drop(joined([pooled(*side) for side in sides]), output_dropout)
-    for width, dropout in _MAXOUT:
-        vector = drop(Maxout(width * units)(normalised(vector)), dropout)
-    logits = Maxout(classes, dtype="float32", name="logits")(normalised(vector))
+    vector = drop(joined(list(map(pooled, range(len(sides))))), output_dropout)
+    for at, (width, rate) in enumerate(_MAXOUT):
+        vector = drop(Maxout(width * units, name=f"maxout{at}")(normalised(vector, at)), rate)
+    logits = Maxout(classes, dtype="float32", name="logits")(normalised(vector, len(_MAXOUT)))
     return keras.Model(inputs, logits, name="biattentive_classifier")

@@ -1,6 +1,6 @@
 """The part that every model starts with: from ids to a vector for each token."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +9,14 @@ import keras
 from mek.layers import BiLSTM, CharacterCNN, ConcatEmbedding, ScalarMix
 from mek.layers._replicas import ReplicaDropout, is_replicated
 from mek.layers.frozen_states import FrozenStates
+from mek.runtime.batching import PREFIXES
 
 CHARACTER_SKIP = "character_skip"
 PLACEMENTS = ("input", "output", "both")
+LOCKED = (None, 1, None)  # the shape of a dropout that is the same at every token
+MARKS = 4
+
+Side = tuple[list[Any], list[Any]]  # the parts of a text's vectors, and its mixes for the output
 
 
 @dataclass(frozen=True)
@@ -68,32 +73,61 @@ class FrontEnd:
     traits: keras.layers.Layer | None = None
     contextual: Sequence[Contextual] = ()
 
-    def connect(self) -> tuple[dict[str, Any], list[Any], list[Any]]:
-        """Returns the inputs, the parts of each token's vector, and the mixes for the output."""
-        inputs = {"words": keras.Input((None,), dtype="int32", name="words")}
-        parts = [] if self.words is None else [self.words(inputs["words"])]
+    def connect(self, marker_dim: int = 0) -> tuple[dict[str, Any], list[Any], list[Any]]:
+        """Returns the inputs, the parts of each token's vector, and the mixes for the output.
+
+        With `marker_dim`, one part is a vector for the input `"marks"`, `(batch, time)` ids below
+        `MARKS` in which 0 is padding.
+        """
+        inputs: dict[str, Any] = {}
+        return inputs, *self._connect_text(inputs, "", {}, marker_dim)
+
+    def connect_pair(self, marker_dim: int = 0) -> tuple[dict[str, Any], Side, Side]:
+        """As `connect`, for two texts that share every weight."""
+        inputs: dict[str, Any] = {}
+        shared: dict[str, Any] = {}
+        first, second = (self._connect_text(inputs, one, shared, marker_dim) for one in PREFIXES)
+        return inputs, first, second
+
+    def _connect_text(
+        self, inputs: dict[str, Any], prefix: str, shared: dict[str, Any], marker_dim: int
+    ) -> Side:
+        def take(name: str, shape: tuple = (None,), dtype: str = "int32") -> Any:
+            inputs[prefix + name] = keras.Input(shape, dtype=dtype, name=prefix + name)
+            return inputs[prefix + name]
+
+        def share(layer: keras.layers.Layer) -> keras.layers.Layer:
+            return shared.setdefault(layer.name, layer)
+
+        parts, at_output = self._vectors(take, share)
+        parts = [
+            drop(part, self.dropout, LOCKED if self.locked_dropout else None) for part in parts
+        ]
+        if marker_dim:
+            start = keras.initializers.RandomUniform(-0.7, 0.7)  # about as a word's values
+            marker = keras.layers.Embedding(MARKS, marker_dim, start, mask_zero=True, name="marker")
+            parts.append(share(marker)(take("marks")))
+        return parts, at_output
+
+    def _vectors(self, take: Callable[..., Any], share: Callable[[Any], Any]) -> Side:
+        ids = take("words")
+        parts = [] if self.words is None else [self.words(ids)]
         if self.characters is not None:
-            inputs["characters"] = keras.Input((None, None), dtype="int32", name="characters")
-            spelt = drop(self.characters(inputs["characters"]), self.character_dropout)
+            spelt = drop(self.characters(take("characters", (None, None))), self.character_dropout)
             if self.character_skip:
                 dense = keras.layers.Dense(self.characters.filters, "relu", name=CHARACTER_SKIP)
-                spelt = keras.layers.Add()([spelt, dense(spelt)])
+                spelt = keras.layers.Add()([spelt, share(dense)(spelt)])
             parts.append(spelt)
         if self.traits is not None:
-            inputs["traits"] = keras.Input((None, None), dtype="int32", name="traits")
-            parts.append(self.traits(inputs["traits"]))
+            parts.append(self.traits(take("traits", (None, None))))
         mixes: dict[str, list[Any]] = {"input": parts, "output": []}
         for index, source in enumerate(self.contextual):
-            name = f"contextual_{index}"
-            inputs[name] = keras.Input(
-                (None, source.layers, source.dim), dtype="float16", name=name
-            )
-            states = FrozenStates()([inputs[name], inputs["words"]])
+            given = take(f"contextual_{index}", (None, source.layers, source.dim), "float16")
+            states = FrozenStates()([given, ids])
             for place in mixes if source.placement == "both" else [source.placement]:
                 mix = ScalarMix(source.penalty, source.layer_norm, True, name=f"{place}_mix{index}")
-                mixes[place].append(mix(states))
-        noise_shape = (None, 1, None) if self.locked_dropout else None
-        return inputs, [drop(part, self.dropout, noise_shape) for part in parts], mixes["output"]
+                mixes[place].append(share(mix)(states))
+        return parts, mixes["output"]
 
     def read_with_lstms(
         self, units: int, layers: int, lstm: Any = BiLSTM
@@ -104,6 +138,26 @@ class FrontEnd:
         for _ in range(layers - 1):
             states = lstm(units)(drop(states, self.dropout))
         return inputs, joined([states, *at_output])
+
+
+@dataclass(frozen=True)
+class GivenVectors(FrontEnd):
+    """Stands in for a front end that has run elsewhere, and so knows any word.
+
+    Beside `"words"`, which only tells tokens from padding, it takes `"input_vectors"`, and with an
+    `output_width` the mixes as `"output_vectors"`.
+    """
+
+    input_width: int = 0
+    output_width: int = 0
+
+    def _vectors(self, take: Callable[..., Any], share: Callable[[Any], Any]) -> Side:
+        ids = take("words")
+
+        def given(name: str, width: int) -> list[Any]:
+            return [FrozenStates()([take(name, (None, width), "float32"), ids])] if width else []
+
+        return given("input_vectors", self.input_width), given("output_vectors", self.output_width)
 
 
 def joined(parts: list[Any]) -> Any:

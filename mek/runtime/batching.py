@@ -1,8 +1,8 @@
 """Groups texts of similar length, and spreads the groups over the cores."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,16 @@ Spread = Callable[[Callable[[Any], Any], Any], Iterable[Any]]  # `map`, or `on_a
 
 PREDICTION_BATCH_SIZE = 128
 PREDICTION_BATCH_TOKENS = 2048
+PREFIXES = ("", "second_")  # of the names of each text's inputs
 _MAX_THREADS = 8
+
+
+class Row(NamedTuple):
+    """What a model reads at once: one text or two, and any further inputs by name."""
+
+    texts: Sequence[Sequence[Any]]
+    extras: Mapping[str, np.ndarray] = {}
+    origin: Any = None  # where it comes from, for whoever reads its output
 
 
 def cut_batches(
@@ -49,14 +58,28 @@ def runs_of_texts(lengths: Sequence[int], most_tokens: int) -> Iterator[slice]:
 
 
 def stack_padded(rows: Sequence[np.ndarray]) -> np.ndarray:
-    """Stacks arrays, padding their first axis with zeros to the longest, and at least to 1."""
+    """Stacks arrays, padding each axis with zeros to the longest, and at least to 1."""
     if rows[0].ndim == 0:
         return np.stack(rows)
-    longest = max(1, *map(len, rows))
-    stacked = np.zeros((len(rows), longest, *rows[0].shape[1:]), rows[0].dtype)
+    longest = (max(1, *sizes) for sizes in zip(*(row.shape for row in rows), strict=True))
+    stacked = np.zeros((len(rows), *longest), rows[0].dtype)
     for target, row in zip(stacked, rows, strict=True):
-        target[: len(row)] = row
+        target[tuple(map(slice, row.shape))] = row
     return stacked
+
+
+def stack_named(rows: Sequence[Any]) -> Any:
+    """As `stack_padded`, for arrays or for dicts of them."""
+    if isinstance(rows[0], Mapping):
+        return {name: stack_padded([row[name] for row in rows]) for name in rows[0]}
+    return stack_padded(rows)
+
+
+def unstack(batch: Any) -> Sequence[Any]:
+    """Undoes `stack_named`, but for the padding."""
+    if isinstance(batch, Mapping):
+        return [dict(zip(batch, row, strict=True)) for row in zip(*batch.values(), strict=True)]
+    return batch
 
 
 def tokens_by_step(edges: np.ndarray, backwards: bool = False) -> list[np.ndarray]:

@@ -4,10 +4,9 @@ import itertools
 
 import numpy as np
 
-from mek.runtime.dense import Dense
+from mek.runtime.dense import Dense, softmax
 from mek.runtime.recurrence import Gates, Recurrence
 from mek.runtime.weights import Weights, numbered
-from mek.runtime.word_network import softmax
 
 _ROWS_AT_ONCE = 1024  # of attention, whose size is the square of a text's length
 

@@ -6,32 +6,29 @@ from typing import Any
 import numpy as np
 
 from mek.errors import file_error
+from mek.runtime.dense import softmax
 from mek.runtime.evaluation import gold_label_sets, gold_labels
-from mek.runtime.model import Model
-from mek.runtime.network import Scores
 from mek.runtime.results import Result
 from mek.runtime.splitting import SplitText
-from mek.runtime.word_network import softmax
+from mek.runtime.text_model import TextModel
 from mek.text.corpus import Corpus
 from mek.text.scoring import score_label_sets, score_labels
 
 LABEL_THRESHOLD = 0.5
 
 
-class Classifier(Model):
+class Classifier(TextModel):
     """Gives a text its likeliest label, and every label a probability.
 
     If it was trained with `multi_label`, a result also lists the `labels` that are likelier than
     not, the likeliest first.
     """
 
-    task = "classifier"
-
     def _predict(self, texts: list[SplitText], n_best: int | None, context: bool) -> list[Result]:
         words = [self._splitter.words_to_classify(text.text, text.tokens) for text in texts]
         is_multi_label = bool(self._read_options.multi_label)
         described = self._network.run(
-            words, lambda scores: describe_classes(self.labels, scores, is_multi_label)
+            words, lambda scores: describe_classes(self.labels, scores.logits, is_multi_label)
         )
         results = [
             Result(text=text.text, **classes)
@@ -70,10 +67,10 @@ class Classifier(Model):
 
 
 def describe_classes(
-    labels: Sequence[str], scores: Scores, multi_label: bool = False
+    labels: Sequence[str], logits: Any, multi_label: bool = False
 ) -> list[dict[str, Any]]:
     """Returns the `label`, `confidence` and `scores` of each text."""
-    logits = np.asarray(scores.logits, np.float64)
+    logits = np.asarray(logits, np.float64)
     probabilities = np.exp(-np.logaddexp(0, -logits)) if multi_label else softmax(logits)
     rows = zip(probabilities.tolist(), probabilities.argmax(axis=1).tolist(), strict=True)
     return [

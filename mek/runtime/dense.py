@@ -43,3 +43,8 @@ class Dense:
 def _fixed_point(scaled: np.ndarray, out: np.ndarray) -> np.ndarray:
     out[:] = np.rint(scaled, out=scaled).clip(-_GATE_LIMIT, _GATE_LIMIT, out=scaled)
     return out
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True)

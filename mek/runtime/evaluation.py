@@ -34,7 +34,7 @@ def gold_tags(corpus: Corpus, tags: TagSet) -> list[list[str | None]]:
             f"its tags mark no spans, but the model finds {listing(tags.labels)}",
             "Check the file, or set --tag_column",
         )
-    _check_labels(corpus, tags.labels)
+    check_labels(corpus, tags.labels)
     if tags.scheme not in ("plain", corpus.scheme):
         sentences = [convert_tags(one, str(corpus.scheme), tags.scheme) for one in sentences]
     return [
@@ -80,16 +80,16 @@ def _blank_unknown(
 
 
 def gold_labels(corpus: Corpus, labels: Collection[str]) -> list[str]:
-    _check_labels(corpus, labels)
+    check_labels(corpus, labels)
     return [example.label or "" for example in corpus.examples]
 
 
 def gold_label_sets(corpus: Corpus, labels: Collection[str]) -> list[list[str]]:
-    _check_labels(corpus, labels)
+    check_labels(corpus, labels)
     return [sorted(example.classes) for example in corpus.examples]
 
 
-def _check_labels(corpus: Corpus, known: Collection[str]) -> None:
+def check_labels(corpus: Corpus, known: Collection[str]) -> None:
     found = count_labels(corpus)
     unknown = [label for label in found if label not in known]
     if unknown and len(unknown) == len(found):

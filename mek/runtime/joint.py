@@ -22,8 +22,6 @@ class JointModel(Tagger):
         classes: The classes of whole texts. `labels` are the entity types or plain tags.
     """
 
-    task = "joint"
-
     def __init__(
         self, folder: Path, manifest: dict[str, Any], weights: Weights, encoders: Sequence[Reader]
     ) -> None:
@@ -34,7 +32,9 @@ class JointModel(Tagger):
         self, texts: list[SplitText], scores: Scores, n_best: int | None
     ) -> list[Result]:
         results = super()._read_scores(texts, scores, n_best)
-        for result, more in zip(results, describe_classes(self.classes, scores), strict=True):
+        for result, more in zip(
+            results, describe_classes(self.classes, scores.logits), strict=True
+        ):
             result.update(more)
         return results
 

@@ -12,25 +12,23 @@ from mek.runtime.chain import Chain, Posterior
 from mek.runtime.evaluation import gold_tags, score_known_tags, tag_mistakes
 from mek.runtime.long_texts import by_sentence
 from mek.runtime.mixing import Reader
-from mek.runtime.model import Model
 from mek.runtime.network import Scores
 from mek.runtime.passages import run_in_context
 from mek.runtime.results import Result
 from mek.runtime.splitting import SplitText
 from mek.runtime.tag_set import TagSet
+from mek.runtime.text_model import TextModel
 from mek.runtime.weights import Weights
 from mek.text.corpus import Corpus
 from mek.text.cut_tokens import spread_tags, whole_tokens
 
 
-class Tagger(Model):
+class Tagger(TextModel):
     """Tags each token, and finds the entities that the tags mark.
 
     A tag's confidence is its marginal probability under the CRF. An entity's is the probability of
     exactly that span with that label.
     """
-
-    task = "tagger"
 
     def __init__(
         self, folder: Path, manifest: dict[str, Any], weights: Weights, encoders: Sequence[Reader]

@@ -9,6 +9,7 @@ from typing import Any
 from mek.errors import MekError
 from mek.settings import setting
 from mek.text.schemes import SCHEMES, canonical_scheme
+from mek.text.tokenizer import Tokenizer
 
 ZOO_TASKS = ("entailment", "qa", "srl", "coref")
 TASKS = ("tagger", "classifier", "joint", *ZOO_TASKS)
@@ -57,6 +58,9 @@ class Example:
     def texts(self) -> list[str]:
         """All that a model reads of it."""
         return [" ".join(self.tokens) if self.tokens else self.text or ""]
+
+    def count_tokens(self, tokenizer: Tokenizer) -> int:
+        return len(self.tokens or ()) or sum(len(tokenizer.split(text)) for text in self.texts)
 
     def with_features(self, words: list[str]) -> list[Any]:
         """Returns its words as a model takes them: alone, or each as `(word, *features)`."""

@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -42,9 +42,7 @@ def read_texts(
             feature columns, the input is columns or JSONL, and each token is `(word, *features)`.
     """
     options, trained = options or ReadOptions(), trained or ReadOptions()
-    file = None if path is None or os.fspath(path) == "-" else Path(path).expanduser()
-    source = Source(file or Path(STANDARD_INPUT), options, is_standard_input=file is None)
-    format = options.format or _EXTENSIONS.get(source.suffix, "lines")
+    source, format = open_inputs(path, options)
     usual = trained.text_column or tuple(filter(None, [trained.word_column]))
     lines = source.stream(keep_returns=format == "csv")
     match format:
@@ -64,8 +62,20 @@ def read_texts(
                 f"{format} is a format for labelled data",
                 "Give one text a line, or CSV, TSV or JSONL; or use `mek evaluate`",
             )
+    yield from with_warnings(source, inputs)
+
+
+def open_inputs(path: str | os.PathLike[str] | None, options: ReadOptions) -> tuple[Source, str]:
+    """Returns a file or standard input, and the format that it is taken to have."""
+    file = None if path is None or os.fspath(path) == "-" else Path(path).expanduser()
+    source = Source(file or Path(STANDARD_INPUT), options, is_standard_input=file is None)
+    return source, options.format or _EXTENSIONS.get(source.suffix, "lines")
+
+
+def with_warnings(source: Source, items: Iterable[Any]) -> Iterator[Any]:
+    """Raises the source's warnings as they come."""
     shown = 0
-    for item in inputs:
+    for item in items:
         shown = _show_warnings(source, shown)
         yield item
     _show_warnings(source, shown)

@@ -5,7 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from mek.runtime.batching import cut_batches, prediction_batches, stack_padded
+from mek.runtime.batching import (
+    PREFIXES,
+    Row,
+    cut_batches,
+    prediction_batches,
+    stack_named,
+    stack_padded,
+)
 from mek.runtime.features import Features
 from mek.runtime.mixing import Reader
 from mek.runtime.passages import cut_passages
@@ -70,10 +77,7 @@ class Examples:
 
     def targets(self, indices: np.ndarray) -> Any:
         """Returns an array, or one for each of the model's outputs."""
-        rows = self._take(self._targets, indices)
-        if isinstance(rows[0], dict):
-            return {name: stack_padded([row[name] for row in rows]) for name in rows[0]}
-        return stack_padded(rows)
+        return stack_named(self._take(self._targets, indices))
 
     def commonest_words(self, most: int) -> np.ndarray:
         ids, counts = np.unique(np.concatenate(self._ids), return_counts=True)
@@ -104,8 +108,39 @@ class Examples:
         return self._take(states, indices)
 
     def _group(self, settings: Settings, random: np.random.Generator) -> list[np.ndarray]:
-        order = np.lexsort((random.random(len(self.lengths)), self.lengths))
+        order = np.lexsort((self._ties(random), self.lengths))
         return cut_batches(order, self.lengths, settings.batch_size, settings.batch_tokens)
+
+    def _ties(self, random: np.random.Generator) -> np.ndarray:
+        """Orders the rows of one length."""
+        return random.random(len(self.lengths))
+
+
+class Rows(Examples):
+    """Rows that may have a second text, and further inputs. A row is as long as its longer text."""
+
+    def __init__(self, rows: Sequence[Row], *numbering: Any, targets: Sequence[Any] = ()) -> None:
+        first, *second = zip(*(row.texts for row in rows), strict=True)
+        super().__init__(first, *numbering, targets=targets)  # type: ignore[misc]
+        self._second = [Examples(texts, *numbering) for texts in second]
+        self._extras = [row.extras for row in rows]
+        both = [self.lengths, *(side.lengths for side in self._second)]
+        self.lengths, self._shorter = np.max(both, axis=0), np.min(both, axis=0)
+
+    def read_with(self, encoders: Sequence[Reader]) -> None:
+        super().read_with(encoders)
+        for side in self._second:
+            side.read_with(encoders)
+
+    def inputs(self, indices: np.ndarray) -> dict[str, np.ndarray]:
+        inputs = super().inputs(indices) | stack_named(self._take(self._extras, indices))
+        for side in self._second:
+            inputs |= {PREFIXES[1] + name: one for name, one in side.inputs(indices).items()}
+        return inputs
+
+    def _ties(self, random: np.random.Generator) -> np.ndarray:
+        # Only roughly by length, which may tell of the class.
+        return self._shorter * (1 + super()._ties(random))
 
 
 class Passages(Examples):

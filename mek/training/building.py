@@ -18,6 +18,7 @@ from mek.layers import (
 from mek.layers.embedding_table import EmbeddingTable
 from mek.layers.fused_lstm import FusedLSTM
 from mek.layers.trait_embedding import TraitEmbedding
+from mek.models.front_end import GivenVectors
 from mek.runtime.tag_set import TagSet
 from mek.training.objectives import keras_loss
 from mek.training.optimizing import make_optimizer
@@ -25,6 +26,8 @@ from mek.training.preparation import Job
 from mek.training.settings import Settings
 from mek.training.tasks import Joint, MultiLabelling, Tagging
 from mek.training.transfer import take_weights
+from mek.training.zoo_networks import zoo_network
+from mek.training.zoo_task import ZooTask
 from mek.vectors.alignment import one_for_each
 
 WORD_TABLES = "word_tables"
@@ -34,6 +37,23 @@ _PROJECTED = {"sum": SumEmbedding, "gated": GatedEmbedding, "svd": SVDEmbedding}
 
 def build_model(job: Job, weights: list[Any] | None = None) -> keras.Model:
     """Returns the model as training starts it, or else with these weights."""
+    front_end = job_front_end(job)
+    model = assemble_task(job, front_end)
+    if weights:
+        model.set_weights(weights)
+        return model
+    if job.earlier:
+        take_weights(model, job.task.classes, job.earlier)
+        return model
+    if isinstance(front_end.words, SVDEmbedding):
+        front_end.words.adapt(range(len(job.features.vocabulary)))
+    if isinstance(job.task, MultiLabelling):
+        bias = model.get_layer("logits").bias
+        bias.assign(keras.ops.broadcast_to(job.task.log_odds, bias.shape))
+    return model
+
+
+def job_front_end(job: Job) -> models.FrontEnd:
     settings, features, count = job.settings, job.features, len(job.alignments)
     tables = [
         EmbeddingTable.from_alignment(alignment, word_dropout=dropout, trainable=trainable)
@@ -44,31 +64,35 @@ def build_model(job: Job, weights: list[Any] | None = None) -> keras.Model:
             strict=True,
         )
     ]
-    tags, classes = None, []
-    for part in job.task.parts.values() if isinstance(job.task, Joint) else [job.task]:
-        if isinstance(part, Tagging):
-            tags = part.tags
-        else:
-            classes = part.labels
     trait_values = len(features.traits.values) if features.traits.count else 0
     mixing = (settings.placement, settings.mix_penalty, settings.mix_norm)
-    front_end = dataclasses.replace(
+    return dataclasses.replace(
         build_front_end(settings, tables, len(features.alphabet), trait_values),
         contextual=[models.Contextual(one.layers, one.encoder.dim, *mixing) for one in job.sources],
     )
-    model = assemble(settings, front_end, tags, len(classes))
-    if weights:
-        model.set_weights(weights)
-        return model
-    if job.earlier:
-        take_weights(model, classes, job.earlier)
-        return model
-    if isinstance(front_end.words, SVDEmbedding):
-        front_end.words.adapt(range(len(features.vocabulary)))
-    if isinstance(job.task, MultiLabelling):
-        bias = model.get_layer("logits").bias
-        bias.assign(keras.ops.broadcast_to(job.task.log_odds, bias.shape))
-    return model
+
+
+def assemble_task(job: Job, front_end: models.FrontEnd) -> keras.Model:
+    task = job.task
+    if isinstance(task, ZooTask):
+        return zoo_network(task.name, job.settings, front_end, len(task.classes))
+    tags = task.tags if isinstance(task, Tagging | Joint) else None
+    return assemble(job.settings, front_end, tags, len(task.classes))
+
+
+def without_front_end(job: Job, model: keras.Model) -> keras.Model:
+    """Returns a copy of the model that takes each token's vector, for prediction."""
+    settings, features = job.settings, job.features
+    words = sum(features.widths) if settings.combine == "concat" else settings.combined_dim
+    static = words + settings.character_filters + settings.trait_dim * bool(features.traits.count)
+    mixed = sum(source.encoder.dim for source in job.sources)
+    at_input, at_output = (mixed * (settings.placement != other) for other in ("output", "input"))
+    given = GivenVectors(None, dropout=0.0, input_width=static + at_input, output_width=at_output)
+    network = assemble_task(job, given)
+    for layer in network.layers:
+        if layer.weights:
+            layer.set_weights(model.get_layer(layer.name).get_weights())
+    return network
 
 
 def assemble(
@@ -108,7 +132,7 @@ def compile_model(model: keras.Model, job: Job, steps: int) -> None:
     )
     mixes = [one for layer in model.layers if isinstance(layer, ScalarMix) for one in layer.weights]
     optimizer.exclude_from_weight_decay([*(one.rows for one in word_tables(model)), *mixes])
-    model.compile(optimizer, keras_loss(job.task), jit_compile=False)
+    model.compile(optimizer, keras_loss(job.task, job.settings), jit_compile=False)
 
 
 def word_tables(model: keras.Model) -> list[EmbeddingTable]:

@@ -51,6 +51,6 @@ def read_data(
 def _fit_tokenizer(training: Corpus) -> Tokenizer:
     if any(example.cuts for example in training.examples):
         return fit_to_cuts(training.examples)
-    if training.task != "classifier" and training.examples[0].cuts is None:
+    if training.examples[0].tokens and training.examples[0].cuts is None:
         return Tokenizer.fit(example.tokens or [] for example in training.examples)
-    return Tokenizer()
+    return Tokenizer(split_hyphens=training.task == "qa")  # an answer may be part of a word

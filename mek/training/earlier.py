@@ -20,7 +20,7 @@ _FIXED = (
     "case", "missing", "table_std", "equal_rows", "combine", "combined_dim", "word_shapes",
     "trait_dim", "character_filters", "character_dim", "character_width", "character_skip",
     "max_word_length", "encoder", "units", "layers", "filter_widths", "filters", "dense_units",
-    "clean", "max_tokens", "mix", "mix_norm", "placement",
+    "clean", "max_tokens", "mix", "mix_norm", "placement", "marker_dim", "longest_span", "span_dim",
 )  # fmt: skip
 
 
@@ -41,7 +41,9 @@ class EarlierModel:
     @classmethod
     def open(cls, folder: Path, task: str) -> Self:
         if (found := load(folder).task) != task:
-            raise file_error(folder, f"holds a {found}, not a {task}", f"Run `mek train {found}`")
+            raise file_error(
+                folder, f"holds a model for {found}, not for {task}", f"Run `mek train {found}`"
+            )
         keras_file(folder)
         manifest = files.read_manifest(folder)
         return cls(folder, manifest, Features.open(folder, manifest["features"]))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mek.runtime.features import Embedding, Features, spelling
+from mek.runtime.passages import BREAK
 from mek.runtime.traits import Token, Traits, word_of
 from mek.text.vocabulary import Vocabulary
 from mek.training.settings import Settings
@@ -68,7 +69,7 @@ def measure_coverage(
     texts: Sequence[Sequence[Token]], features: Features, alignments: list[Alignment]
 ) -> list[dict[str, Any]]:
     """Returns, for each table, the shares of the training tokens and distinct words that it has."""
-    ids = features.vocabulary.ids(map(word_of, itertools.chain(*texts)))
+    ids = features.vocabulary.ids(filter(BREAK.__ne__, map(word_of, itertools.chain(*texts))))
     return [
         {
             "name": embedding.lookup.table.name,

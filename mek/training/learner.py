@@ -41,6 +41,9 @@ class Learner(abc.ABC):
         averaging: float = 0,
     ) -> None:
         self.model, self._examples, self._replicas = model, examples, replicas
+        norms = (one for one in model.layers if isinstance(one, keras.layers.BatchNormalization))
+        statistics = [weight for norm in norms for weight in norm.non_trainable_weights]
+        self._learnt = [*model.trainable_weights, *statistics]
         self._average = WeightAverage(averaging) if averaging else None
         self._unaveraged: list[np.ndarray] = []
         batch = examples.inputs(example), examples.targets(example)
@@ -83,10 +86,10 @@ class Learner(abc.ABC):
         return float(np.average(losses, weights=list(map(len, batches))))
 
     def snapshot(self) -> list[np.ndarray]:
-        return [weight.numpy() for weight in self.model.trainable_weights]
+        return [weight.numpy() for weight in self._learnt]
 
     def restore(self, snapshot: list[np.ndarray]) -> None:
-        _assign(self.model.trainable_weights, snapshot)
+        _assign(self._learnt, snapshot)
 
     def state(self) -> State:
         """Returns all that the next epoch depends on."""
@@ -103,7 +106,7 @@ class Learner(abc.ABC):
 
     def _changing_variables(self) -> list[keras.Variable]:
         """These include the seeds of dropout, which are not weights."""
-        frozen = set(map(id, self.model.non_trainable_weights))
+        frozen = set(map(id, self.model.weights)) - set(map(id, self._learnt))
         own = [variable for variable in self.model.variables if id(variable) not in frozen]
         return [*own, *self.model.optimizer.variables]
 

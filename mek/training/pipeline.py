@@ -49,7 +49,8 @@ def train(
     """Trains a model, saves it, and returns it as `mek.load` would. Its `scores` has the results.
 
     Args:
-        task: "tagger", "classifier", or "joint" for both at once.
+        task: "tagger", "classifier", or "joint" for both at once; or "entailment", "qa", "srl"
+            or "coref".
         train: The labelled file to learn from.
         out: The model's folder. It must be new or empty, or hold an earlier model to replace.
         dev: A labelled file that picks the best epoch. Without it, training data is held out.
@@ -130,10 +131,12 @@ def _take(kind: Any, settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _describe(job: Job, reporter: Reporter) -> None:
-    lengths = job.training.lengths
+    examples, tokenizer = job.training_corpus.examples, job.task.splitter.tokenizer
+    tokens = sum(example.count_tokens(tokenizer) for example in examples)
+    labels = f" and {len(job.task.labels)} labels" * bool(job.task.labels)
     reporter.note(
-        f"{len(lengths):,} training examples with {lengths.sum():,} tokens and "
-        f"{len(job.task.labels)} labels; {len(job.dev.lengths):,} dev examples."
+        f"{len(examples):,} training examples with {tokens:,} tokens{labels}; "
+        f"{len(job.dev_corpus.examples):,} dev examples."
     )
     for table in job.coverage:
         reporter.note(

@@ -11,23 +11,27 @@ import numpy as np
 import mek.vectors
 from mek.analysis.ablations import source_name
 from mek.encoders import Encoder
-from mek.errors import MekError, MekWarning
+from mek.errors import MekError, MekWarning, file_error
 from mek.reporting import Reporter
+from mek.runtime.batching import Row
 from mek.runtime.features import Features
 from mek.runtime.passages import sentence_break
 from mek.runtime.splitting import Splitter
 from mek.text.cleaning import clean_tokens
 from mek.text.corpus import Corpus, Example
+from mek.text.formats.source import locate_all
 from mek.text.schemes import OUTSIDE
-from mek.training.batches import Examples, Passages, spell_vocabulary
+from mek.training.batches import Examples, Passages, Rows, spell_vocabulary
 from mek.training.contextual import Source, choose_layers
 from mek.training.data import Data
 from mek.training.earlier import EarlierModel
 from mek.training.featuring import build_features, measure_coverage
 from mek.training.holdout import hold_out, take_share
-from mek.training.recipes import Workload, choose_settings
+from mek.training.recipes import choose_settings
 from mek.training.settings import Settings
-from mek.training.tasks import Task, make_task
+from mek.training.task import Task
+from mek.training.tasks import make_task
+from mek.training.workload import Workload
 from mek.vectors.alignment import Alignment, one_for_each
 
 
@@ -42,6 +46,7 @@ class Job:
     coverage: list[dict[str, Any]]
     training: Examples
     dev: Examples
+    training_corpus: Corpus
     dev_corpus: Corpus
     dev_gold: Any
     earlier: EarlierModel | None
@@ -82,45 +87,66 @@ def prepare(
     dev_gold = task.gold(dev)
     if data.test is not None:
         task.gold(data.test)  # a test file of the wrong kind should fail now, not after training
-    texts = [one.with_features(task.words(one)) for one in training.examples]
-    dev_texts = [one.with_features(task.words_to_predict(one)) for one in dev.examples]
-    targets = [task.target(example) for example in training.examples]
+    rows, targets = _lessons(task, training)
+    dev_rows = [row for example in dev.examples for row in task.rows(example)]
+    if not dev_rows:
+        raise file_error(
+            dev.path, "the dev examples have nothing to predict", "Give others as --dev"
+        )
     if settings.clean:
         _check_cleaning(training)
     if settings.context:
         _check_context(training)
-        texts, dev_texts = (
-            [[*text, sentence_break(len(columns))] for text in part] for part in (texts, dev_texts)
+        rows, dev_rows = (
+            [Row([[*row.texts[0], sentence_break(len(columns))]]) for row in part]
+            for part in (rows, dev_rows)
         )
-        outside = task.target(Example(0, tags=[OUTSIDE]))
+        ((_, outside),) = task.lessons(Example(0, tags=[OUTSIDE]))
         targets = [np.concatenate([target, outside]) for target in targets]
 
+    texts, dev_texts = ([text for row in part for text in row.texts] for part in (rows, dev_rows))
     features, alignments = build_features(
         texts, dev_texts, tables, settings, earlier.features if earlier else None
     )
     spellings = spell_vocabulary(features) if settings.character_filters else None
 
-    def number(corpus: Corpus, texts: Any, targets: Any = ()) -> Examples:
-        arguments = (texts, features.vocabulary, spellings, features.traits, targets)
+    def number(corpus: Corpus, rows: list[Row], targets: Any = ()) -> Examples:
+        numbering = (features.vocabulary, spellings, features.traits)
         if not settings.context:
-            return Examples(*arguments)
-        return Passages(*arguments, opens_document=[one.opens_document for one in corpus.examples])
+            return Rows(rows, *numbering, targets=targets)
+        opens = [one.opens_document for one in corpus.examples]
+        return Passages([row.texts[0] for row in rows], *numbering, targets, opens_document=opens)
 
     return Job(
         task,
         settings,
         features,
         alignments,
-        measure_coverage(
-            [text[:-1] for text in texts] if settings.context else texts, features, alignments
-        ),
-        number(training, texts, targets),
-        number(dev, dev_texts),
+        measure_coverage(texts, features, alignments),
+        number(training, rows, targets),
+        number(dev, dev_rows),
+        training,
         dev,
         dev_gold,
         earlier,
         choose_layers(encoders, settings),
     )
+
+
+def _lessons(task: Task, training: Corpus) -> tuple[list[Row], list[Any]]:
+    rows, targets, lost = [], [], []
+    for example in training.examples:
+        lessons = list(task.lessons(example))
+        rows += [row for row, _ in lessons]
+        targets += [target for _, target in lessons]
+        if not lessons and task.rows(example):
+            lost.append(example.line)
+    if not rows:
+        raise file_error(training.path, "no example's answer fits in a window", "Raise --window")
+    if lost:
+        message = f"skipped {len(lost):,} examples whose answer fits in no window. Raise --window."
+        warnings.warn(f"{locate_all(training.path, lost)}: {message}", MekWarning, stacklevel=3)
+    return rows, targets
 
 
 def _check_fit(settings: Settings, tables: list[mek.vectors.Table]) -> None:

@@ -2,25 +2,37 @@
 
 import dataclasses
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from mek.errors import MekError, MekWarning
+from mek.text.examples import ZOO_TASKS
+from mek.training import zoo_recipes
 from mek.training.settings import Settings
+from mek.training.workload import Workload
 from mek.vectors.hub import PREFIX as HUB_PREFIX
 
-_CLASSIFIER_ONLY = ("filter_widths", "filters", "clean", "max_tokens")
-_NOT_FOR = {
-    "tagger": (*_CLASSIFIER_ONLY, "dense_units", "class_weights"),
-    "joint": _CLASSIFIER_ONLY,
-    "classifier": (),
+_OF_ONE_TEXT = ("tagger", "classifier", "joint")
+_ONLY_FOR = {
+    ("filter_widths", "filters", "clean"): ("classifier",),
+    ("max_tokens",): ("classifier", "entailment"),
+    ("class_weights",): ("classifier", "joint"),
+    ("dense_units",): ("classifier", "joint", "coref"),
+    ("layers",): (*_OF_ONE_TEXT, "srl"),
+    ("lstm_range", "precompute", "context"): _OF_ONE_TEXT,
+    ("marker_dim",): ("entailment", "qa", "srl"),
+    ("window",): ("qa", "srl", "coref"),
+    ("longest_span",): ("qa", "coref"),
+    ("recurrent_dropout", "find_predicates"): ("srl",),
+    ("span_ratio", "antecedents", "span_dim", "singletons", "mention_weight"): ("coref",),
 }
+_OTHER_ENCODERS = {"classifier": ("lstm", "conv", "bcn"), "entailment": ("bcn",), "qa": ("bigru",)}
+_NEEDED = {"srl": ("marker_dim",), "coref": ("dense_units",)}
 _NEEDS = {
     ("optimizer", ("sgd",)): ("momentum",),
     ("schedule", ("cosine",)): ("warmup",),
     ("missing", ("random",)): ("random_range",),
-    ("encoder", ("bilstm", "lstm", "bcn")): ("units", "lstm_range"),
+    ("encoder", ("bilstm", "lstm", "bcn", "bigru")): ("units", "lstm_range"),
     ("encoder", ("bilstm", "lstm")): ("layers",),
     ("encoder", ("bilstm", "lstm", "conv")): ("dense_units",),
     ("combine", ("sum", "gated", "svd")): ("combined_dim",),
@@ -28,25 +40,11 @@ _NEEDS = {
 }
 
 
-@dataclass(frozen=True)
-class Workload:
-    """What a recipe may know."""
-
-    task: str
-    examples: int
-    tokens: int
-    plain_tags: bool
-    tables: Sequence[str]
-    encoder: str | None  # if the user chose one
-    has_documents: bool = False
-    encoders: Sequence[str] = ()  # the kind of each contextual source
-
-
 def fast(work: Workload) -> Settings:
     """Frozen tables of like scale, and Adam with a cosine decay. Less data gets more epochs."""
     shared = Settings(schedule="cosine", warmup=0.04, clip_norm=5.0)
-    batch_size = max(8, work.examples // 60)
-    passes = (200_000 / max(work.tokens, 1)) ** 0.3
+    if work.task in ZOO_TASKS:
+        return zoo_recipes.fast(work, shared)
     if work.task != "classifier":
         return dataclasses.replace(
             shared,
@@ -59,8 +57,8 @@ def fast(work: Workload) -> Settings:
             output_dropout=0.35,
             learning_rate=0.004,
             weight_decay=0.1,
-            batch_size=min(batch_size, 32),
-            epochs=_between(4, round(15 * passes), 30),
+            batch_size=work.batch_size(32),
+            epochs=work.epochs(15, 200_000, 4, 30),
         )
     is_large = work.examples > 30_000
     return dataclasses.replace(
@@ -71,15 +69,15 @@ def fast(work: Workload) -> Settings:
         output_dropout=0.2,
         learning_rate=0.002 if is_large or work.encoder == "bcn" else 0.004,
         weight_decay=0.03,
-        batch_size=64 if is_large else min(batch_size, 32),
+        batch_size=64 if is_large else work.batch_size(32),
         max_tokens=1000,
-        epochs=_between(3, round(9 * passes), 20),
+        epochs=work.epochs(9, 200_000, 3, 20),
     )
 
 
 def best(work: Workload) -> Settings:
-    """`fast`, and what else helped on dev data. For classifiers, only more tables did."""
-    if work.task == "classifier":
+    """`fast`, and what else helped on dev data. That is only so for taggers."""
+    if work.task not in ("tagger", "joint"):
         return fast(work)
     has_context = work.task == "tagger" and work.has_documents and not work.plain_tags
     return dataclasses.replace(
@@ -91,6 +89,8 @@ def paper(work: Workload) -> Settings:
     """Lester et al. (2020): as for CoNLL, TW-POS (plain tags), SST-2, or Snips intents (conv)."""
     if work.encoder == "bcn":
         return _published_bcn(work)
+    if work.task in ZOO_TASKS:
+        return zoo_recipes.paper(work)
     shared = Settings(
         case=tuple("web" if name.startswith("w2v-30m") else "lower" for name in work.tables)
         or ("lower",),
@@ -141,6 +141,7 @@ def _published_bcn(work: Workload) -> Settings:
         clip_norm=5.0,
         batch_size=100,
         batch_tokens=20_000,
+        max_tokens=1000 * (work.task == "entailment"),
         epochs=40,
         patience=5,
     )
@@ -156,22 +157,27 @@ def check_choices(recipe: str, task: str, overrides: Mapping[str, Any]) -> None:
     known = {field.name for field in dataclasses.fields(Settings)}
     if unknown := sorted(set(overrides) - known):
         raise MekError(f"there is no setting {unknown[0]!r}. `mek train --help` lists them.")
-    if Settings(**overrides).encoder != "bilstm" and task != "classifier":
-        raise MekError("a tagger's encoder is always bilstm. Leave --encoder out.")
-    for name in _NOT_FOR[task]:
-        if overrides.get(name):
-            raise MekError(f"--{name} is for classifiers, and does nothing for a tagger.")
+    encoders = ("bilstm", *_OTHER_ENCODERS.get(task, ()))
+    if Settings(**overrides).encoder not in encoders:
+        remedy = f"Choose from: {', '.join(encoders)}" if encoders[1:] else "Leave --encoder out"
+        raise MekError(f"{task} has no encoder {overrides['encoder']}. {remedy}.")
+    for names, tasks in _ONLY_FOR.items():
+        for name in filter(overrides.get, names if task not in tasks else ()):
+            raise MekError(f"--{name} does nothing for {task}. It is for: {', '.join(tasks)}.")
+    for name in _NEEDED.get(task, ()):
+        if overrides.get(name) == 0:
+            raise MekError(f"--{name} must be at least 1 for {task}. Received: 0.")
 
 
 def choose_settings(recipe: str, work: Workload, overrides: Mapping[str, Any]) -> Settings:
     settings = dataclasses.replace(RECIPES[recipe](work), **overrides)
+    if settings.singletons and not settings.mention_weight:
+        raise MekError(
+            "singletons are learnt by --mention_weight. Raise it, or set --nosingletons."
+        )
     for (chooser, choices), names in _NEEDS.items():
         for name in names if getattr(settings, chooser) not in choices else ():
             if name in overrides:
                 message = f"--{name} does nothing with --{chooser}={getattr(settings, chooser)}."
                 warnings.warn(message, MekWarning, stacklevel=2)
     return settings
-
-
-def _between(least: int, value: int, most: int) -> int:
-    return max(least, min(value, most))

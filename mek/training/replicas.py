@@ -51,12 +51,11 @@ class Replicas:
         return self._trace(on_all, batch)
 
     def gathering(self, function: Callable[..., Any], *batch: Any) -> Callable[..., Any]:
-        """Traces a function that gives whole numbers for each row, and joins its results."""
+        """Traces a function that gives numbers for each row, and joins its results."""
 
         def on_all(*batch: Any) -> Any:
             def on_one() -> Any:
-                results = function(*self._share(batch)[0])
-                return tf.nest.map_structure(lambda part: tf.cast(part, tf.int32), results)
+                return function(*self._share(batch)[0])
 
             # Part by part: given a dict, `gather` returns the first replica's rows alone.
             return tf.nest.map_structure(

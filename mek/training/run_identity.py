@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from mek.runtime.inventory import identity
-from mek.text.corpus import Corpus
+from mek.text.corpus import Corpus, Example
 from mek.training.preparation import Job
 
 Identity = dict[str, Any]
 
 _ONLY_FOR_SAVING = ("prune", "precompute")
+_OF_ANY_EXAMPLE = {field.name for field in dataclasses.fields(Example)}
 _INPUTS = {
     "train": "training data",
     "dev": "dev data",
@@ -58,5 +59,6 @@ def _digest(corpus: Corpus) -> str:
     digest = hashlib.sha256()
     for one in corpus.examples:
         content = (one.tokens, one.tags, one.text, one.classes, one.features, one.opens_document)
-        digest.update(ascii((content, sorted(one.unknown))).encode())
+        of_its_task = [value for name, value in vars(one).items() if name not in _OF_ANY_EXAMPLE]
+        digest.update(ascii((content, sorted(one.unknown), *of_its_task)).encode())
     return digest.hexdigest()

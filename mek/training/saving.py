@@ -7,17 +7,18 @@ from typing import Any
 import keras
 
 import mek
+from mek.models.keras_file import save_keras_model
 from mek.runtime import folder as files
 from mek.runtime.features import Features
 from mek.runtime.inventory import take_inventory
 from mek.runtime.weights import write_weights
 from mek.runtime.word_network import write_gates
 from mek.text.corpus import ReadOptions
-from mek.training.building import word_tables
+from mek.training.building import without_front_end, word_tables
 from mek.training.contextual import save_sources
-from mek.training.keras_file import save_keras_model
 from mek.training.preparation import Job
-from mek.training.weights import collect_weights
+from mek.training.weights import collect_weights, front_end_weights
+from mek.training.zoo_task import ZooTask
 
 # Later files are read with these. The other options describe one file, not the data set.
 _LASTING_OPTIONS = (
@@ -33,7 +34,8 @@ def save_model(
     for index, table in enumerate(word_tables(model)):
         if table.trainable:
             job.features.embeddings[index].rows[:] = table.rows.numpy()
-    weights = collect_weights(model)
+    is_zoo = isinstance(job.task, ZooTask)
+    weights = front_end_weights(model) if is_zoo else collect_weights(model)
     write_weights(folder, weights)
 
     reading = {name: getattr(options, name) for name in _LASTING_OPTIONS}
@@ -46,12 +48,15 @@ def save_model(
         "encoders": save_sources(folder, job.sources),
         "training": {**record, "settings": dataclasses.asdict(job.settings)},
     }
-    # From the saved tables, so that a stored word gets just what it would get afresh.
-    saved = Features.open(folder, manifest["features"])
-    write_gates(folder, saved, weights, job.training.commonest_words(job.settings.precompute))
+    if is_zoo:
+        save_keras_model(without_front_end(job, model), folder / files.NETWORK)
+    else:
+        # From the saved tables, so that a stored word gets just what it would get afresh.
+        saved = Features.open(folder, manifest["features"])
+        write_gates(folder, saved, weights, job.training.commonest_words(job.settings.precompute))
     files.write_json(folder / files.MANIFEST, manifest | {"files": take_inventory(folder)})
 
     # Keras copies a table three times to save it, so first let go of our own copies.
     job.alignments.clear()
     job.features.embeddings.clear()
-    save_keras_model(model, folder)
+    save_keras_model(model, folder / files.KERAS_MODEL)

@@ -13,10 +13,11 @@ PER_TABLE = ("case", "finetune", "table_std", "equal_rows", "word_dropout")
 _AT_LEAST_ONE = (
     "units", "layers", "filters", "filter_widths", "character_dim", "character_width",
     "max_word_length", "batch_size", "batch_tokens", "epochs", "combined_dim", "trait_dim",
+    "window", "longest_span", "antecedents",
 )  # fmt: skip
 _BELOW_ONE = (
     "dropout", "output_dropout", "word_dropout", "character_dropout", "momentum", "warmup",
-    "holdout", "averaging",
+    "holdout", "averaging", "recurrent_dropout", "span_ratio",
 )  # fmt: skip
 
 
@@ -67,13 +68,19 @@ class Settings:
     character_skip: bool = setting(False, "Put a residual ReLU layer after the character CNN.")
     max_word_length: int = setting(40, "Characters of a word that the CNN reads.")
 
-    encoder: str = setting("bilstm", "A classifier's encoder.", ("bilstm", "lstm", "conv", "bcn"))
+    encoder: str = setting(
+        "bilstm",
+        "A classifier's encoder. Entailment may have bcn too, and qa bigru.",
+        ("bilstm", "lstm", "conv", "bcn", "bigru"),
+    )
     units: int = setting(200, "Width of an LSTM, for each direction.")
     layers: int = setting(1, "Number of LSTM layers.")
     lstm_range: float = setting(0.0, "LSTM weights start uniform within this; 0 for Keras's way.")
     filter_widths: tuple[int, ...] = setting((3, 4, 5), "Widths of the conv encoder's filters.")
     filters: int = setting(100, "The conv encoder's filters of each width.")
-    dense_units: int = setting(0, "Width of a ReLU layer before a classifier's output; 0 for none.")
+    dense_units: int = setting(
+        0, "Width of a ReLU layer before a classifier's output, or 0; of coref's scorers."
+    )
     dropout: float = setting(0.5, "Dropout on the encoder's input, and between its layers.")
     locked_dropout: bool = setting(False, "Drop the same inputs at every token of a text.")
     output_dropout: float = setting(0.0, "Dropout on the encoder's output.")
@@ -82,7 +89,20 @@ class Settings:
         0, "Learn entities from runs of sentences, of up to this many tokens; 0 for none."
     )
     clean: bool = setting(False, "Classify lower-case English letters and digits only (Kim 2014).")
-    max_tokens: int = setting(0, "Tokens of a text that a classifier reads; 0 for all.")
+    max_tokens: int = setting(0, "Tokens of a text that is classified; 0 for all.")
+
+    marker_dim: int = setting(
+        0, "Width of the vector that marks a predicate, or words that both texts have; 0 for none."
+    )
+    window: int = setting(400, "Most tokens that qa, srl and coref read at once.")
+    longest_span: int = setting(10, "Most tokens of an answer, or of a mention.")
+    recurrent_dropout: float = setting(0.0, "Dropout on the states of srl's LSTMs.")
+    find_predicates: bool = setting(False, "Let srl also learn to find predicates.")
+    span_ratio: float = setting(0.4, "Spans that coref keeps for each token.")
+    antecedents: int = setting(250, "How many of the kept spans before it a span may link to.")
+    span_dim: int = setting(0, "Width that coref projects the kept spans to; 0 for none.")
+    mention_weight: float = setting(0.0, "Weight of coref's further loss on what is a mention.")
+    singletons: bool = setting(False, "Learn, give and score clusters of one, if the data has any.")
 
     class_weights: tuple[str, ...] = setting(
         (), "Make some classes count for more: balanced, or as in spam=5,ham=1."

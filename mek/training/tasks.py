@@ -1,13 +1,14 @@
-"""What differs between the tasks in training, short of the Keras model."""
+"""Tagging and classifying as tasks of training, and the choice of a corpus's task."""
 
 import abc
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from mek.errors import file_error
+from mek.runtime.batching import Row
 from mek.runtime.evaluation import (
     gold_label_sets,
     gold_labels,
@@ -23,17 +24,13 @@ from mek.text.cut_tokens import spread_tags, whole_tokens
 from mek.text.scoring import score_label_sets, score_labels
 from mek.training.class_weights import weigh_classes
 from mek.training.settings import Settings
+from mek.training.task import Task
+from mek.training.zoo_task import ZooTask
+from mek.zoo import CODECS
 
 
-class Task(abc.ABC):
-    """Knows a training corpus's labels, and how to number and score them."""
-
-    name: str
-    metric: str  # the dev score that picks the best epoch
-    labels: list[str]
-
-    def __init__(self, splitter: Splitter) -> None:
-        self.splitter = splitter
+class _OfOneText(Task):
+    """Makes one row of each example."""
 
     @abc.abstractmethod
     def words(self, example: Example) -> list[str]:
@@ -44,26 +41,16 @@ class Task(abc.ABC):
         return self.words(example)
 
     @abc.abstractmethod
-    def target(self, example: Example) -> Any:
-        """Returns an array for the loss, or one for each output. Time, if any, is axis 0."""
+    def target(self, example: Example) -> Any: ...
 
-    @abc.abstractmethod
-    def gold(self, corpus: Corpus) -> Any:
-        """Returns a corpus's labels for `score`, and refuses those of another kind."""
+    def lessons(self, example: Example) -> Iterable[tuple[Row, Any]]:
+        return [(Row([example.with_features(self.words(example))]), self.target(example))]
 
-    @abc.abstractmethod
-    def score(self, gold: Any, predicted_ids: Sequence[Any]) -> dict[str, Any]:
-        """Scores each example's predicted ids, which may run on into padding."""
-
-    def check_targets(self, training: Corpus) -> None:  # noqa: B027
-        """Refuses labels that the model could never give. This may import TensorFlow."""
-
-    def describe(self) -> dict[str, Any]:
-        """Returns the task's part of the model's manifest."""
-        return {"task": self.name, "labels": self.labels, "text": self.splitter.to_config()}
+    def rows(self, example: Example) -> list[Row]:
+        return [Row([example.with_features(self.words_to_predict(example))])]
 
 
-class Tagging(Task):
+class Tagging(_OfOneText):
     name = "tagger"
 
     def __init__(self, training: Corpus, splitter: Splitter, known: Sequence[str]) -> None:
@@ -125,7 +112,7 @@ class Tagging(Task):
         return {**super().describe(), "scheme": self.tags.scheme}
 
 
-class Classifying(Task):
+class Classifying(_OfOneText):
     name = "classifier"
 
     def __init__(
@@ -133,7 +120,7 @@ class Classifying(Task):
     ) -> None:
         super().__init__(splitter)
         counts = count_labels(training)
-        self.labels = sorted({*known, *counts})
+        self.labels = self.classes = sorted({*known, *counts})
         self._ids = {label: index for index, label in enumerate(self.labels)}
         self._counts = {label: counts.get(label, 0) for label in self.labels}
         self._examples = len(training.examples)
@@ -199,15 +186,15 @@ class MultiLabelling(Classifying):
         return score_label_sets(gold, predicted)
 
 
-class Joint(Task):
+class Joint(_OfOneText):
     name = "joint"
     metric = "exact_match"
 
     def __init__(self, tagging: Tagging, classifying: Classifying) -> None:
         super().__init__(tagging.splitter)
         self.tagging, self.classifying = tagging, classifying
-        self.labels = tagging.labels
-        self.parts: dict[str, Task] = {"crf": tagging, "logits": classifying}  # by output
+        self.labels, self.classes, self.tags = tagging.labels, classifying.labels, tagging.tags
+        self.parts: dict[str, _OfOneText] = {"crf": tagging, "logits": classifying}  # by output
 
     def words(self, example: Example) -> list[str]:
         return self.tagging.words(example)
@@ -234,7 +221,7 @@ class Joint(Task):
         self.tagging.check_targets(training)
 
     def describe(self) -> dict[str, Any]:
-        return {**self.tagging.describe(), "task": self.name, "classes": self.classifying.labels}
+        return {**self.tagging.describe(), "task": self.name, "classes": self.classes}
 
 
 def make_task(
@@ -242,6 +229,8 @@ def make_task(
 ) -> Task:
     """Takes the manifest of the model that training starts from, if any, and keeps its labels."""
     labels, weights = earlier.get("labels", ()), settings.class_weights
+    if training.task in CODECS:
+        return ZooTask(training, splitter, labels, settings)
     if training.task == "classifier":
         kind = MultiLabelling if training.examples[0].label is None else Classifying
         return kind(training, splitter, labels, weights)

@@ -8,10 +8,11 @@ import numpy as np
 import tensorflow as tf
 
 from mek.reporting import Reporter
+from mek.runtime.batching import unstack
 from mek.training.building import build_model, compile_model
 from mek.training.epochs import Progress, describe_score
 from mek.training.learner import Learner
-from mek.training.objectives import best_ids, example_losses
+from mek.training.objectives import example_losses, to_score
 from mek.training.preparation import Job
 from mek.training.replicas import Replicas
 
@@ -46,11 +47,7 @@ class Trainer(Learner):
         examples = self.job.dev
         predicted: list[Any] = [None] * len(examples.lengths)
         for indices in examples.scoring_batches():
-            best = self._predict(examples.inputs(indices))
-            if isinstance(best, dict):
-                best = [
-                    dict(zip(best, row, strict=True)) for row in zip(*best.values(), strict=True)
-                ]
+            best = unstack(self._predict(examples.inputs(indices)))
             for index, row in examples.by_text(indices, best):
                 predicted[index] = row
         return self.job.task.score(self.job.dev_gold, predicted)
@@ -67,7 +64,8 @@ class Trainer(Learner):
         return model
 
     def _example_losses(self, inputs: Any, targets: Any) -> tf.Tensor:
-        return example_losses(self.job.task, targets, self.model(inputs, training=True))
+        outputs = self.model(inputs, training=True)
+        return example_losses(self.job.task, self.model.loss, targets, outputs)
 
     def _predict_batch(self, inputs: dict[str, tf.Tensor]) -> Any:
-        return best_ids(self.job.task, self.model(inputs, training=False))
+        return to_score(self.job.task, self.model(inputs, training=False))

@@ -8,18 +8,20 @@ import numpy as np
 
 from mek.layers import CRF, CharacterCNN, ConcatEmbedding, ScalarMix
 from mek.layers.trait_embedding import TraitEmbedding
+from mek.models.keras_file import load_keras_model
 from mek.text.vocabulary import Vocabulary
-from mek.training.earlier import EarlierModel
-from mek.training.keras_file import load_keras_model
+from mek.training.earlier import EarlierModel, keras_file
 
 _NEW_LABEL_BIAS = -3.0  # so that a new label starts out unlikely
 
 
 def take_weights(model: keras.Model, classes: Sequence[str], earlier: EarlierModel) -> None:
     """Leaves the word tables alone: their rows came with the features."""
-    saved = load_keras_model(earlier.folder)
+    saved = load_keras_model(keras_file(earlier.folder))
     old_classes = earlier.manifest.get("classes", earlier.manifest["labels"])
-    for new, old in zip(_weighted_layers(model), _weighted_layers(saved), strict=True):
+    has_names = "codec" in earlier.manifest
+    layers = (_weighted_layers(one, has_names) for one in (model, saved))
+    for new, old in zip(*layers, strict=True):
         if isinstance(new, ConcatEmbedding):
             for weight, value in zip(own_weights(new), own_weights(old), strict=True):
                 weight.assign(value)
@@ -37,11 +39,12 @@ def take_weights(model: keras.Model, classes: Sequence[str], earlier: EarlierMod
             new.set_weights(old.get_weights())
 
 
-def _weighted_layers(model: keras.Model) -> list[Any]:
+def _weighted_layers(model: keras.Model, has_names: bool) -> list[Any]:
     # Dropout may come and go, which moves the layers of different kinds past each other.
     layers = [layer for layer in model.layers if layer.weights]
     return sorted(
-        layers, key=lambda one: (type(one).__name__, one.name * isinstance(one, ScalarMix))
+        layers,
+        key=lambda one: (type(one).__name__, one.name * (has_names or isinstance(one, ScalarMix))),
     )
 
 

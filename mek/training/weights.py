@@ -17,10 +17,10 @@ from mek.runtime.word_network import first_layers, first_product
 from mek.text.vocabulary import Vocabulary
 
 _FORBIDDEN_BELOW = -1e9
-_DENSE_NAMES = {CHARACTER_SKIP: "skip", PROJECTION: "projection", "logits": "logits"}
+_DENSE_NAMES = {PROJECTION: "projection", "logits": "logits"}
 
 
-def collect_weights(model: keras.Model) -> Weights:
+def front_end_weights(model: keras.Model) -> Weights:
     weights: Weights = {}
     for layer in model.layers:
         match layer:
@@ -29,18 +29,28 @@ def collect_weights(model: keras.Model) -> Weights:
             case CharacterCNN():
                 weights["characters"] = _named(layer, "embeddings", "kernel", "bias")
                 weights["characters"]["embeddings"][Vocabulary.PADDING] = 0
+            case keras.layers.Dense() if layer.name == CHARACTER_SKIP:
+                weights["skip"] = _named(layer, "kernel", "bias")
             case TraitEmbedding():
                 weights["traits"] = _named(layer, "embeddings")
                 weights["traits"]["embeddings"][: Vocabulary.RESERVED] = 0
+            case ScalarMix():
+                weights[layer.name] = _mix(layer)
+    return weights
+
+
+def collect_weights(model: keras.Model) -> Weights:
+    """Returns all those of a tagger or a classifier."""
+    weights = front_end_weights(model)
+    for layer in model.layers:
+        match layer:
             case BiLSTM() | FusedLSTM():
                 weights[f"lstm{len(list(numbered(weights, 'lstm')))}"] = _lstm(layer)
             case WordConvolution():
                 for number, convolution in enumerate(layer.convolutions):
                     weights[f"conv{number}"] = _named(convolution, "kernel", "bias")
-            case keras.layers.Dense():
+            case keras.layers.Dense() if layer.name != CHARACTER_SKIP:
                 weights[_DENSE_NAMES.get(layer.name, "dense")] = _named(layer, "kernel", "bias")
-            case ScalarMix():
-                weights[layer.name] = _mix(layer)
             case FourPools():
                 weights["pools"] = _named(layer, "kernel")
             case Maxout():

@@ -28,11 +28,15 @@ def parse_values(source: Source, lines: Iterable[str]) -> Iterator[tuple[int, An
             yield from _parse_document(source, text, number)
             return
         is_first = False
-        try:
-            value = json.loads(line, strict=False)
-        except (ValueError, RecursionError) as error:
-            raise _invalid(source, error, number) from None
-        yield number, checked(source, value, line, number)
+        yield number, parse_line(source, number, line)
+
+
+def parse_line(source: Source, number: int, line: str) -> Any:
+    try:
+        value = json.loads(line, strict=False)
+    except (ValueError, RecursionError) as error:
+        raise _invalid(source, error, number) from None
+    return checked(source, value, line, number)
 
 
 def get(record: dict[str, Any], name: str) -> Any:

@@ -87,7 +87,7 @@ def _from_json(source: Source, line: int, record: dict[str, Any]) -> Example:
     sentences, clusters = record.get("sentences"), record.get("clusters")
     if not (_holds_lists(sentences, str) and _holds_lists(clusters, list)):
         raise source.error(
-            f'document {name} needs "sentences", lists of tokens, and "clusters", lists of mentions',
+            f'document {name} needs "sentences" of tokens, and "clusters" of mentions',
             'Write, for example, {"sentences": [["Ana", "hurt", "herself"]], '
             '"clusters": [[[0, 0], [2, 2]]]}',
             line,
@@ -96,7 +96,7 @@ def _from_json(source: Source, line: int, record: dict[str, Any]) -> Example:
     for mention in itertools.chain(*record["clusters"]):
         if list(map(type, mention)) != [int, int] or not 0 <= mention[0] <= mention[1] < length:
             raise source.error(
-                f"the mention {quote(mention)} is not within the {length} tokens of document {name}",
+                f"the mention {quote(mention)} is not in the {length} tokens of document {name}",
                 "Give its first and last token, counting through the document from 0",
                 line,
             )

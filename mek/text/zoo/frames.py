@@ -39,7 +39,9 @@ class Proposition(Example):
 def read(source: Source) -> tuple[str, list[Example]]:
     format = source.options.format or ("conllu" if conllu.recognise(source) else "conll2012")
     if format not in ("conllu", "conll2012"):
-        raise source.error(f"mek reads no roles from {format}", "Set --format to conllu or conll2012")
+        raise source.error(
+            f"mek reads no roles from {format}", "Set --format to conllu or conll2012"
+        )
     found = list(_with_heads(source) if format == "conllu" else _with_spans(source))
     return format, mark_documents(source, found)
 
@@ -57,7 +59,7 @@ def _with_heads(source: Source) -> Iterator[Example]:
             extra = {cell.strip() for cell in cells[_FIRST_ROLE_COLUMN + len(places) :]}
             if filled < len(places) or not extra <= {*_NONE}:
                 raise source.error(
-                    f"the sentence has {len(places)} predicates, but this line {filled} role columns",
+                    f"expected the roles of {len(places)} predicates, but found {filled}",
                     "After the column of senses, give each predicate a column, with _ for no role",
                     number,
                 )

@@ -70,7 +70,9 @@ def score_clusters(gold: Sequence[Clusters], predicted: Sequence[Clusters]) -> d
         "b_cubed": (scores.b_cubed, lambda clusters: sum(map(len, clusters))),
         "ceaf": (scores.ceaf_e, len),
     }
-    documents = [[list(map(set, one)) for one in pair] for pair in zip(gold, predicted, strict=True)]
+    documents = [
+        [list(map(set, one)) for one in pair] for pair in zip(gold, predicted, strict=True)
+    ]
     found = {}
     for name, (measure, size) in measures.items():
         right, whole = [0.0, 0.0], [0, 0]

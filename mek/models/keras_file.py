@@ -1,4 +1,4 @@
-"""Writes a folder's Keras model, and opens it unless it holds what mek never saves."""
+"""Writes a folder's Keras models, and opens one unless it holds what mek never saves."""
 
 import json
 import tempfile
@@ -9,32 +9,30 @@ from typing import Any
 
 import keras
 
-from mek import losses, models, optimizers  # noqa: F401 (importing registers their classes)
+from mek import layers, losses  # noqa: F401 (importing registers their classes)
 from mek.errors import file_error
-from mek.layers import trait_embedding  # noqa: F401
 from mek.runtime import folder as files
-from mek.training.earlier import keras_file
 
 # Keras's safe mode still builds any Keras class, and some of those read files or run graphs.
 _STOCK_CLASSES = {
     "Functional", "InputLayer", "Dense", "Dropout", "Add", "Concatenate", "DTypePolicy",
     "GlorotUniform", "Zeros", "CosineDecay", "SparseCategoricalCrossentropy", "BinaryCrossentropy",
-    "__keras_tensor__", "__tuple__",
+    "Embedding", "RandomUniform", "BatchNormalization", "Ones", "Permute", "Bidirectional", "GRU",
+    "Orthogonal", "__keras_tensor__", "__tuple__",
 }  # fmt: skip
 
 
-def save_keras_model(model: keras.Model, folder: Path) -> None:
+def save_keras_model(model: keras.Model, file: Path) -> None:
     """Zips the files itself, since Keras would hold two more copies of the tables in memory."""
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+    with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
         parts = Path(scratch, "model")
         model.save(parts, zipped=False)
-        with zipfile.ZipFile(folder / files.KERAS_MODEL, "w") as archive:
+        with zipfile.ZipFile(file, "w") as archive:
             for path in sorted(filter(Path.is_file, parts.iterdir())):
                 archive.write(path, path.name)
 
 
-def load_keras_model(folder: Path) -> keras.Model:
-    path = keras_file(folder)
+def load_keras_model(path: Path) -> keras.Model:
     files.check_archive(path)
     try:
         with zipfile.ZipFile(path) as archive:

@@ -1,0 +1,31 @@
+"""Makes a row of two texts, and marks the words that they share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mek.runtime.batching import PREFIXES, Row
+
+_UNMATCHED, _SAME_STEM, _SAME_WORD = 1, 2, 3
+_STEM = 4
+
+
+def row_of_two(
+    first: Sequence[str], second: Sequence[str], marked: bool, origin: Any = None
+) -> Row:
+    sides = zip(PREFIXES, (first, second), (second, first), strict=True)
+    marks = {f"{prefix}marks": _marks(own, other) for prefix, own, other in sides if marked}
+    return Row((first, second), marks, origin)
+
+
+def _marks(own: Sequence[str], other: Sequence[str]) -> np.ndarray:
+    words = set(map(str.lower, other))
+    stems = {word[:_STEM] for word in words}
+    return np.fromiter(
+        (
+            _SAME_WORD if word in words else _SAME_STEM if word[:_STEM] in stems else _UNMATCHED
+            for word in map(str.lower, own)
+        ),
+        np.int32,
+    )
