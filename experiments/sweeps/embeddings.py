@@ -5,12 +5,14 @@ from pathlib import Path
 
 import mek.analysis
 import mek.vectors
+from mek.contextual import transformer_files
 from mek.encoders.sources import is_contextual
 from mek.errors import MekError
 from mek.reporting import Reporter
-from mek.vectors import Table
+from mek.vectors import Table, hub
 
 ABLATIONS = ("random", "complement", "matched")
+_HUB_PREFIXES = (hub.PREFIX, transformer_files.PREFIX)
 
 
 def split_name(name: str) -> tuple[str, str]:
@@ -23,7 +25,7 @@ def short_name(name: str) -> str:
     """Leaves out the folders of a path, which differ from machine to machine."""
     kind, source = split_name(name)
     prefix, place = _split_prefix(source)
-    is_hub_model = prefix in ("hf:", "transformer:") and not Path(place).expanduser().exists()
+    is_hub_model = prefix in _HUB_PREFIXES and not Path(place).expanduser().exists()
     return f"{kind}:" * bool(kind) + prefix + (place if is_hub_model else Path(place).name)
 
 
@@ -37,7 +39,7 @@ def resolve(name: str) -> str:
 
 
 def _split_prefix(source: str) -> tuple[str, str]:
-    has_prefix = is_contextual(source) or source.startswith("hf:")
+    has_prefix = is_contextual(source) or source.startswith(hub.PREFIX)
     prefix = f"{source.partition(':')[0]}:" * has_prefix
     return prefix, source.removeprefix(prefix)
 

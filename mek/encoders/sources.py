@@ -9,13 +9,14 @@ from mek.encoders.encoder import Encoder
 from mek.encoders.transformer import TransformerEncoder
 from mek.errors import MekError
 from mek.reporting import SILENT, Reporter
+from mek.vectors.sources import CONTEXTUAL_PREFIXES
 
 KINDS: dict[str, Any] = {one.kind: one for one in (ElmoEncoder, CoveEncoder, TransformerEncoder)}
 
 
 def is_contextual(source: Any) -> bool:
-    prefixes = tuple(f"{kind}:" for kind in KINDS)
-    return isinstance(source, Encoder) or (isinstance(source, str) and source.startswith(prefixes))
+    is_named = isinstance(source, str) and source.startswith(CONTEXTUAL_PREFIXES)
+    return is_named or isinstance(source, Encoder)
 
 
 def load(source: str | Encoder, *, reporter: Reporter = SILENT) -> Encoder:

@@ -19,6 +19,7 @@ from mek.vectors.table import Table
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
 
+CONTEXTUAL_PREFIXES = ("elmo:", "cove:", "transformer:")  # which `mek.encoders` opens
 _SOURCE = "source.txt"  # in a file's cache entry
 
 
@@ -51,7 +52,7 @@ def load(
             return named_set.load(reporter)
         if not source.strip():
             raise MekError("the name of the vectors is empty. See `mek vectors list` for choices.")
-        if source.startswith(("elmo:", "cove:", "transformer:")):
+        if source.startswith(CONTEXTUAL_PREFIXES):
             problem = "is contextual, and so has no one vector for a word"
             raise file_error(source, problem, "Give it to `mek train`, or name a static table here")
         if source.startswith(("http://", "https://")):
