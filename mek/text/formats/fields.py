@@ -41,6 +41,11 @@ def fold(name: str) -> str:
     return "_".join(unicodedata.normalize("NFC", name.casefold()).replace("-", " ").split())
 
 
+def given_names(*given: str | None) -> list[str]:
+    """Folds the columns that flags give by name, and leaves out those given by number."""
+    return [fold(name) for name in given if name and not name.lstrip("-").isdigit()]
+
+
 def span_names(source: Source) -> tuple[str, ...]:
     given = source.options.tag_column
     return (fold(given), *SPAN_NAMES) if given else SPAN_NAMES

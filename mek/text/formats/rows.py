@@ -10,7 +10,7 @@ from mek.text.formats.source import Source
 
 Row = tuple[int, list[str]]  # the line it starts on, and its cells
 
-_DELIMITERS = "\t,;|"
+DELIMITERS = "\t,;|"
 _LONGEST_CELL = 2**31 - 1  # the csv module's own limit, 128 KiB, is short of a long document
 _MOST_LINES_IN_A_CELL = 1000
 # The csv module would end a row at a stray carriage return. No decoded text holds a surrogate.
@@ -20,7 +20,7 @@ _HIDDEN_RETURN = "\ud800"
 def guess_delimiter(source: Source, lines: Sequence[str]) -> tuple[str, float]:
     """Returns the delimiter that gives most rows one width, and the fraction that have it."""
     fits = {}
-    for delimiter in source.options.delimiter or _DELIMITERS:
+    for delimiter in source.options.delimiter or DELIMITERS:
         widths: Counter[int] = Counter()
         try:
             for _, cells in split_rows(source, lines, delimiter):

@@ -10,7 +10,7 @@ from mek.errors import MekError
 from mek.text.examples import Example
 from mek.text.formats import fields
 from mek.text.formats.classes import ClassColumns
-from mek.text.formats.rows import Row, all_rows, guess_delimiter, is_filled
+from mek.text.formats.rows import DELIMITERS, Row, all_rows, guess_delimiter, is_filled
 from mek.text.formats.source import SAMPLE_SIZE, Source, listing, quote, share
 from mek.text.formats.titles import EXCEL_HINT, MOST_TITLE_ROWS
 
@@ -119,7 +119,7 @@ def _names_one_column(lines: list[str]) -> bool:
 
 def _header_delimiter(source: Source, lines: list[str]) -> str | None:
     """Returns the delimiter that makes one of the first lines a header of usual names."""
-    for line, delimiter in itertools.product(lines[:MOST_TITLE_ROWS], "\t,;|"):
+    for line, delimiter in itertools.product(lines[:MOST_TITLE_ROWS], DELIMITERS):
         cells = [cell.strip(' "\r') for cell in line.split(delimiter)]
         if len(_known_names(source, cells)) > 1:
             return delimiter
@@ -129,8 +129,7 @@ def _header_delimiter(source: Source, lines: list[str]) -> str | None:
 def _known_names(source: Source, cells: list[str]) -> list[int]:
     options = source.options
     given = [*(options.text_column or ()), *(options.label_column or "").split(",")]
-    given += filter(None, (options.word_column, options.tag_column))
-    names = [fields.fold(name) for name in given if name and not name.lstrip("-").isdigit()]
+    names = fields.given_names(*given, options.word_column, options.tag_column)
     return fields.find_named(cells, {*names, *fields.TEXT_NAMES, *fields.LABEL_NAMES, *_LIST_NAMES})
 
 

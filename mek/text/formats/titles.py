@@ -6,6 +6,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from mek.text.formats import fields
+from mek.text.formats.rows import DELIMITERS
 from mek.text.formats.source import Source
 
 EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
@@ -28,7 +29,7 @@ def find_top(source: Source) -> Top:
         top = Top([], [lines.pop(0)[0]], hint[1])
     if source.options.header is False:
         return top
-    delimiters = source.options.delimiter or top.delimiter or "\t,;| "
+    delimiters = source.options.delimiter or top.delimiter or f"{DELIMITERS} "
     for (position, (_, line)), delimiter in itertools.product(enumerate(lines), delimiters):
         names = _cells(line, delimiter)
         if header_tags(source, names) is None:
@@ -47,11 +48,7 @@ def find_top(source: Source) -> Top:
 
 def header_tags(source: Source, cells: list[str]) -> int | None:
     """Returns the position of the tags or a feature, if the cells name those and the words."""
-    options = source.options
-
-    def given(*names: str | None) -> list[str]:
-        return [fields.fold(name) for name in names if name and not name.lstrip("-").isdigit()]
-
+    options, given = source.options, fields.given_names
     words = fields.find_named(cells, (*given(options.word_column), *fields.WORD_NAMES, "text"))
     others = (*given(options.tag_column), *fields.TAG_NAMES, *given(*options.feature_columns or ()))
     return next(iter(fields.find_named(cells, others)), None) if words else None
