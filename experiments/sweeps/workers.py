@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -30,6 +31,11 @@ def run_here(runs: Sequence[Run], data_dir: Path, cores: int | None) -> Outcomes
                 yield started[future], future.result()
             except (RunError, OSError) as error:
                 yield started[future], error
+    except (KeyboardInterrupt, GeneratorExit):
+        # Python waits at exit for the runs under way, and Ctrl-C there would print a traceback.
+        # Let it end the process instead: a run stops when its sweep has gone.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        raise
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 

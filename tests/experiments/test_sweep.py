@@ -1,6 +1,7 @@
 import gzip
 import json
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -49,6 +50,28 @@ def test_a_killed_sweep_resumes(toy, sweep_flags, tmp_path):
     assert first["embeddings"] == ["lower.txt", "matched:cased.txt"]
     assert (first["settings"]["units"], first["scores"]["test"]["examples"]) == (4, 30)
     assert str(tmp_path.parent) not in json.dumps(records)
+
+
+SLOW_TO_STOP = """
+import signal, sys, time
+from experiments.sweeps import workers
+from mek.cli.running import exit_status
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores it
+workers.train_apart = lambda *_: (print("started", flush=True), time.sleep(20))
+sys.exit(exit_status(lambda: list(workers.run_here(["run"], None, 1))))
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
+def test_a_second_ctrl_c_ends_a_stopping_sweep_quietly():
+    pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-c", SLOW_TO_STOP], cwd=ROOT, **pipes) as process:
+        assert process.stdout.readline() == b"started\n"
+        process.send_signal(signal.SIGINT)
+        assert process.stderr.readline() == b"error: interrupted.\n"
+        process.send_signal(signal.SIGINT)
+        assert (process.stderr.read(), process.wait()) == (b"", -signal.SIGINT)
 
 
 def test_failures_do_not_stop_the_rest(toy, sweep_flags, tmp_path, runs_made, capsys):
