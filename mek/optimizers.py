@@ -18,7 +18,7 @@ if keras.backend.backend() == "tensorflow":
 
 
 class _Lazy:
-    """Sends each update to one fused TensorFlow kernel, dense or sparse."""
+    """On TensorFlow, updates only a sparse gradient's rows, and may fuse a dense update."""
 
     def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
         if keras.backend.backend() != "tensorflow" or not self._has_kernels():
@@ -58,7 +58,7 @@ class _Lazy:
         return True
 
     def _update_all(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
-        raise NotImplementedError
+        super().update_step(gradient, variable, learning_rate)  # type: ignore[misc]
 
     def _update_rows(self, gradient: Any, rows: Any, variable: Any, learning_rate: Any) -> None:
         raise NotImplementedError
@@ -93,17 +93,14 @@ class LazySGD(_Lazy, keras.optimizers.SGD):
     def _has_kernels(self) -> bool:
         return self.momentum != 0  # without momentum, the stock update is already sparse
 
-    def _arguments(self, variable: Any) -> dict[str, Any]:
-        return {
-            "var": variable.handle,
-            "accum": self._slot(self.momentums, variable).handle,
-            "momentum": tf.cast(self.momentum, variable.dtype),
-            "use_nesterov": self.nesterov,
-        }
-
     def _update_all(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
         tf.raw_ops.ResourceApplyKerasMomentum(
-            grad=gradient, lr=learning_rate, **self._arguments(variable)
+            var=variable.handle,
+            accum=self._slot(self.momentums, variable).handle,
+            lr=learning_rate,
+            grad=gradient,
+            momentum=tf.cast(self.momentum, variable.dtype),
+            use_nesterov=self.nesterov,
         )
 
     def _update_rows(self, gradient: Any, rows: Any, variable: Any, learning_rate: Any) -> None:
@@ -157,9 +154,6 @@ class LazyAdam(_Lazy, keras.optimizers.Adam):
 class LazyAdadelta(_Lazy, keras.optimizers.Adadelta):
     """`keras.optimizers.Adadelta`, with its arguments, leaving unused rows alone."""
 
-    def _update_all(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
-        keras.optimizers.Adadelta.update_step(self, gradient, variable, learning_rate)
-
     def _update_rows(self, gradient: Any, rows: Any, variable: Any, learning_rate: Any) -> None:
         past_changes = self._slot(self._accumulated_delta_vars, variable)
         square = _blend(self._slot(self._accumulated_grads, variable), rows, gradient**2, self.rho)
@@ -172,9 +166,6 @@ class LazyAdadelta(_Lazy, keras.optimizers.Adadelta):
 @keras.saving.register_keras_serializable(package="mek")
 class LazyAdagrad(_Lazy, keras.optimizers.Adagrad):
     """`keras.optimizers.Adagrad`, with its arguments, spending no time on unused rows."""
-
-    def _update_all(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
-        keras.optimizers.Adagrad.update_step(self, gradient, variable, learning_rate)
 
     def _update_rows(self, gradient: Any, rows: Any, variable: Any, learning_rate: Any) -> None:
         squares = self._slot(self._accumulators, variable)
