@@ -120,8 +120,7 @@ def _read_scale(path: Path) -> float:
 def _read_arrays(path: Path) -> Tensors:
     try:
         with zipfile.ZipFile(path) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        limits.require_unpacked_size(path, unpacked, path.stat().st_size)
+            limits.require_modest_zip(path, archive)
         with np.load(path, allow_pickle=False) as arrays:
             return dict(arrays)
     except (FileNotFoundError, ValueError, EOFError, MemoryError, zipfile.BadZipFile) as error:

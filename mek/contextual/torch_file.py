@@ -36,8 +36,7 @@ def read_state_dict(path: Path) -> Tensors:
 
 def _read_archive(path: Path, file: IO[bytes]) -> tuple[dict[str, Record], dict[str, bytes]]:
     with zipfile.ZipFile(file) as archive:
-        unpacked = sum(member.file_size for member in archive.infolist())
-        limits.require_unpacked_size(path, unpacked, path.stat().st_size)
+        limits.require_modest_zip(path, archive)
         root = archive.namelist()[0].partition("/")[0]
         with archive.open(f"{root}/data.pkl") as member:
             entries = _entries(read_pickle(member))

@@ -1,6 +1,8 @@
 """How large a source of vectors may be. Each limit is far above that of any published file."""
 
 import os
+import zipfile
+from pathlib import Path
 
 import numpy as np
 
@@ -45,6 +47,12 @@ def require_unpacked_size(source: _Source, unpacked: int, packed: int) -> None:
         raise _too_large(source, f"{UNPACKED_BYTES >> 30} GB")
     if unpacked > UNPACKED_FREELY + UNPACKED_RATIO * packed:
         raise _too_large(source, f"{UNPACKED_RATIO} times its size")
+
+
+def require_modest_zip(path: Path, archive: zipfile.ZipFile) -> None:
+    """Checks the sizes that an archive states for all its files together."""
+    unpacked = sum(member.file_size for member in archive.infolist())
+    require_unpacked_size(path, unpacked, path.stat().st_size)
 
 
 def require_modest_json(source: _Source, text: bytes) -> None:
