@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from mek.analysis.overlap import NEIGHBORS, count_words, mean_jaccard
+from mek.analysis.overlap import NEIGHBORS, count_words, mean_jaccard, unit
 from mek.errors import MekError
 from mek.vectors.alignment import Lookup
 from mek.vectors.table import Table
@@ -44,8 +44,7 @@ def diversity(
 
 def unit_rows(table: Table, words: Sequence[str]) -> np.ndarray:
     """Returns each word's row at length 1, or zeros."""
-    rows = table.lookup(Lookup(table).keys(words))
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30)
+    return unit(table.lookup(Lookup(table).keys(words)))
 
 
 def shared_rows(blocks: Sequence[np.ndarray]) -> list[np.ndarray]:
@@ -59,9 +58,9 @@ def unexplained(first: np.ndarray, second: np.ndarray) -> float:
     first, second = (rows - rows[~held].mean(axis=0) for rows in (first, second))
     strengths, axes = np.linalg.eigh((first[~held].T @ first[~held]).astype(np.float64))
     moments, turned = axes.T @ (first[~held].T @ second[~held]), first[held] @ axes
-    total, unit = np.square(second[held]).sum(), max(strengths.mean(), 1e-30)
+    total, scale = np.square(second[held]).sum(), max(strengths.mean(), 1e-30)
     errors = (
-        np.square(second[held] - turned / (strengths + penalty * unit) @ moments).sum()
+        np.square(second[held] - turned / (strengths + penalty * scale) @ moments).sum()
         for penalty in _PENALTIES
     )
     return float(min(total, *errors) / total) if total else 0.0

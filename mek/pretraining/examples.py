@@ -11,6 +11,7 @@ from mek.runtime.batching import cut_batches
 from mek.text.vocabulary import Vocabulary
 from mek.vectors.alignment import Lookup
 
+_MOST_HELD_OUT = 500
 _SCORED_AT_ONCE = 512  # tokens, each of which gets a score for every word
 
 
@@ -74,7 +75,8 @@ class ParallelPart(Part):
         return {"vectors": rows[places.reshape(ids.shape)], "mask": ids > 0}
 
 
-def hold_out(count: int, seed: int, most: int = 500) -> tuple[np.ndarray, np.ndarray]:
+def hold_out(count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Returns the places of the sentences to train on, and of a few for dev."""
-    dev = np.random.default_rng(seed).choice(count, min(most, max(1, count // 10)), replace=False)
+    size = min(_MOST_HELD_OUT, max(1, count // 10))
+    dev = np.random.default_rng(seed).choice(count, size, replace=False)
     return np.delete(np.arange(count), dev), np.sort(dev)

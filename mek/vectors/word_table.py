@@ -23,7 +23,7 @@ class WordTable(Table):
     covers_every_word = False
 
     def contains(self, words: Sequence[str]) -> np.ndarray:
-        return self._index.find(words) >= 0
+        return self.lists(words)
 
     def lookup(self, words: Sequence[str]) -> np.ndarray:
         return self.lookup_and_tell(words)[0]
