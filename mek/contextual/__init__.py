@@ -1,1 +1,1 @@
-"""The files of contextual encoders, and their cached vectors. Nothing here imports Keras."""
+"""The files of contextual encoders. Nothing here imports Keras."""

@@ -211,9 +211,7 @@ def _packed(parts: Scores) -> Tensor:
 def _unpacked(output: Tensor) -> Chain:
     states = output.shape[2]
     scores = output[:, states:]
-    moves = ops.sum(
-        output[:1, :states], axis=0
-    )  # the first sentence's copy, if there is a sentence
+    moves = ops.sum(output[:1, :states], axis=0)  # the first sentence's copy, if there is one
     return Chain(scores, ops.reshape(moves, (states, states)), scores[:, :, 0] < FORBIDDEN / 2)
 
 
