@@ -7,10 +7,10 @@ first need `python -m experiments.pretrain`. notebooks/contextual.ipynb shows th
 """
 
 import sys
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from experiments import stand_ins, sweep
+from experiments import stand_ins
+from experiments.studies import Trial, run_studies
 from experiments.sweeps.records import RESULTS
 
 RECORDS = RESULTS / "contextual"
@@ -18,27 +18,6 @@ RECORDS = RESULTS / "contextual"
 GLOVE, EXPLOSION, CRAWL = map(str, (stand_ins.GLOVE, stand_ins.EXPLOSION, stand_ins.CRAWL))
 ELMO, COVE = f"elmo:{stand_ins.ELMO}", f"cove:{stand_ins.COVE}"
 BERT = "transformer:google-bert/bert-base-cased"
-
-
-class Trial(NamedTuple):
-    """One cell of a study's table."""
-
-    row: str
-    column: str
-    data: str
-    embeddings: tuple[str, ...]
-    overrides: Mapping[str, Any]
-    recipe: str = "fast"
-    dev_only: bool = False
-
-    def flags(self) -> list[str]:
-        chosen = {"data": self.data, "embeddings": self.embeddings, **self.overrides}
-        chosen |= {"recipe": self.recipe, "dev_only": self.dev_only}
-        return [f"--{name}={_as_flag(value)}" for name, value in chosen.items()]
-
-
-def _as_flag(value: Any) -> str:
-    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 
 _CLASSIFIED: dict[str, tuple[str, dict[str, Any]]] = {
@@ -56,7 +35,7 @@ _INPUTS: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {
     "+ CoVe": ((CRAWL, COVE), {}),
     "+ ELMo": ((CRAWL, ELMO), {}),
 }
-_MIXES: dict[str, dict[str, Any]] = {
+MIXES: dict[str, dict[str, Any]] = {
     "Last layer": {"mix": ["last"]},
     "All, λ=1": {"mix_penalty": 1.0},
     "All, λ=0.001": {},
@@ -93,7 +72,7 @@ STUDIES: dict[str, list[Trial]] = {
     ],
     "mixing": [
         _mixing("Baseline", (GLOVE,)),
-        *(_mixing(column, (GLOVE, ELMO), more) for column, more in _MIXES.items()),
+        *(_mixing(column, (GLOVE, ELMO), more) for column, more in MIXES.items()),
     ],
     "shares": [
         Trial(f"{share:.0%}", column, "conll2003", embeddings, {"train_share": share})
@@ -103,15 +82,5 @@ STUDIES: dict[str, list[Trial]] = {
 }
 
 
-def main(arguments: Sequence[str]) -> int:
-    flags = [one for one in arguments if one.startswith("-")]
-    names = [one for one in arguments if one not in flags]
-    if not names or set(names) - set(STUDIES):
-        sys.exit(__doc__)
-    common = ["--seeds=1", f"--results={RECORDS}"]
-    trials = [trial for name in names for trial in STUDIES[name]]
-    return max(sweep.main([*common, *trial.flags(), *flags]) for trial in trials)
-
-
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(run_studies(STUDIES, RECORDS, sys.argv[1:], str(__doc__)))

@@ -1,6 +1,5 @@
 """Turns the records of `experiments.contextual` into tables and plots."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,20 +7,13 @@ import pandas as pd
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 
-from experiments.contextual import GLOVE, RECORDS, STUDIES, Trial
+from experiments.contextual import GLOVE, RECORDS, STUDIES
 from experiments.reports.scores import our_scores
-from experiments.sweeps.embeddings import short_name
-from experiments.sweeps.records import Record, read_records
+from experiments.reports.trials import records_of, trial_scores
 
 
 def study_scores(*studies: str, split: str = "test", folder: Path = RECORDS) -> pd.DataFrame:
-    """Returns each trial's mean score over its seeds, and NaN for one that has no record."""
-    trials = [trial for study in studies for trial in STUDIES[study]]
-    rows: dict[str, dict[str, float]] = {trial.row: {} for trial in trials}
-    for trial in trials:
-        found = [one["scores"][split][one["metric"]] for one in _records_of(trial, folder)]
-        rows[trial.row][trial.column] = 100 * pd.Series(found, dtype=float).mean()
-    return pd.DataFrame.from_dict(rows, orient="index")
+    return trial_scores([trial for study in studies for trial in STUDIES[study]], split, folder)
 
 
 def static_f1(*embeddings: str) -> float:
@@ -43,7 +35,7 @@ def mix_shares(*studies: str, folder: Path = RECORDS) -> dict[str, list[float]]:
         f"{trial.row}, {trial.column} ({mix['placement']})": mix["shares"]
         for study in studies
         for trial in STUDIES[study]
-        for record in _records_of(trial, folder)
+        for record in records_of(trial, folder)
         for mix in record.get("mixes", ())
         if len(mix["shares"]) > 1
     }
@@ -81,10 +73,3 @@ def plot_probes(encoders: list[dict[str, Any]]) -> Figure:
         axes.set(title=title, xlabel="Layer", ylabel="Accuracy")
     panels[0].legend()
     return figure
-
-
-def _records_of(trial: Trial, folder: Path) -> Iterator[Record]:
-    wanted = (trial.data, list(map(short_name, trial.embeddings)), trial.recipe, trial.overrides)
-    for record in read_records(folder):
-        if tuple(record[name] for name in ("data", "embeddings", "recipe", "overrides")) == wanted:
-            yield record

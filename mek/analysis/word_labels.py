@@ -7,7 +7,9 @@ from typing import Self
 
 import numpy as np
 
+from mek.errors import MekError
 from mek.text.corpus import Corpus, Example
+from mek.text.examples import ZOO_TASKS
 from mek.text.shapes import word_shape
 from mek.text.tokenizer import Tokenizer
 
@@ -37,6 +39,11 @@ class WordLabels:
 
     @classmethod
     def of(cls, corpus: Corpus) -> Self:
+        if corpus.task in ZOO_TASKS:
+            raise MekError(
+                f"mek chooses tables by how they tell words' tags or classes, which {corpus.task} "
+                "lacks. Name the tables in --embeddings."
+            )
         counts: Counter[str] = Counter()
         pairs: defaultdict[Target, Counter[str]] = defaultdict(Counter)
         tokenizer = Tokenizer()

@@ -56,17 +56,33 @@ def _print_scores(scores: dict[str, Any]) -> None:
     names = ("accuracy", *_MEASURES, "micro_f1", "exact_match")
     overall = [name for name in names if scores.get(name) is not None]
     shown = "  ".join(f"{name}: {_percent(scores[name])}" for name in overall)
-    print(f"examples: {scores['examples']:,}  {shown}\n")
-    print_table(
-        ("label", *_MEASURES, "support"),
-        [
-            (label, *(_percent(row[name]) for name in _MEASURES), f"{row['support']:,}")
-            for label, row in scores["per_label"].items()
-        ],
-    )
-    if scores["confusion"]:
+    print(f"examples: {scores['examples']:,}  {shown}")
+    if "predicates" in scores:
+        print(f"finding the predicates: f1: {_percent(scores['predicates']['f1'])}")
+    if "muc" in scores:
+        _print_coreference(scores)
+    if "per_label" in scores:
+        print()
+        rows = scores["per_label"].items()
+        print_table(
+            ("label", *_MEASURES, "support"),
+            [(label, *_measures(row), f"{row['support']:,}") for label, row in rows],
+        )
+    if scores.get("confusion"):
         print()
         _print_confusion(scores["confusion"])
+
+
+def _print_coreference(scores: dict[str, Any]) -> None:
+    print()
+    titles = {"muc": "MUC", "b_cubed": "B³", "ceaf": "CEAF-φ4"}
+    print_table(("", *_MEASURES), [(titles[name], *_measures(scores[name])) for name in titles])
+    if linked := scores.get("without_singletons"):
+        print(f"\nwithout singletons: f1: {_percent(linked['f1'])}")
+
+
+def _measures(row: dict[str, float]) -> list[str]:
+    return [_percent(row[name]) for name in _MEASURES]
 
 
 def _print_confusion(confusion: dict[str, dict[str, int]]) -> None:

@@ -16,7 +16,8 @@ from mek.cli.console import ConsoleReporter, print_json, print_table, printable
 from mek.cli.flags import define_settings, define_table_flags, given_settings, required
 from mek.errors import MekError
 from mek.runtime.evaluation import pass_on_warnings
-from mek.text.corpus import TASKS, ReadOptions, read_corpus
+from mek.text.corpus import ReadOptions, read_corpus
+from mek.text.examples import ONE_TEXT_TASKS
 from mek.vectors.sources import sources_at_hand
 
 _COMBINATIONS_SHOWN = 8
@@ -25,7 +26,11 @@ _COMBINATIONS_SHOWN = 8
 def define_flags(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_string("train", None, "The labelled file to choose for.", flag_values=flags)
     absl_flags.DEFINE_enum(
-        "task", None, TASKS, "What the file is for, if the guess is wrong.", flag_values=flags
+        "task",
+        None,
+        ONE_TEXT_TASKS,
+        "What the file is for, if the guess is wrong.",
+        flag_values=flags,
     )
     define_table_flags(flags)
     define_settings(Budget, flags)

@@ -9,6 +9,9 @@ COLOURS = ("#ffd9a0", "#b5e3f7", "#c4ecb8", "#f7c6dc", "#dccdf7", "#f5ee9e", "#b
 _BOX = "white-space:pre-wrap;overflow-wrap:anywhere;line-height:2.2;margin:.4em 0"
 _MARK = "color:#111;padding:.2em .35em;border-radius:.3em;unicode-bidi:isolate"
 _NOTE = "font-size:.72em;font-weight:600;margin-inline-start:.5em"
+_LONG_TEXT = 300  # characters; a longer text is not repeated whole for each of its predicates
+
+Labelled = tuple[str, Mapping[str, Any]]
 
 
 class Piece(NamedTuple):
@@ -20,17 +23,40 @@ class Piece(NamedTuple):
 
 
 def pieces(result: Mapping[str, Any]) -> Iterator[Piece]:
-    """Cuts a text at its entities, or at its plain tags. Its classes follow, with no text."""
-    text, at = result["text"], 0
-    tagged = (token for token in result.get("tokens", ()) if token["tag"] != "O")
-    for span in result.get("entities") or tagged:
-        yield Piece(text[at : span["start"]])
-        yield _marked(span["text"], span.get("label") or span["tag"], span["confidence"])
-        at = span["end"]
-    yield Piece(text[at:])
+    """Cuts a text at whatever was found in it. Its classes follow, with no text."""
+    if "hypothesis" in result:
+        yield Piece(f"{result['premise']} → {result['hypothesis']}")
+    elif "answer" in result:
+        yield Piece(f"{result['question']}\n")
+        yield from _cut(result["passage"], [("answer", one) for one in [result["answer"]] if one])
+    elif result.get("frames"):
+        for number, frame in enumerate(result["frames"]):
+            spans = [("V", frame["predicate"]), *((one["label"], one) for one in frame["roles"])]
+            yield Piece("\n" * bool(number))
+            yield from _cut(result["text"], spans, only_near=len(result["text"]) > _LONG_TEXT)
+    else:
+        yield from _cut(result["text"], _spans(result))
     for label in result.get("labels", [result["label"]]) if "scores" in result else ():
         yield Piece("  ")
         yield _marked("", label, result["scores"][label])
+
+
+def _spans(result: Mapping[str, Any]) -> list[Labelled]:
+    if clusters := result.get("clusters"):
+        return [(f"#{at}", one) for at, cluster in enumerate(clusters, 1) for one in cluster]
+    tagged = (token for token in result.get("tokens", ()) if token["tag"] != "O")
+    return [(one.get("label") or one["tag"], one) for one in result.get("entities") or tagged]
+
+
+def _cut(text: str, spans: list[Labelled], only_near: bool = False) -> Iterator[Piece]:
+    """A span that holds others is marked only from the end of the last of them."""
+    spans = sorted(spans, key=lambda pair: (pair[1]["end"], -pair[1]["start"]))
+    at = min(span["start"] for _, span in spans) if only_near else 0
+    for label, span in spans:
+        yield Piece(text[at : (start := max(at, span["start"]))])
+        yield _marked(text[start : span["end"]], label, span.get("confidence"))
+        at = span["end"]
+    yield Piece("" if only_near else text[at:])
 
 
 def to_html(result: Mapping[str, Any]) -> str:
@@ -46,6 +72,6 @@ def to_html(result: Mapping[str, Any]) -> str:
     return f"{box}{''.join(parts)}</div>".encode(errors="replace").decode()
 
 
-def _marked(text: str, label: str, confidence: float) -> Piece:
+def _marked(text: str, label: str, confidence: float | None) -> Piece:
     colour = COLOURS[sum(map(ord, label)) % len(COLOURS)]  # PER, ORG, LOC and MISC all differ
-    return Piece(text, f"{label} {confidence:.0%}", colour)
+    return Piece(text, label if confidence is None else f"{label} {confidence:.0%}", colour)

@@ -19,7 +19,9 @@ class Result(dict[str, Any]):
             raise AttributeError(f"this result has no {name!r}, only {', '.join(self)}") from None
 
     def _repr_html_(self) -> str | None:
-        is_of_a_text = "tokens" in self or "scores" in self
+        is_of_a_text = not self.keys().isdisjoint(
+            {"tokens", "scores", "answer", "frames", "clusters"}
+        )
         return to_html(self) if is_of_a_text else None
 
 

@@ -20,14 +20,17 @@ from mek.runtime.results import Result
 from mek.serving.batcher import Batcher, BusyError
 from mek.serving.limits import Limits
 from mek.serving.page import POLICY, render_page
+from mek.zoo.model import ZooModel
 
 _MOST_TAGGINGS = 20
 
 
 class Texts(pydantic.BaseModel, strict=True, extra="forbid"):
-    """Each text is a string or a list of tokens. The rest is as for `model.predict`."""
+    """All as for `model.predict`: a text is a string, a list of tokens, or a zoo model's object."""
 
-    texts: list[str | list[str] | list[list[str]]] = pydantic.Field(examples=[["Ana left Rome."]])
+    texts: list[str | list[str] | list[list[str]] | dict[str, Any]] = pydantic.Field(
+        examples=[["Ana left Rome."]]
+    )
     tokenized: bool = False
     n_best: int | None = pydantic.Field(None, ge=1, le=_MOST_TAGGINGS)
     context: bool = False
@@ -97,16 +100,25 @@ def make_app(model: Model, limits: Limits) -> FastAPI:
     @app.api_route("/", methods=["GET", "POST"], include_in_schema=False)
     async def page(request: Request) -> Response:
         text, results, error, status = "", [], "", 200
+        parts = list(model.codec.names) if isinstance(model, ZooModel) else ["text"]
         try:
             form = (await _read_body(request, limits.max_bytes)).decode(errors="replace")
             text = "".join(urllib.parse.parse_qs(form).get("text", ()))
-            results = await answer([line for line in text.splitlines() if line.strip()], len(form))
+            results = await answer(_typed(text, len(parts)), len(form))
         except _Refusal as refusal:
             error, status = str(refusal), refusal.status
-        content = render_page(model.task, text, results, error)
+        content = render_page(model.task, parts, text, results, error)
         return HTMLResponse(content, status, {"Content-Security-Policy": POLICY})
 
     return app
+
+
+def _typed(text: str, parts: int) -> list[Any]:
+    """Takes each line for a text, or each two for a pair."""
+    lines = [line for line in text.splitlines() if line.strip()]
+    if len(lines) % parts:
+        raise _Refusal(422, "the last line has no partner. Type two lines for each input.")
+    return lines if parts == 1 else list(zip(lines[::2], lines[1::2], strict=True))
 
 
 async def _read_body(request: Request, most: int) -> bytes:

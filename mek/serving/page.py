@@ -18,10 +18,15 @@ footer { margin-top: 2rem; font-size: .85em }
 """
 
 
-def render_page(task: str, text: str = "", results: Sequence[Result] = (), error: str = "") -> str:
+def render_page(
+    task: str, parts: Sequence[str], text: str = "", results: Sequence[Result] = (), error: str = ""
+) -> str:
     shown = "".join(map(to_html, results))
     if results and "<mark" not in shown:
         shown += "<p><em>Nothing was found.</em></p>"
+    prompt = "Type some text. Each line gets its own result."
+    if len(parts) > 1:
+        prompt = f"Type the {parts[0]} on one line, and the {parts[1]} on the next."
     # A browser drops the line break that follows <textarea>, and so keeps one in the text.
     return f"""<!doctype html>
 <html lang="en">
@@ -32,7 +37,7 @@ def render_page(task: str, text: str = "", results: Sequence[Result] = (), error
 <style>{_STYLE}</style>
 <h1>mek {task}</h1>
 <form method="post">
-<label for="text">Type some text. Each line gets its own result.</label>
+<label for="text">{prompt}</label>
 <textarea id="text" name="text" rows="5" dir="auto" autofocus required>
 {html.escape(text)}</textarea>
 <button>Predict</button>

@@ -11,8 +11,9 @@ from mek.settings import setting
 from mek.text.schemes import SCHEMES, canonical_scheme
 from mek.text.tokenizer import Tokenizer
 
+ONE_TEXT_TASKS = ("tagger", "classifier", "joint")
 ZOO_TASKS = ("entailment", "qa", "srl", "coref")
-TASKS = ("tagger", "classifier", "joint", *ZOO_TASKS)
+TASKS = (*ONE_TEXT_TASKS, *ZOO_TASKS)
 FORMAT_NAMES = (
     "conll", "conllu", "conll2012", "aligned", "jsonl", "records", "csv", "tsv", "lines",
     "fasttext",

@@ -6,20 +6,19 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from mek.errors import MekError, MekWarning
-from mek.text.examples import ZOO_TASKS
+from mek.text.examples import ONE_TEXT_TASKS, ZOO_TASKS
 from mek.training import zoo_recipes
 from mek.training.settings import Settings
 from mek.training.workload import Workload
 from mek.vectors.hub import PREFIX as HUB_PREFIX
 
-_OF_ONE_TEXT = ("tagger", "classifier", "joint")
 _ONLY_FOR = {
     ("filter_widths", "filters", "clean"): ("classifier",),
     ("max_tokens",): ("classifier", "entailment"),
     ("class_weights",): ("classifier", "joint"),
     ("dense_units",): ("classifier", "joint", "coref"),
-    ("layers",): (*_OF_ONE_TEXT, "srl"),
-    ("lstm_range", "precompute", "context"): _OF_ONE_TEXT,
+    ("layers",): (*ONE_TEXT_TASKS, "srl"),
+    ("lstm_range", "precompute", "context"): ONE_TEXT_TASKS,
     ("marker_dim",): ("entailment", "qa", "srl"),
     ("window",): ("qa", "srl", "coref"),
     ("longest_span",): ("qa", "coref"),

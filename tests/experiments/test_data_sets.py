@@ -20,7 +20,8 @@ from tests.text.test_conll2012 import document
 def test_the_defaults_are_the_papers_largest_row(name):
     data_set = DATA_SETS[name]
     rows = published.TABLE_1.get(name.removesuffix("_sentences"))
-    assert tuple(data_set.embeddings) == (rows[-1].embeddings if rows else (published.G840B,))
+    usual = ("glove-6b-100" if data_set.task == "srl" else published.G840B,)
+    assert tuple(data_set.embeddings) == (rows[-1].embeddings if rows else usual)
     assert set(data_set.embeddings) <= set(SETS)
     check_choices("paper", data_set.task, {**data_set.settings, **data_set.paper_settings})
     ReadOptions(**data_set.reading)

@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import mek.layers
 from mek.layers.biattention import FourPools
 from mek.layers.fused_lstm import FusedLSTM
+from mek.layers.highway_lstm import HighwayLSTM
 from mek.layers.pooling import Pooling
 from mek.layers.trait_embedding import TraitEmbedding
 from mek.layers.word_convolution import WordConvolution
@@ -64,6 +65,7 @@ CASES = {
     "BiLSTM": Case(lambda **k: mek.layers.BiLSTM(3, **k), FEATURES, (2, 4, 6), 6),
     "CRF": Case(lambda **k: mek.layers.CRF(3, **k), FEATURES, (2, 8, 4), 5, False),
     "FusedLSTM": Case(lambda **k: FusedLSTM(3, backwards=True, **k), FEATURES, (2, 4, 3), 3),
+    "HighwayLSTM": Case(lambda **k: HighwayLSTM(3, True, **k), FEATURES, (2, 4, 3), 4),
     "WordConvolution": Case(lambda **k: WordConvolution((2, 5), 3, **k), FEATURES, (2, 4, 6), 4),
     "Pooling": Case(lambda **k: Pooling("last", **k), FEATURES, (2, 5), 0, False),
     "FourPools": Case(FourPools, FEATURES, (2, 20), 1, False),

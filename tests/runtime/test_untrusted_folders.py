@@ -54,7 +54,7 @@ def test_a_pickle_among_the_arrays_is_not_run(folder, name):
     ],
 )
 def test_a_keras_model_may_hold_only_what_mek_saves(folder, old, new):
-    from mek.training.keras_file import load_keras_model
+    from mek.models.keras_file import load_keras_model
 
     with zipfile.ZipFile(io.BytesIO((folder / "model.keras").read_bytes())) as before:
         with zipfile.ZipFile(folder / "model.keras", "w") as after:
@@ -62,7 +62,7 @@ def test_a_keras_model_may_hold_only_what_mek_saves(folder, old, new):
                 after.writestr(name, before.read(name).replace(old.encode(), new.encode()))
         assert old.encode() in before.read("config.json")
     with pytest.raises(MekError, match="model.keras: holds .* could run code"):
-        load_keras_model(folder)
+        load_keras_model(folder / "model.keras")
 
 
 def test_bombs_are_refused_under_a_cap_on_memory(folder, tagger, run_python):

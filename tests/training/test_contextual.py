@@ -7,10 +7,10 @@ from numpy.testing import assert_allclose
 
 import mek
 from mek.cli.main import main
+from mek.models.keras_file import load_keras_model
 from mek.runtime import folder as files
 from mek.runtime.features import Features
 from mek.training.batches import Examples
-from mek.training.keras_file import load_keras_model
 
 TEXTS = [["Ana", "loves", "Rome", "."], ["Oslo", "hates", "Omar"], ["Ken"]]
 FEW = {"epochs": 2, "units": 4}
@@ -22,7 +22,7 @@ def keras_outputs(model, texts):
     examples = Examples(texts, Features.open(model.folder, manifest["features"]).vocabulary, None)
     sources = mek.loading.open_encoders(model.folder, manifest)
     examples.read_with([mek.encoders.cache.CachedEncoder(*source) for source in sources])
-    return load_keras_model(model.folder)(examples.inputs(np.arange(len(texts))))
+    return load_keras_model(model.folder / "model.keras")(examples.inputs(np.arange(len(texts))))
 
 
 def assert_classifies_as_keras(model):

@@ -77,7 +77,9 @@ def score_clusters(gold: Sequence[Clusters], predicted: Sequence[Clusters]) -> d
     for name, (measure, size) in measures.items():
         right, whole = [0.0, 0.0], [0, 0]
         for sides in documents:
-            for at, (share, side) in enumerate(zip(measure(*sides), sides, strict=False)):
+            is_apart = set().union(*sides[0]).isdisjoint(set().union(*sides[1]))
+            shares = (0, 0) if is_apart else measure(*sides)[:2]  # scorch would divide by zero
+            for at, (share, side) in enumerate(zip(shares, sides, strict=True)):
                 right[at] += float(share) * size(side)
                 whole[at] += size(side)
         recall, precision = (part / max(total, 1) for part, total in zip(right, whole, strict=True))

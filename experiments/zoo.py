@@ -1,0 +1,39 @@
+"""Trains entailment, question answering, semantic roles and coreference on four sets of vectors.
+
+    python -m experiments.zoo STUDY ... [flags of experiments.sweep]
+
+The studies are snli, biattentive, squad, srl, coref and mixing. They need
+`python -m experiments.pretrain elmo cove`. notebooks/zoo.ipynb shows the results.
+"""
+
+import sys
+from typing import Any
+
+from experiments.contextual import COVE, CRAWL, ELMO, EXPLOSION, GLOVE, MIXES
+from experiments.studies import Trial, run_studies
+from experiments.sweeps.records import RESULTS
+
+RECORDS = RESULTS / "zoo"
+
+ROWS = {"snli": "SNLI", "squad": "SQuAD", "srl": "Roles", "coref": "Coreference"}
+_INPUTS = {
+    "One table": (CRAWL,),
+    "Three tables": (CRAWL, GLOVE, EXPLOSION),
+    "+ CoVe": (CRAWL, COVE),
+    "+ ELMo": (CRAWL, ELMO),
+}
+
+
+def _on_each_input(row: str, data: str, **overrides: Any) -> list[Trial]:
+    return [Trial(row, column, data, tables, overrides) for column, tables in _INPUTS.items()]
+
+
+STUDIES = {data: _on_each_input(row, data) for data, row in ROWS.items()}
+STUDIES["biattentive"] = _on_each_input("SNLI, biattentive", "snli", encoder="bcn", units=64)
+STUDIES["mixing"] = [
+    Trial(ROWS["srl"], "Baseline", "srl", (CRAWL,), {}),
+    *(Trial(ROWS["srl"], column, "srl", (CRAWL, ELMO), more) for column, more in MIXES.items()),
+]
+
+if __name__ == "__main__":
+    sys.exit(run_studies(STUDIES, RECORDS, sys.argv[1:], str(__doc__)))
