@@ -3,6 +3,7 @@ import hashlib
 import io
 import json
 import tarfile
+import zipfile
 
 import pytest
 
@@ -14,6 +15,7 @@ from mek.text import ReadOptions, read_corpus
 from mek.training.recipes import check_choices
 from mek.vectors.named import SETS
 from tests.text.test_conll2012 import document
+from tests.zoo import toy_files
 
 
 @pytest.mark.parametrize("name", DATA_SETS)
@@ -115,3 +117,39 @@ def test_a_launcher_runs_the_papers_recipe_under_the_users_flags(toy, tmp_path, 
     assert json.loads(done.stdout)["test"]["examples"] == 30, done.stderr
     settings = json.loads((tmp_path / "mek.json").read_bytes())["training"]["settings"]
     assert (settings["optimizer"], settings["units"], settings["epochs"]) == ("sgd", 100, 1)
+
+
+def test_snli_is_unpacked_from_the_official_archive(tmp_path):
+    (tmp_path / "snli").mkdir()
+    with zipfile.ZipFile(tmp_path / "snli/snli_1.0.zip", "w") as archive:
+        archive.writestr("snli_1.0/snli_1.0_dev.jsonl", toy_files.pairs())
+    assert len(read_corpus(DATA_SETS["snli"].file("dev", tmp_path), "entailment").examples) == 20
+
+
+def test_roles_split_the_dev_documents_unless_there_is_a_training_file(tmp_path):
+    (folder := tmp_path / "up-ewt").mkdir()
+    documents = "".join(f"# newdoc\n{one}\n\n" for one in toy_files.head_roles().split("\n\n")[:-1])
+    (folder / "en_ewt-up-dev.conllu").write_text(documents, encoding="utf-8")
+    with pytest.warns(MekWarning, match="the dev set is split"):
+        parts = [DATA_SETS["srl"].file(split, tmp_path) for split in ("train", "dev")]
+    training, dev = ({one.texts[0] for one in read_corpus(p, "srl").examples} for p in parts)
+    assert (len(training), len(dev), len(training | dev)) == (18, 2, 20)
+    (folder / "en_ewt-up-train.conllu").touch()
+    assert DATA_SETS["srl"].file("dev", tmp_path) == folder / "en_ewt-up-dev.conllu"
+
+
+def test_documents_are_split_whole_and_an_error_names_their_own_file(tmp_path):
+    folders = [tmp_path / "litbank/coref/conll", tmp_path / "ontonotes/train/english/pt/nt/40"]
+    for folder in folders:
+        folder.mkdir(parents=True)
+        for at, text in enumerate(toy_files.conll2012().split("#end document\n")[:-1]):
+            name = f"{at:02}.conll" if folder is folders[0] else f"{at:02}.v4_gold_conll"
+            (folder / name).write_text(text, encoding="utf-8")
+    test = read_corpus(DATA_SETS["coref"].file("test", tmp_path), "coref")
+    assert [one.name for one in test.examples] == ["(toy/9); part 000", "(toy/19); part 000"]
+    assert (
+        len(read_corpus(DATA_SETS["ontonotes_srl"].file("train", tmp_path), "srl").examples) == 40
+    )
+    (folders[0] / "00.conll").write_text("d 0 0 Ana (1\n", encoding="utf-8")
+    with pytest.raises(MekError, match=r"00\.conll, line 1: the mention \(1 "):
+        DATA_SETS["coref"].file("train", tmp_path)

@@ -20,6 +20,12 @@ from mek.reporting import Reporter
 
 STORED = Path(__file__).with_name("stored")
 TEXTS = ["Ana loves Rome.", "Zürich hates Ida Silva and cats", ""]
+ZOO_INPUTS = {
+    "entailment": [TEXTS[:2]],
+    "qa": [["Who hates?", TEXTS[1]]],
+    "srl": [TEXTS[0], {"text": TEXTS[1], "predicates": ["hates"]}],
+    "coref": ["Omar Silva hates Rome. Omar hates."],
+}
 RUN = {"units": 3, "epochs": 3, "learning_rate": 0.1, "character_filters": 0}
 
 _PEOPLE, _PLACES = ["Ana", "Omar", "Zoë"], ["Rome", "Zürich", "東京"]
@@ -42,6 +48,24 @@ def answers(folder):
     model.train_on_batch(_IDS, _TAGS)  # so the optimiser's moments count too
     found["scores"] = model.test_on_batch(_IDS, _TAGS, return_dict=True)
     return json.loads(json.dumps(found, default=float))
+
+
+def zoo_answers(folder):
+    return {task: mek.load(folder / task).predict(given) for task, given in ZOO_INPUTS.items()}
+
+
+def write_zoo(folder, table):
+    from tests.zoo import toy_files
+
+    small = {"units": 3, "epochs": 25, "learning_rate": 0.05, "batch_size": 5, "dropout": 0}
+    small |= {"embeddings": [table], "output_dropout": 0, "character_filters": 0}
+    own = {"srl": {"layers": 2}, "coref": {"dense_units": 8, "span_dim": 4, "span_ratio": 0.5}}
+    with tempfile.TemporaryDirectory() as scratch:
+        for task in ZOO_INPUTS:
+            data = toy_files.write(Path(scratch), task)
+            mek.train(task, data, dev=data, out=folder / task, **small, **own.get(task, {}))
+            (folder / task / "curves.png").unlink()
+    (folder / "answers.json").write_text(json.dumps(zoo_answers(folder)) + "\n", encoding="ascii")
 
 
 def train_unfinished(folder, **choices):
@@ -137,4 +161,5 @@ if __name__ == "__main__":
     new.mkdir(parents=True)
     with tempfile.TemporaryDirectory() as scratch:
         _write_layers(new / "layers.keras", _write_models(new, Path(scratch)))
+    write_zoo(new / "zoo", mek.vectors.open_table(new / "table"))
     (new / "answers.json").write_text(json.dumps(answers(new)) + "\n", encoding="ascii")

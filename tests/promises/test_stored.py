@@ -9,7 +9,7 @@ import pytest
 
 import mek
 from mek.runtime.folder import FORMAT_VERSION
-from tests.promises.record import STORED, answers, train_unfinished
+from tests.promises.record import STORED, answers, train_unfinished, zoo_answers
 
 pytestmark = pytest.mark.parametrize("stored", sorted(STORED.iterdir()), ids=lambda path: path.name)
 
@@ -30,6 +30,11 @@ def assert_holds(found, expected):
 
 def test_it_gives_the_answers_that_it_gave(stored):
     assert_holds(answers(stored), json.loads((stored / "answers.json").read_bytes()))
+
+
+def test_its_zoo_gives_the_answers_that_it_gave(stored):
+    expected = json.loads((stored / "zoo/answers.json").read_bytes())
+    assert_holds(zoo_answers(stored / "zoo"), expected)
 
 
 def test_its_model_trains_further_from_where_it_was(stored, tmp_path):
