@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from mek.files import cache_folder, write_whole
+from experiments.files import write_whole
+from mek.files import cache_folder
 from mek.reporting import Reporter
 from mek.text import read_corpus
 from mek.text.decoding import read_lines

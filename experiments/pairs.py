@@ -14,11 +14,11 @@ from typing import Any
 import mek.analysis
 import mek.vectors
 from experiments.catalog import DATA_SETS
+from experiments.files import write_whole
 from experiments.stand_ins import CRAWL, EXPLOSION, GLOVE
 from experiments.sweeps.embeddings import short_name
 from experiments.sweeps.records import RESULTS
 from mek.analysis.measures import MEASURES
-from mek.files import write_whole
 from mek.text import Tokenizer, read_corpus
 from mek.training.tables import DEFAULT_EMBEDDINGS
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from experiments import agnews, stand_ins
 from experiments.benchmarks.common import record
 from experiments.data_set import default_data_dir
+from experiments.files import write_whole
 from mek.cli.main import main as run_mek
-from mek.files import write_whole
 from mek.pretraining.record import RECORD
 from mek.text.corpus import ReadOptions
 from mek.text.unlabelled import read_unlabelled

@@ -12,8 +12,8 @@ from typing import Any
 import mek
 from experiments.contextual import BERT, COVE, ELMO, GLOVE, RECORDS
 from experiments.data_set import default_data_dir
+from experiments.files import write_whole
 from mek.analysis.in_context import Pair
-from mek.files import write_whole
 from mek.text import read_corpus
 from mek.text.corpus import Corpus
 

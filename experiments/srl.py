@@ -9,9 +9,10 @@ import warnings
 from pathlib import Path
 
 from experiments.data_set import DataSet, fetch, other_form
+from experiments.files import write_whole
 from experiments.launcher import launch
 from mek.errors import MekWarning
-from mek.files import cache_folder, write_whole
+from mek.files import cache_folder
 from mek.reporting import Reporter
 from mek.text.decoding import read_lines
 from mek.vectors.cache import stamp_files

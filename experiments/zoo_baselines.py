@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from experiments.catalog import DATA_SETS
+from experiments.files import write_whole
 from experiments.zoo import RECORDS
-from mek.files import write_whole
 from mek.text import Tokenizer, read_corpus, score_labels
 from mek.text.schemes import Span
 from mek.text.sentences import sentence_starts

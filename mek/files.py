@@ -41,11 +41,6 @@ def replacing_file(path: Path) -> Iterator[Path]:
         draft.replace(path)
 
 
-def write_whole(path: Path, text: str) -> None:
-    with replacing_file(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="\n")
-
-
 @contextmanager
 def _draft_of(target: Path) -> Iterator[Path]:
     """A draft's lock lasts as long as its writer, so one that is free marks a killed process's."""

@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from experiments.files import write_whole
 from mek.errors import file_error
-from mek.files import write_whole
 
 FORMAT_VERSION = 1
 RESULTS = Path(__file__).resolve().parents[1] / "results"

@@ -68,6 +68,11 @@ def test_each_form_of_an_answer(read, answer, start, warns):
     assert bool(corpus.warnings) == warns
 
 
+def test_any_white_space_matches_an_answers(read):
+    row = {"question": "Who?", "context": "So Ana\xa0\nSilva left.", "answer": "Ana Silva"}
+    assert read("qa", json.dumps(row)).examples[0].answers == ((3, 13),)
+
+
 def test_squad_on_one_line_indented_and_as_a_table(read):
     whole = json.loads(toy_files.questions())
     expected = [(one.texts, one.answers) for one in read("qa", json.dumps(whole)).examples]

@@ -14,7 +14,9 @@ Names = Mapping[str, Sequence[str]]  # each field's usual names, the likeliest f
 def read_rows(source: Source, lines: Iterable[str], names: Names) -> tuple[str, Iterator[Record]]:
     """Returns the format, and the records. With no header, columns are named "1", "2" and on."""
     lines, ahead = itertools.tee(lines)
-    first = next(filter(str.strip, ahead), "").lstrip()
+    # Under a comment or a code fence it is broken JSON, which must not pass for a table.
+    filled = (line.lstrip() for line in ahead if line.strip())
+    first = next((line for line in filled if not line.startswith(("//", "```"))), "")
     given = source.options.format
     if given == "jsonl" or (given is None and source.grid is None and first.startswith(("{", "["))):
         values = json_values.parse_values(source, lines)

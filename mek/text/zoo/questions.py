@@ -1,5 +1,6 @@
 """Questions whose answers are in a passage: SQuAD's JSON, or a record or row for each."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -43,19 +44,15 @@ def read(source: Source) -> tuple[str, list[Example]]:
         whose = f"question {name}" if name else f"the question {quote(question, 80)}"
         answers = []
         for text, start in _answers(source, line, record, whose):
-            places = [match.start() for match in re.finditer(f"(?={re.escape(text)})", passage)]
-            if not places:
+            if not (place := _find(passage, text, start)):
                 raise source.error(
                     f"the answer {quote(text)} to {whose} is not in its passage",
                     "Copy the answer from the passage exactly, or remove the question",
                     line,
                 )
-            if start is not None and start not in places:
+            if start not in (None, place[0]):
                 moved.append((line, whose))
-            # With no start given, a whole word is likelier than a part of one.
-            words = [at for at in places if start is None and _stands_alone(passage, at, text)]
-            place = min(words or places, key=lambda at: abs(at - (start or 0)))
-            answers.append((place, place + len(text)))
+            answers.append(place)
         if not (answers and question.strip()):
             unanswered.append((line, whose))
             continue
@@ -116,21 +113,34 @@ def _answers(
         texts, starts = (part if isinstance(part, list) else [part] for part in (texts, starts))
         for at, text in enumerate(texts):
             start = starts[at] if at < len(starts) else None
-            is_given = start not in (None, "") and start == start
-            if isinstance(text, list | dict) or (
-                is_given and not re.fullmatch(r"\s*-?\d{1,15}(\.0*)?\s*", str(start))
-            ):
-                raise source.error(
-                    f"cannot read {quote(one, 80)} as an answer to {whose}",
-                    "Give its text, and as answer_start the number of characters before it",
-                    line,
-                )
             written = "" if text is None or text != text else str(text)
-            if written.strip():
+            if isinstance(text, list | dict):
+                problem = f"cannot read {quote(text)} as an answer to {whose}"
+                raise source.error(problem, "Give its text", line)
+            if not written.strip():
+                continue
+            try:
+                number = math.nan if start in (None, "") else float(start)
                 lead = len(written) - len(written.lstrip())
-                yield written.strip(), int(float(str(start))) + lead if is_given else None
+                yield written.strip(), None if math.isnan(number) else int(number) + lead
+            except (ValueError, TypeError, OverflowError):
+                raise source.error(
+                    f"cannot read {quote(start)} as the answer_start of {whose}",
+                    "Give the number of characters before the answer, or leave it empty",
+                    line,
+                ) from None
 
 
-def _stands_alone(passage: str, start: int, text: str) -> bool:
-    end = start + len(text)
-    return not (passage[start - 1 : start].isalnum() or passage[end : end + 1].isalnum())
+def _find(passage: str, answer: str, start: int | None) -> tuple[int, int] | None:
+    """Returns the copy that is nearest to `start`, or else the first that is no part of a word."""
+    if start is not None and start >= 0 and passage.startswith(answer, start):
+        return start, start + len(answer)
+    pattern = r"\s+".join(map(re.escape, answer.split()))
+    copies = [match.span() for match in re.finditer(pattern, passage)]
+    if start is not None:
+        return min(copies, key=lambda copy: abs(copy[0] - start), default=None)
+
+    def is_part(copy: tuple[int, int]) -> bool:
+        return passage[copy[0] - 1 : copy[0]].isalnum() or passage[copy[1] : copy[1] + 1].isalnum()
+
+    return min(copies, key=is_part, default=None)
