@@ -13,7 +13,7 @@ from mek.cli.console import print_json, print_table, printable, show_warning
 from mek.cli.flags import define_settings, given_settings
 from mek.errors import MekError
 from mek.text.audit import count_labels, data_problems, overlap_problems
-from mek.text.corpus import TASKS, ReadOptions, read_corpus
+from mek.text.corpus import TASKS, Corpus, ReadOptions, read_corpus
 from mek.text.examples import ZOO_TASKS
 from mek.text.tokenizer import Tokenizer
 
@@ -36,7 +36,7 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     if len(arguments) != 1:
         raise MekError("`mek check` takes one file, as in `mek check train.conll`.")
     options = ReadOptions(**given_settings(ReadOptions, flags))
-    corpus = read_corpus(arguments[0], flags["task"].value, options)
+    corpus = _read(arguments[0], flags["task"].value, options)
     tokenizer = Tokenizer()
     tokens = sum(example.count_tokens(tokenizer) for example in corpus.examples)
     unknown = sum(len(example.unknown) for example in corpus.examples)
@@ -76,6 +76,19 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
         _print_counts("class", classes["classes"])
     for warning in warnings:
         show_warning(warning)
+
+
+def _read(path: str, task: str | None, options: ReadOptions) -> Corpus:
+    try:
+        return read_corpus(path, task, options)
+    except MekError as error:
+        for other in () if task else ZOO_TASKS:
+            try:
+                read_corpus(path, other, options)
+            except MekError:
+                continue
+            raise MekError(f"{error} Or if it is for {other}, set --task={other}.") from None
+        raise
 
 
 def _print_counts(title: str, labels: dict[str, int]) -> None:

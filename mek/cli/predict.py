@@ -63,7 +63,7 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     trained = ReadOptions(**read_manifest(model.folder)["reading"])
     rows: Iterator[Any]
     if isinstance(model, ZooModel):
-        rows = read_inputs(model.codec, flags.input, options, trained, flags.tokenized)
+        rows = read_inputs(model._codec, flags.input, options, trained, flags.tokenized)
     else:
         rows = read_texts(flags.input, options, trained)
     as_json = flags["json"].value

@@ -15,9 +15,9 @@ def attentive_reader(
     front_end: FrontEnd,
     *,
     units: int = 90,
-    gru: bool = True,
+    encoder: str = "bigru",
     marker_dim: int = 0,
-    dropout: float = 0.2,
+    output_dropout: float = 0.2,
 ) -> keras.Model:
     """Bidirectional attention and then self-attention, as in Clark and Gardner (2017).
 
@@ -27,13 +27,15 @@ def attentive_reader(
     Args:
         front_end: The word and character layers.
         units: Width of each direction of the recurrent layers.
-        gru: Whether those are GRUs, as published, or LSTMs, which are faster on a CPU.
+        encoder: Those layers: "bigru", as published, or "bilstm", which is faster on a CPU.
         marker_dim: Width of a vector for each token's `"marks"`; 0 for no such input.
-        dropout: Dropout between the layers, the same at every token of a text.
+        output_dropout: Dropout after each block, the same at every token of a text.
     """
+    if encoder not in ("bigru", "bilstm"):
+        raise ValueError(f"`encoder` must be 'bigru' or 'bilstm'. Received: encoder={encoder!r}")
 
     def recurrent(name: str) -> Any:
-        if not gru:
+        if encoder == "bilstm":
             return BiLSTM(units, name=name)
         layer = keras.layers.Bidirectional(
             keras.layers.GRU(units, return_sequences=True), name=name
@@ -41,15 +43,15 @@ def attentive_reader(
         return lambda parts: layer(joined(parts))
 
     def dropped(tensor: Any) -> Any:
-        return drop(tensor, dropout, LOCKED)
+        return drop(tensor, output_dropout, LOCKED)
 
     def attended(name: str, *texts: Any) -> Any:
         attention = TrilinearAttention(name=f"{name}_attention")(list(texts))
         return keras.layers.Dense(2 * units, "relu", name=f"{name}_dense")(attention)
 
     inputs, *sides = front_end.connect_pair(marker_dim)
-    encoder = recurrent("encoder")
-    texts = (dropped(joined([encoder(parts), *at_output])) for parts, at_output in sides)
+    shared = recurrent("encoder")
+    texts = (dropped(joined([shared(parts), *at_output])) for parts, at_output in sides)
     matched = attended("question", *texts)
     reread = attended("self", dropped(recurrent("rereader")([dropped(matched)])))
     states = dropped(keras.layers.Add()([matched, reread]))

@@ -16,7 +16,7 @@ def span_ranker(
     span_ratio: float = 0.4,
     antecedents: int = 250,
     span_dim: int = 0,
-    dropout: float = 0.2,
+    output_dropout: float = 0.2,
 ) -> keras.Model:
     """Scores every span as a mention, and links the best ones, as in Lee et al. (2017).
 
@@ -32,15 +32,17 @@ def span_ranker(
         span_ratio: Spans kept for each token. No two of them cross.
         antecedents: How many of the kept spans before it a span may link to.
         span_dim: Width that kept spans are projected to, which is faster; 0 for none.
-        dropout: Dropout after the BiLSTM, and in the scorers.
+        output_dropout: Dropout after the BiLSTM, and in the scorers.
     """
     inputs, parts, at_output = front_end.connect()
     inputs["sentences"] = keras.Input((None, None), dtype="int32", name="sentences")
     states, sentences = SentenceBiLSTM(units, name="encoder")([inputs["sentences"], *parts])
-    states = drop(joined([states, *at_output]), dropout)
+    states = drop(joined([states, *at_output]), output_dropout)
     heads = keras.layers.Dense(1, use_bias=False, name="heads")(states)
     tokens = [states, joined(parts), heads, sentences]
-    mentions = MentionScorer(dense_units, longest_span, dropout, name="mentions")(tokens)
-    linker = AntecedentScorer(dense_units, span_ratio, antecedents, span_dim, dropout, name="links")
+    mentions = MentionScorer(dense_units, longest_span, output_dropout, name="mentions")(tokens)
+    linker = AntecedentScorer(
+        dense_units, span_ratio, antecedents, span_dim, output_dropout, name="links"
+    )
     outputs = {"mentions": mentions, "links": linker([*tokens, mentions])}
     return keras.Model(inputs, outputs, name="span_ranker")

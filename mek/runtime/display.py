@@ -49,13 +49,20 @@ def _spans(result: Mapping[str, Any]) -> list[Labelled]:
 
 
 def _cut(text: str, spans: list[Labelled], only_near: bool = False) -> Iterator[Piece]:
-    """A span that holds others is marked only from the end of the last of them."""
-    spans = sorted(spans, key=lambda pair: (pair[1]["end"], -pair[1]["start"]))
-    at = min(span["start"] for _, span in spans) if only_near else 0
-    for label, span in spans:
-        yield Piece(text[at : (start := max(at, span["start"]))])
-        yield _marked(text[start : span["end"]], label, span.get("confidence"))
-        at = span["end"]
+    """Of a span that holds others, the last stretch that is its own is marked."""
+    taken: set[int] = set()
+    marks = []
+    for label, span in sorted(spans, key=lambda pair: pair[1]["end"] - pair[1]["start"]):
+        places = range(span["start"], span["end"])
+        end = start = next((at + 1 for at in reversed(places) if at not in taken), span["end"])
+        while start > span["start"] and start - 1 not in taken:
+            start -= 1
+        taken.update(places)
+        marks.append((start, end, _marked(text[start:end], label, span.get("confidence"))))
+    at = min(taken) if only_near else 0
+    for start, end, mark in sorted(marks):
+        yield from (Piece(text[at:start]), mark)
+        at = end
     yield Piece("" if only_near else text[at:])
 
 

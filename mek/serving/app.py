@@ -100,7 +100,7 @@ def make_app(model: Model, limits: Limits) -> FastAPI:
     @app.api_route("/", methods=["GET", "POST"], include_in_schema=False)
     async def page(request: Request) -> Response:
         text, results, error, status = "", [], "", 200
-        parts = list(model.codec.names) if isinstance(model, ZooModel) else ["text"]
+        parts = list(model._codec.names) if isinstance(model, ZooModel) else ["text"]
         try:
             form = (await _read_body(request, limits.max_bytes)).decode(errors="replace")
             text = "".join(urllib.parse.parse_qs(form).get("text", ()))

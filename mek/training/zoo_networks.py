@@ -24,13 +24,15 @@ def zoo_network(
         case "entailment":
             return models.esim(front_end, classes, **chosen("marker_dim", "output_dropout"))
         case "qa":
-            sizes = chosen("marker_dim") | {"gru": settings.encoder == "bigru"}
-            return models.attentive_reader(front_end, dropout=settings.output_dropout, **sizes)
+            sizes = chosen("encoder", "marker_dim", "output_dropout")
+            return models.attentive_reader(front_end, **sizes)
         case "srl":
             sizes = chosen("layers", "marker_dim", "recurrent_dropout", "output_dropout")
             return models.role_labeller(front_end, classes, **sizes)
-    sizes = chosen("dense_units", "longest_span", "span_ratio", "antecedents", "span_dim")
-    return models.span_ranker(front_end, dropout=settings.output_dropout, **sizes)
+        case "coref":
+            spans = ("longest_span", "span_ratio", "antecedents", "span_dim")
+            return models.span_ranker(front_end, **chosen("dense_units", "output_dropout", *spans))
+    raise NotImplementedError(task)
 
 
 def zoo_loss(task: str, settings: Settings) -> Any:

@@ -50,7 +50,7 @@ def fast(work: Workload, shared: Settings) -> Settings:
                 "batch_size": work.batch_size(32),
                 "epochs": work.epochs(20, 25_000, 4, 40),
             }
-        case _:
+        case "coref":
             own = {
                 "units": 100,
                 "dense_units": 100,
@@ -67,6 +67,8 @@ def fast(work: Workload, shared: Settings) -> Settings:
                 "batch_size": 1,
                 "epochs": work.epochs(10, 170_000, 4, 40),
             }
+        case _:
+            raise NotImplementedError(work.task)
     return dataclasses.replace(
         shared, table_std=(0.4,), locked_dropout=True, weight_decay=0.05, **own
     )
@@ -123,16 +125,18 @@ def paper(work: Workload) -> Settings:
                 epochs=500,
                 patience=200,
             )
-    return dataclasses.replace(  # Lee et al. (2017)
-        limitless,
-        character_filters=150,
-        character_dim=8,
-        character_width=4,
-        dense_units=150,
-        window=1500,
-        output_dropout=0.2,
-        clip_norm=5.0,
-        batch_size=1,
-        epochs=150,
-        patience=20,
-    )
+        case "coref":  # Lee et al. (2017)
+            return dataclasses.replace(
+                limitless,
+                character_filters=150,
+                character_dim=8,
+                character_width=4,
+                dense_units=150,
+                window=1500,
+                output_dropout=0.2,
+                clip_norm=5.0,
+                batch_size=1,
+                epochs=150,
+                patience=20,
+            )
+    raise NotImplementedError(work.task)

@@ -7,12 +7,17 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from mek.errors import MekError
 from mek.runtime.batching import Row
 from mek.runtime.results import Result
 from mek.runtime.splitting import Splitter, SplitText
 from mek.text.corpus import Corpus
+from mek.text.formats.fields import TEXT_NAMES, WORD_NAMES
 from mek.text.zoo.named_rows import Names, find_key
+
+ONE_TEXT = {"text": (*TEXT_NAMES, *WORD_NAMES)}
 
 Run = Callable[[Iterable[Row]], Iterator[Any]]  # gives each row's output, which runs into padding
 
@@ -90,7 +95,14 @@ class Codec(abc.ABC):
         return self.score(examples, results), results
 
     def _texts(self, given: Any, tokenized: bool) -> list[SplitText]:
-        """Splits the texts of a dict, of a pair, or of a text alone."""
+        texts = self._unsplit(given)
+        try:
+            return [self.splitter.split(text, tokenized) for text in texts]
+        except MekError:
+            raise self._misshapen(given) from None
+
+    def _unsplit(self, given: Any) -> list[Any]:
+        """Returns the texts of a dict, of a pair, or of a text alone."""
         if isinstance(given, Mapping):
             record = {str(key): value for key, value in given.items()}
             keys = [find_key(record, usual) for usual in self.names.values()]
@@ -98,19 +110,20 @@ class Codec(abc.ABC):
         elif len(self.names) == 1:
             texts = [given]
         else:
-            texts = list(given) if isinstance(given, list | tuple) else []
+            texts = list(given) if is_list(given) else []
         if len(texts) != len(self.names):
             raise self._misshapen(given)
-        try:
-            return [self.splitter.split(text, tokenized) for text in texts]
-        except MekError:
-            raise self._misshapen(given) from None
+        return texts
 
     def _misshapen(self, given: Any) -> MekError:
         return MekError(
             f"each input for {self.task} must be like {self.form}, where a text is a string or a "
             f"list of tokens. Received: {given!r:.80}"
         )
+
+
+def is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple | np.ndarray)  # pandas reads Parquet's lists as arrays
 
 
 def stretch(text: SplitText, first: int, stop: int, **more: Any) -> Result:

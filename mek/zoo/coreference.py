@@ -13,11 +13,10 @@ from mek.runtime.passages import BREAK, cut_passages
 from mek.runtime.results import Result
 from mek.runtime.splitting import Splitter, SplitText
 from mek.text.corpus import Corpus
-from mek.text.formats.fields import TEXT_NAMES, WORD_NAMES
 from mek.text.sentences import sentence_starts
 from mek.text.zoo.clusters import Document
 from mek.text.zoo.scores import score_clusters
-from mek.zoo.codec import Codec, stretch
+from mek.zoo.codec import ONE_TEXT, Codec, is_list, stretch
 
 _LONGEST_SENTENCE = 64  # all of a window's sentences are padded to its longest
 _PAUSES = {",", ";", ":", "--", "—"}
@@ -41,7 +40,7 @@ class Coreference(Codec):
     """
 
     task = "coref"
-    names = {"text": (*WORD_NAMES, *TEXT_NAMES)}
+    names = ONE_TEXT
     further_keys = ("sentences",)
     form = '{"text": "Ana left. She was tired."} or {"sentences": [["Ana", "left", "."]]}'
 
@@ -66,7 +65,7 @@ class Coreference(Codec):
 
     def parse(self, given: Any, tokenized: bool) -> Sentences:
         if isinstance(given, Mapping) and (sentences := given.get("sentences")) is not None:
-            if not isinstance(sentences, list | tuple):
+            if not is_list(sentences):
                 raise self._misshapen(given)
             parts = [self._texts(one, tokenized)[0].tokens for one in sentences]
             return self._item(list(itertools.chain(*parts)), map(len, parts))
@@ -156,8 +155,7 @@ class Coreference(Codec):
 
     def mistake(self, example: Document, result: Result) -> dict[str, Any] | None:
         gold = self._gold(example)
-        missed = [cluster for cluster in gold if cluster not in result.clusters]
-        spurious = [cluster for cluster in result.clusters if cluster not in gold]
+        missed, spurious = _without(gold, result.clusters), _without(result.clusters, gold)
         shown = {"id": example.name, "text": result.text, "gold": missed, "predicted": spurious}
         return shown if missed or spurious else None
 
@@ -173,6 +171,11 @@ def _cluster_sizes(corpus: Corpus) -> set[int]:
 
 def _describe(text: SplitText, clusters: Iterable[Any]) -> list[list[Result]]:
     return [[stretch(text, *span) for span in cluster] for cluster in clusters]
+
+
+def _without(clusters: list[list[Result]], others: list[list[Result]]) -> list[list[Result]]:
+    known = set(map(tuple, _extents(others)))
+    return [one for one in clusters if tuple(_extents([one])[0]) not in known]
 
 
 def _extents(clusters: list[list[Result]]) -> list[list[tuple[int, int]]]:

@@ -1,17 +1,22 @@
 """Streams a file of inputs for a model of the zoo."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from mek.errors import MekError, locate
 from mek.text.corpus import ReadOptions
-from mek.text.formats.json_values import parse_line
+from mek.text.formats import list_cells
+from mek.text.formats.fields import WORD_NAMES, fold
+from mek.text.formats.json_values import parse_line, parse_values
 from mek.text.formats.source import Record, Source
 from mek.text.inputs import open_inputs, with_warnings
-from mek.text.zoo.named_rows import as_object, find_key, read_rows, text_keys
+from mek.text.zoo.named_rows import find_key, read_rows, text_keys
 from mek.text.zoo.questions import flatten_articles
 from mek.zoo.codec import Codec
+
+_OBJECT = re.compile(r'\s*\{\s*"')
 
 
 def read_inputs(
@@ -29,17 +34,26 @@ def read_inputs(
     lines = source.stream(keep_returns=format == "csv")
     if format == "lines":
         rows = _from_lines(codec, source, lines)
-    elif format in ("csv", "tsv", "jsonl"):
-        usual = {"as in training": trained.text_column or ()}
-        _, rows = read_rows(source, lines, {**codec.names, **usual})
+    elif format == "jsonl":
+        rows = ((line, _as_record(codec, value)) for line, value in parse_values(source, lines))
+    elif format in ("csv", "tsv"):
+        _, rows = read_rows(source, lines, {**codec.names, "usual": trained.text_column or ()})
+        rows = ((line, _with_lists(codec, source, line, record)) for line, record in rows)
     else:
         problem = f"{format} is a format for labelled data"
         raise source.error(problem, "Give JSON lines or a table, or use `mek evaluate`")
     if "question" in codec.names:
         rows = flatten_articles(source, rows)
-    for line, record in with_warnings(source, rows):
-        given = {key: record.pop(key) for key in codec.further_keys if key in record}
-        if "sentences" not in given:
+    yield from with_warnings(source, _checked(codec, source, rows, trained, tokenized))
+
+
+def _checked(
+    codec: Codec, source: Source, rows: Iterable[Record], trained: ReadOptions, tokenized: bool
+) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    for line, record in rows:
+        found = {name: find_key(record, [name]) for name in codec.further_keys}
+        given = {name: record.pop(key) for name, key in found.items() if key}
+        if given.get("sentences") is None:
             given |= _take_texts(codec, source, line, record, trained)
         try:
             codec.parse(given, tokenized)
@@ -50,17 +64,35 @@ def read_inputs(
 
 def _from_lines(codec: Codec, source: Source, lines: Iterable[str]) -> Iterator[Record]:
     for number, line in enumerate(lines, 1):
-        if line.lstrip().startswith('{"'):
-            yield number, as_object(source, number, parse_line(source, number, line))
+        if _OBJECT.match(line):
+            yield number, parse_line(source, number, line)
         elif line.strip() or len(codec.names) == 1:
             texts = line.split("\t") if len(codec.names) > 1 else [line]
             if len(texts) != len(codec.names):
                 raise source.error(
                     f"expected the {', a tab and the '.join(codec.names)}",
-                    f"Write that, or {codec.form}",
+                    f"Write that, or {codec.form}. For a table, set --format=tsv or csv",
                     number,
                 )
             yield number, dict(zip(codec.names, texts, strict=True))
+
+
+def _as_record(codec: Codec, value: Any) -> dict[str, Any]:
+    if isinstance(value, dict):
+        return value
+    is_pair = isinstance(value, list) and len(value) == len(codec.names) > 1
+    return dict(zip(codec.names, value if is_pair else [value], strict=False))
+
+
+def _with_lists(codec: Codec, source: Source, line: int, record: dict[str, Any]) -> dict[str, Any]:
+    """Parses the cells that hold lists. Elsewhere, a bracket is just text."""
+    for key, cell in list(record.items()):
+        is_further = fold(key) in codec.further_keys
+        if cell.lstrip().startswith("[") and (is_further or fold(key) in WORD_NAMES):
+            record[key] = list_cells.parse(source, line, cell)
+        elif is_further:
+            record[key] = [cell.strip()] if cell.strip() else None
+    return record
 
 
 def _take_texts(

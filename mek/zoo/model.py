@@ -22,7 +22,7 @@ class ZooModel(Model):
         self, folder: Path, manifest: dict[str, Any], weights: Weights, encoders: Sequence[Reader]
     ) -> None:
         super().__init__(folder, manifest, weights, encoders)
-        self.codec = CODECS[self.task](self._splitter, self.labels, **manifest["codec"])
+        self._codec = CODECS[self.task](self._splitter, self.labels, **manifest["codec"])
         features = Features.open(folder, manifest["features"])
         self._network = KerasNetwork(folder, features, weights, encoders)
 
@@ -31,14 +31,14 @@ class ZooModel(Model):
     ) -> list[Result]:
         if n_best is not None:
             raise MekError(f"n_best is for taggers, not for {self.task}.")
-        items = [self.codec.parse(text, tokenized) for text in texts]
-        return Results(self.codec.answer(items, self._network.run))
+        items = [self._codec.parse(text, tokenized) for text in texts]
+        return Results(self._codec.answer(items, self._network.run))
 
     def _evaluate(self, corpus: Corpus) -> tuple[dict[str, Any], Iterable[dict[str, Any]]]:
-        self.codec.check(corpus)
-        scores, results = self.codec.evaluate(corpus.examples, self._network.run)
+        self._codec.check(corpus)
+        scores, results = self._codec.evaluate(corpus.examples, self._network.run)
         return scores, (
             {"line": example.line, **mistake}
             for example, result in zip(corpus.examples, results, strict=True)
-            if (mistake := self.codec.mistake(example, result))
+            if (mistake := self._codec.mistake(example, result))
         )

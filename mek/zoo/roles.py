@@ -3,6 +3,7 @@
 import bisect
 import functools
 import itertools
+import numbers
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -17,12 +18,11 @@ from mek.runtime.results import Result
 from mek.runtime.splitting import Splitter, SplitText
 from mek.text.audit import count_labels
 from mek.text.corpus import Corpus
-from mek.text.formats.fields import TEXT_NAMES, WORD_NAMES
 from mek.text.schemes import OUTSIDE, Span, allowed_moves, spans_from_tags, tag_inventory
 from mek.text.sentences import sentence_starts
 from mek.text.zoo.frames import VERB, Proposition
 from mek.text.zoo.scores import score_roles
-from mek.zoo.codec import Codec, Run, stretch
+from mek.zoo.codec import ONE_TEXT, Codec, Run, is_list, stretch
 
 _OTHER, _PREDICATE, _SEARCHING = 1, 2, 3  # the marks of tokens
 _RULED_OUT = -1e9
@@ -42,7 +42,7 @@ class Roles(Codec):
     """
 
     task = "srl"
-    names = {"text": (*WORD_NAMES, *TEXT_NAMES)}
+    names = ONE_TEXT
     further_keys = ("predicates",)
     form = '{"text": "Ana left Rome.", "predicates": ["left"]}'
 
@@ -76,12 +76,9 @@ class Roles(Codec):
         named = given.get("predicates") if isinstance(given, Mapping) else None
         if named is None and text.tokens and not self.find_predicates:
             raise MekError(f"this model cannot find predicates. Name them, as in {self.form}.")
-        if named is not None and not isinstance(named, list | tuple):
+        if named is not None and not is_list(named):
             raise self._misshapen(given)
-        # A list of tokens is one sentence.
-        is_string = text.text is given or (
-            isinstance(given, Mapping) and text.text in given.values()
-        )
+        is_string = isinstance(self._unsplit(given)[0], str)  # a list of tokens is one sentence
         firsts = sentence_starts(text.text, text.starts, text.ends) if is_string else [0]
         found = None if named is None else [span for one in named for span in _locate(text, one)]
         return Sentences(text, firsts, found)
@@ -224,10 +221,12 @@ def _spans(frame: Result) -> list[Span]:
 def _locate(text: SplitText, named: Any) -> list[Span]:
     """Finds a predicate given by its word, wherever that stands, or by its characters."""
     found = []
-    match named:
+    match named.tolist() if isinstance(named, np.ndarray) else named:
         case str():
             found = [Span(at, at + 1, VERB) for at, word in enumerate(text.tokens) if word == named]
-        case [int(start), int(end)] | {"start": int(start), "end": int(end)}:
+        case [start, end] | {"start": start, "end": end} if all(
+            isinstance(one, numbers.Integral) for one in (start, end)
+        ):
             first, stop = (
                 bisect.bisect_right(text.ends, start),
                 bisect.bisect_left(text.starts, end),

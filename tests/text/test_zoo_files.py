@@ -29,6 +29,7 @@ PAIRS = [("A dog, wet, runs.", 'It is "wet".', "yes"), ("Zoë sits.", "She stand
         (["Sentence1", "Sentence2", "gold_label"], {"sep": "\t"}, {}),
         (["Premise", "Hypothesis", "Label"], {"sep": ";", "index": True}, {}),
         (["a", "b", "c"], {"header": False, "columns": ["c", "a", "b"]}, {}),
+        (["sentence", "sentence", "label"], {}, {"text_column": [1, 2]}),
         (["a", "b", "c"], {}, {"text_column": ["a", "b"], "label_column": "c"}),
     ],
 )
@@ -89,6 +90,13 @@ def test_roles_on_heads_and_on_spans(read):
     assert (verb, roles) == (Span(2, 3, "V"), (Span(1, 2, "ARG0"), Span(3, 4, "ARG1")))
     ((verb, roles),) = read("srl", toy_files.conll2012()).examples[0].frames
     assert (verb, roles) == (Span(2, 3, "V"), (Span(0, 2, "ARG0"), Span(3, 4, "ARG1")))
+
+
+def test_roles_in_the_layout_of_other_languages(read):
+    rows = [("Ana", "_", "_", "A0"), ("geht", "Y", "go.01", "_")]
+    lines = ("\t".join([str(i), w, *"____0_", *more]) for i, (w, *more) in enumerate(rows, 1))
+    (sentence,) = read("srl", "\n".join(lines)).examples
+    assert sentence.frames == ((Span(1, 2, "V"), (Span(0, 1, "A0"),)),)
 
 
 def mentions(*cells):

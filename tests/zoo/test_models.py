@@ -6,10 +6,14 @@ import pickle
 import keras
 import numpy as np
 import pytest
+from fastapi.testclient import TestClient
 
 import mek
 from mek.cli.main import main
+from mek.export.shrinking import write_small_copy
 from mek.runtime.display import to_html
+from mek.serving.app import make_app
+from mek.serving.limits import Limits
 from tests.zoo import toy_files
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*also in the training data")
@@ -100,7 +104,7 @@ def test_words_that_training_never_saw_get_their_pretrained_rows(trained):
 def test_the_commands_reload_it(trained, task, tmp_path, capsys):
     (model, data), inputs = trained(task), tmp_path / "inputs.txt"
     first = INPUTS[task][0]
-    named = dict(zip(model.codec.names, [first] if isinstance(first, str) else first, strict=True))
+    named = dict(zip(model._codec.names, [first] if isinstance(first, str) else first, strict=True))
     inputs.write_text("\t".join(named.values()) + f"\n{json.dumps({'id': 7, **named})}\n")
     assert main(["predict", str(model.folder), f"--input={inputs}"]) == 0
     (expected,) = model.predict([first])
@@ -150,6 +154,17 @@ def test_bad_inputs_and_flags_are_named(trained, tmp_path, capsys):
         assert message in capsys.readouterr().err
 
 
+def test_the_server_takes_objects_and_its_page_two_lines(trained):
+    model, _ = trained("qa")
+    asked = {"question": "Where?", "passage": "Ida hates Lyon."}
+    results = model.predict([asked])
+    with TestClient(make_app(model, Limits())) as client:
+        assert client.post("/predict", json={"texts": [asked]}).json() == {"results": results}
+        page = client.post("/", data={"text": "\n".join(asked.values())})
+        assert to_html(results[0]) in page.text
+        assert client.post("/", data={"text": "Where?"}).status_code == 422
+
+
 def test_the_whole_keras_model_fits_and_a_small_copy_predicts(trained, tmp_path):
     model, data = trained("coref")
     whole = keras.saving.load_model(model.folder / "model.keras")
@@ -158,8 +173,6 @@ def test_the_whole_keras_model_fits_and_a_small_copy_predicts(trained, tmp_path)
     inputs |= dict.fromkeys(("characters", "traits"), ids[..., None])
     whole.run_eagerly = True
     assert 0 < whole.train_on_batch(inputs, {"mentions": clusters, "links": clusters})[0] < np.inf
-
-    from mek.export.shrinking import write_small_copy
 
     write_small_copy(model.folder, tmp_path, bits=8, prune=100, precompute=0)
     assert pickle.loads(pickle.dumps(mek.load(tmp_path))).evaluate(data)["f1"] == 1

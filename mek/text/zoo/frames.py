@@ -15,7 +15,8 @@ from mek.text.schemes import Span
 OPTIONS = ()
 VERB = "V"
 
-_SENSE_COLUMN, _FIRST_ROLE_COLUMN = 10, 11
+_FIRST_ROLE_COLUMN = 11
+_FLAG_COLUMN = 8
 _BRACKETS = re.compile(r"((?:\([^()*]+)*)\*?(\)*)")
 _NONE = ("_", "")
 
@@ -48,15 +49,18 @@ def read(source: Source) -> tuple[str, list[Example]]:
 
 def _with_heads(source: Source) -> Iterator[Example]:
     unlabelled, sentences = [], [rows for _, rows, _ in conllu.sentences(source)]
+    # Other languages than English have a Y for each predicate, and its sense, within the ten.
+    is_flagged = any(_cell(cells, _FLAG_COLUMN) == "Y" for rows in sentences for _, cells in rows)
+    first_role = _FIRST_ROLE_COLUMN - is_flagged
     for rows in sentences:
-        senses = [_cell(cells, _SENSE_COLUMN) for _, cells in rows]
+        senses = [_cell(cells, first_role - 1) for _, cells in rows]
         if not any(senses):
             unlabelled.append(rows[0][0])
             continue
         places = [at for at, sense in enumerate(senses) if sense not in _NONE]
         for number, cells in rows:
-            filled = sum(bool(cell.strip()) for cell in cells[_FIRST_ROLE_COLUMN:])
-            extra = {cell.strip() for cell in cells[_FIRST_ROLE_COLUMN + len(places) :]}
+            filled = sum(bool(cell.strip()) for cell in cells[first_role:])
+            extra = {cell.strip() for cell in cells[first_role + len(places) :]}
             if filled < len(places) or not extra <= {*_NONE}:
                 raise source.error(
                     f"expected the roles of {len(places)} predicates, but found {filled}",
@@ -64,7 +68,7 @@ def _with_heads(source: Source) -> Iterator[Example]:
                     number,
                 )
         frames = []
-        for column, place in enumerate(places, _FIRST_ROLE_COLUMN):
+        for column, place in enumerate(places, first_role):
             labels = [_cell(cells, column) for _, cells in rows]
             at = labels.index(VERB) if VERB in labels and labels[place] != VERB else place
             roles = (Span(i, i + 1, one) for i, one in enumerate(labels) if one not in ("_", VERB))

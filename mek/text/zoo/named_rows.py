@@ -20,22 +20,21 @@ def read_rows(source: Source, lines: Iterable[str], names: Names) -> tuple[str, 
     given = source.options.format
     if given == "jsonl" or (given is None and source.grid is None and first.startswith(("{", "["))):
         values = json_values.parse_values(source, lines)
-        return "jsonl", ((line, as_object(source, line, value)) for line, value in values)
+        return "jsonl", ((line, _as_object(source, line, value)) for line, value in values)
     # A header is told by its names, so these must count as known.
     options = source.options
     known = [*(options.text_column or ()), *itertools.chain(*names.values())]
     source.options = dataclasses.replace(options, text_column=tuple(known))
     opened = table.open_table(source, lines, exact=True)
     source.options = options
-    keys = [
-        name or str(at)
-        for at, (name, _) in enumerate(itertools.zip_longest(opened.names, opened.columns), 1)
-    ]
+    keys: list[str] = []
+    for at, (name, _) in enumerate(itertools.zip_longest(opened.names, opened.columns), 1):
+        keys.append(name if name and name not in keys else f"column_{at}" if name else str(at))
     rows = ((line, dict(zip(keys, cells, strict=True))) for line, cells in opened.rows)
     return "tsv" if "\t" in first else "csv", (row for row in rows if any(row[1].values()))
 
 
-def as_object(source: Source, line: int, value: Any) -> dict[str, Any]:
+def _as_object(source: Source, line: int, value: Any) -> dict[str, Any]:
     if not isinstance(value, dict):
         problem = f"expected a JSON object, but found {quote(value)}"
         raise source.error(problem, "Write one object for each example", line)
@@ -64,6 +63,10 @@ def text_keys(source: Source, line: int, record: Mapping[str, Any], names: Names
     if len(found) == len(names):
         return found
     if list(record) == [str(at + 1) for at in range(len(names))]:
+        message = f"found no header, so every row is an input, with {wanted} in that order"
+        is_told = source.options.header is False or any(message in one for one in source.warnings)
+        if not is_told:
+            source.warn(f"{message}. To choose, set --header or --noheader, and --text_column")
         return list(record)
     raise source.error(f"cannot find {wanted} among {listing(record)}", remedy, line)
 

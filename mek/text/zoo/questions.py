@@ -12,12 +12,13 @@ from mek.text.zoo.named_rows import find_key, given_key, read_rows, text_keys, t
 
 NAMES = {
     "question": ("question", "query"),
-    "passage": ("passage", "context", "paragraph", "document", "text"),
+    "passage": ("passage", "context", "text", "paragraph", "document"),
 }
 OPTIONS = ("text_column", "label_column")
 
 _ANSWER_NAMES = ("answers", "answer", "answer_text")
 _START_NAMES = ("answer_start", "start")
+_WRITTEN_OUT = re.compile(r"""\[?\{["'](?:text|answer_start)["']:""")
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,12 @@ def _answers(
         problem = f"{whose} has no answer among {listing(record)}"
         raise source.error(problem, "Give it one, or set --label_column", line)
     value = record[str(key)]
+    if isinstance(value, str) and _WRITTEN_OUT.match(value):
+        raise source.error(
+            f"the answers to {whose} are an object written out as text",
+            "Export the data as JSON or Parquet, or give the answer alone in its column",
+            line,
+        )
     for one in value if isinstance(value, list) else [value]:
         holder = one if isinstance(one, dict) else record | {"text": one}
         texts, starts = holder.get("text"), holder.get(find_key(holder, _START_NAMES) or "")

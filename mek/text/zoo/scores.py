@@ -3,7 +3,7 @@
 import re
 import string
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 from mek.text.schemes import Span
@@ -70,15 +70,12 @@ def score_clusters(gold: Sequence[Clusters], predicted: Sequence[Clusters]) -> d
         "b_cubed": (scores.b_cubed, lambda clusters: sum(map(len, clusters))),
         "ceaf": (scores.ceaf_e, len),
     }
-    documents = [
-        [list(map(set, one)) for one in pair] for pair in zip(gold, predicted, strict=True)
-    ]
+    groups = [one for pair in zip(gold, predicted, strict=True) for one in _touching(*pair)]
     found = {}
     for name, (measure, size) in measures.items():
         right, whole = [0.0, 0.0], [0, 0]
-        for sides in documents:
-            is_apart = set().union(*sides[0]).isdisjoint(set().union(*sides[1]))
-            shares = (0, 0) if is_apart else measure(*sides)[:2]  # scorch would divide by zero
+        for sides in groups:
+            shares = measure(*sides)[:2] if all(sides) else (0, 0)
             for at, (share, side) in enumerate(zip(shares, sides, strict=True)):
                 right[at] += float(share) * size(side)
                 whole[at] += size(side)
@@ -86,3 +83,20 @@ def score_clusters(gold: Sequence[Clusters], predicted: Sequence[Clusters]) -> d
         f1 = 2 * precision * recall / (precision + recall) if recall else 0.0
         found[name] = {"precision": precision, "recall": recall, "f1": f1}
     return {"f1": sum(one["f1"] for one in found.values()) / len(found), **found}
+
+
+def _touching(gold: Clusters, predicted: Clusters) -> Iterator[list[list[set]]]:
+    """Yields the groups of clusters that share mentions, each as its gold and its predicted ones.
+
+    No measure counts across groups. scorch takes quadratic time, and fails if nothing is shared.
+    """
+    from scipy.cluster.hierarchy import DisjointSet
+
+    sides = (gold, predicted)
+    groups = DisjointSet((side, at) for side in (0, 1) for at in range(len(sides[side])))
+    owners = {mention: at for at, cluster in enumerate(gold) for mention in cluster}
+    for at, cluster in enumerate(predicted):
+        for mention in owners.keys() & set(cluster):
+            groups.merge((0, owners[mention]), (1, at))
+    for group in map(sorted, groups.subsets()):
+        yield [[set(sides[side][at]) for own, at in group if own == side] for side in (0, 1)]
