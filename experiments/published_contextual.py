@@ -34,3 +34,13 @@ PROBES = {
     "ELMo, senses": (67.4, 69.0),
     "CoVe, senses": (59.4, 64.7),
 }
+
+# On the full training sets, with roles and coreference on OntoNotes. ELMo's are test scores, and
+# CoVe's dev scores of the biattentive network on GloVe, alone and with CoVe-L.
+ZOO = {
+    "SNLI": {"Baseline": 88.0, "+ ELMo": 88.7},
+    "SNLI, biattentive": {"Baseline": 87.7, "+ CoVe": 87.9},
+    "SQuAD": {"Baseline": 81.1, "+ ELMo": 85.8},
+    "Roles": {"Baseline": 81.4, "+ ELMo": 84.6},
+    "Coreference": {"Baseline": 67.2, "+ ELMo": 70.4},
+}

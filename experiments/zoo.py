@@ -15,7 +15,6 @@ from experiments.sweeps.records import RESULTS
 
 RECORDS = RESULTS / "zoo"
 
-ROWS = {"snli": "SNLI", "squad": "SQuAD", "srl": "Roles", "coref": "Coreference"}
 _INPUTS = {
     "One table": (CRAWL,),
     "Three tables": (CRAWL, GLOVE, EXPLOSION),
@@ -28,12 +27,17 @@ def _on_each_input(row: str, data: str, **overrides: Any) -> list[Trial]:
     return [Trial(row, column, data, tables, overrides) for column, tables in _INPUTS.items()]
 
 
-STUDIES = {data: _on_each_input(row, data) for data, row in ROWS.items()}
-STUDIES["biattentive"] = _on_each_input("SNLI, biattentive", "snli", encoder="bcn", units=64)
-STUDIES["mixing"] = [
-    Trial(ROWS["srl"], "Baseline", "srl", (CRAWL,), {}),
-    *(Trial(ROWS["srl"], column, "srl", (CRAWL, ELMO), more) for column, more in MIXES.items()),
-]
+STUDIES = {
+    "snli": _on_each_input("SNLI", "snli"),
+    "biattentive": _on_each_input("SNLI, biattentive", "snli", encoder="bcn", units=64),
+    "squad": _on_each_input("SQuAD", "squad"),
+    "srl": _on_each_input("Roles", "srl"),
+    "coref": _on_each_input("Coreference", "coref"),
+    "mixing": [
+        Trial("Roles", "Baseline", "srl", (CRAWL,), {}),
+        *(Trial("Roles", column, "srl", (CRAWL, ELMO), more) for column, more in MIXES.items()),
+    ],
+}
 
 if __name__ == "__main__":
     sys.exit(run_studies(STUDIES, RECORDS, sys.argv[1:], str(__doc__)))

@@ -8,7 +8,7 @@ from experiments.sweeps.records import read_records, write_record
 
 pytest.importorskip("pandas", reason="needs the notebooks extra")
 
-from experiments.reports import contextual, plots, scores
+from experiments.reports import contextual, plots, scores, zoo
 
 CELLS = [("sst2", ("a",)), ("sst2", ("b",)), ("sst2", ("a", "b"))]
 
@@ -74,6 +74,19 @@ def test_a_study_finds_only_its_own_records(tmp_path):
         "0.25",
         "0.75",
     ]
+
+
+def test_the_zoos_table_has_each_run_in_its_own_cell(tmp_path):
+    add_runs(tmp_path, ["crawl.300d.bin"], [0.7], data="snli")
+    add_runs(
+        tmp_path, ["crawl.300d.bin"], [0.6], data="snli", overrides={"encoder": "bcn", "units": 64}
+    )
+    table = zoo.in_company(zoo.comparison(folder=tmp_path))
+    assert table["One table"].dropna().to_dict() == pytest.approx(
+        {"SNLI": 70, "SNLI, biattentive": 60}
+    )
+    assert table.loc["SNLI", "Published: + ELMo"] == 88.7
+    assert table.loc["SNLI", "Trivial"] == pytest.approx(100 / 3, abs=1)
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
