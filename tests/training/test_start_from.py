@@ -50,7 +50,7 @@ def test_what_cannot_change_is_refused(tagger, toy, tmp_path):
 
     with pytest.raises(MekError, match="was built with units=8, which cannot change"):
         train(units=9)
-    with pytest.raises(MekError, match="holds a tagger, not a classifier"):
+    with pytest.raises(MekError, match="for tagger, not for classifier"):
         train("classifier", toy.train_classes)
     with pytest.raises(MekError, match="reads 0 feature columns"):
         train(feature_columns=2)
