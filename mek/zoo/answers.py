@@ -2,6 +2,10 @@
 
 import bisect
 import functools
+import heapq
+import itertools
+import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -16,6 +20,8 @@ from mek.text.zoo.questions import NAMES, Question
 from mek.text.zoo.scores import score_answers
 from mek.zoo.codec import Codec, stretch
 from mek.zoo.matching import row_of_two
+
+_WINDOWS_READ = 3
 
 
 class Asked(NamedTuple):
@@ -47,6 +53,22 @@ class Answers(Codec):
         return functools.lru_cache(1)(functools.partial(Splitter.split, self.splitter))
 
     def rows(self, item: Asked) -> list[Row]:
+        """Keeps the windows that share the rarest words with the question, as Clark and Gardner do.
+
+        The network has seen only windows with an answer, so any other is a chance to be misled.
+        """
+        rows = self._windows(item)
+        if len(rows) <= _WINDOWS_READ:
+            return rows
+        asked = set(map(str.lower, item.question.tokens))
+        shared = [asked.intersection(map(str.lower, row.texts[0])) for row in rows]
+        counts = Counter(itertools.chain(*shared))
+        worth = [math.fsum(math.log(len(rows) / counts[word]) for word in one) for one in shared]
+        return [
+            rows[at] for at in heapq.nlargest(_WINDOWS_READ, range(len(rows)), worth.__getitem__)
+        ]
+
+    def _windows(self, item: Asked) -> list[Row]:
         question, tokens = item.question.tokens[: self.window], item.passage.tokens
         last = max(0, len(tokens) - self.window)
         firsts = [*range(0, last, (self.window + 1) // 2), last] if tokens else []
@@ -60,14 +82,14 @@ class Answers(Codec):
         item, (start, end) = self.pose(example), example.answers[0]
         first = bisect.bisect_right(item.passage.ends, start)
         last = bisect.bisect_left(item.passage.starts, end) - 1
-        for row in self.rows(item):
+        for row in self._windows(item):
             if row.origin <= first <= last < row.origin + self.window:
                 yield row, np.array([first, last], np.int32) - row.origin
 
     def result(self, item: Asked, outputs: Iterable[tuple[Row, Any]]) -> Result:
         # Each token takes its scores from the window that has most on both sides of it.
         count = len(item.passage.tokens)
-        logits, margins = np.zeros((2, count)), np.full(count, -1)
+        logits, margins = np.full((2, count), -np.inf), np.full(count, -1)
         for row, own in outputs:
             places = np.arange(len(row.texts[0]))
             margin = np.minimum(places, places[::-1])

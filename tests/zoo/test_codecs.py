@@ -22,9 +22,10 @@ def test_an_answer_is_learnt_and_found_in_any_window(place):
     words[place : place + 2] = ["Zoë", "Silva"]
     passage = "  ".join(words)
     start = passage.index("Zoë")
-    example = Question(1, text=passage, question="Who?", answers=((start, start + 10),))
+    example = Question(1, text=passage, question="x Zoë?", answers=((start, start + 10),))
     lessons = list(codec.lessons(example))
     assert lessons
+    assert len(codec.rows(codec.pose(example))) == 3  # of nine
     assert all([row.texts[0][at] for at in target] == ["Zoë", "Silva"] for row, target in lessons)
 
     def run(rows):
