@@ -26,8 +26,8 @@ from mek.training.preparation import Job
 from mek.training.settings import Settings
 from mek.training.tasks import Joint, MultiLabelling, Tagging
 from mek.training.transfer import take_weights
-from mek.training.zoo_networks import zoo_network
-from mek.training.zoo_task import ZooTask
+from mek.training.zoo.networks import zoo_network
+from mek.training.zoo.task import ZooTask
 from mek.vectors.alignment import one_for_each
 
 WORD_TABLES = "word_tables"

@@ -11,8 +11,8 @@ from mek.runtime.classifier import LABEL_THRESHOLD
 from mek.training.settings import Settings
 from mek.training.task import Task
 from mek.training.tasks import Classifying, Joint, MultiLabelling, Tagging
-from mek.training.zoo_networks import zoo_loss
-from mek.training.zoo_task import ZooTask
+from mek.training.zoo.networks import zoo_loss
+from mek.training.zoo.task import ZooTask
 
 
 def keras_loss(task: Task, settings: Settings) -> Any:

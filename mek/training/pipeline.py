@@ -14,13 +14,13 @@ from mek.reporting import SILENT, Reporter
 from mek.runtime import folder as files
 from mek.runtime.model import Model
 from mek.text.corpus import TASKS, ReadOptions
+from mek.training.choices import check_choices
 from mek.training.contextual import check_sources
 from mek.training.curves import draw_curves, write_logs
 from mek.training.data import Data, PathLike, read_data
 from mek.training.earlier import EarlierModel
 from mek.training.epochs import Progress
 from mek.training.preparation import Job, prepare
-from mek.training.recipes import check_choices
 from mek.training.run import Run
 from mek.training.run_identity import identify_run
 from mek.training.settings import Settings

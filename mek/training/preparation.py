@@ -22,12 +22,12 @@ from mek.text.corpus import Corpus, Example
 from mek.text.formats.source import locate_all
 from mek.text.schemes import OUTSIDE
 from mek.training.batches import Examples, Passages, Rows, spell_vocabulary
+from mek.training.choices import choose_settings
 from mek.training.contextual import Source, choose_layers
 from mek.training.data import Data
 from mek.training.earlier import EarlierModel
 from mek.training.featuring import build_features, measure_coverage
 from mek.training.holdout import hold_out, take_share
-from mek.training.recipes import choose_settings
 from mek.training.settings import Settings
 from mek.training.task import Task
 from mek.training.tasks import make_task
@@ -88,19 +88,12 @@ def prepare(
     if data.test is not None:
         task.gold(data.test)  # a test file of the wrong kind should fail now, not after training
     rows, targets = _lessons(task, training)
-    dev_rows = [row for example in dev.examples for row in task.rows(example)]
-    if not dev_rows:
-        raise file_error(
-            dev.path, "the dev examples have nothing to predict", "Give others as --dev"
-        )
+    dev_rows = _rows_to_score(task, dev)
     if settings.clean:
         _check_cleaning(training)
     if settings.context:
         _check_context(training)
-        rows, dev_rows = (
-            [Row([[*row.texts[0], sentence_break(len(columns))]]) for row in part]
-            for part in (rows, dev_rows)
-        )
+        rows, dev_rows = (_ending_in_breaks(part, len(columns)) for part in (rows, dev_rows))
         ((_, outside),) = task.lessons(Example(0, tags=[OUTSIDE]))
         targets = [np.concatenate([target, outside]) for target in targets]
 
@@ -147,6 +140,16 @@ def _lessons(task: Task, training: Corpus) -> tuple[list[Row], list[Any]]:
         message = f"skipped {len(lost):,} examples whose answer fits in no window. Raise --window."
         warnings.warn(f"{locate_all(training.path, lost)}: {message}", MekWarning, stacklevel=3)
     return rows, targets
+
+
+def _rows_to_score(task: Task, dev: Corpus) -> list[Row]:
+    if not (rows := [row for example in dev.examples for row in task.rows(example)]):
+        raise file_error(dev.path, "the dev examples have nothing to predict", "Give other --dev")
+    return rows
+
+
+def _ending_in_breaks(rows: list[Row], feature_columns: int) -> list[Row]:
+    return [Row([[*row.texts[0], sentence_break(feature_columns)]]) for row in rows]
 
 
 def _check_fit(settings: Settings, tables: list[mek.vectors.Table]) -> None:

@@ -18,7 +18,7 @@ from mek.training.building import without_front_end, word_tables
 from mek.training.contextual import save_sources
 from mek.training.preparation import Job
 from mek.training.weights import collect_weights, front_end_weights
-from mek.training.zoo_task import ZooTask
+from mek.training.zoo.task import ZooTask
 
 # Later files are read with these. The other options describe one file, not the data set.
 _LASTING_OPTIONS = (

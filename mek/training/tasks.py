@@ -25,7 +25,7 @@ from mek.text.scoring import score_label_sets, score_labels
 from mek.training.class_weights import weigh_classes
 from mek.training.settings import Settings
 from mek.training.task import Task
-from mek.training.zoo_task import ZooTask
+from mek.training.zoo.task import ZooTask
 from mek.zoo import CODECS
 
 

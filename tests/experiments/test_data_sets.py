@@ -12,7 +12,7 @@ from experiments.catalog import DATA_SETS
 from experiments.sweeps.identity import hash_data
 from mek import MekError, MekWarning
 from mek.text import ReadOptions, read_corpus
-from mek.training.recipes import check_choices
+from mek.training.choices import check_choices
 from mek.vectors.named import SETS
 from tests.text.test_conll2012 import document
 from tests.zoo import toy_files

@@ -1,0 +1,1 @@
+"""What training knows of the zoo's tasks, beyond their codecs."""
