@@ -11,10 +11,6 @@ COVE = {
     "IMDb": (88.4, 91.1, 91.3, 90.6, 91.6, 91.7),
 }
 
-# Test scores.
-ELMO_COLUMNS = ("Baseline", "+ ELMo")
-ELMO = {"CoNLL-2003": (90.15, 92.22), "SST-5": (51.4, 54.7)}
-
 # Dev scores. The comparison of layers and that of placements are from separate runs.
 MIXING_COLUMNS = (
     "Baseline", "Last layer", "All, λ=1", "All, λ=0.001", "At input", "At input and output",
