@@ -7,7 +7,6 @@ The studies are snli, biattentive, squad, srl, coref and mixing. They need
 """
 
 import sys
-from typing import Any
 
 from experiments.contextual import COVE, CRAWL, ELMO, EXPLOSION, GLOVE, MIXES
 from experiments.studies import Trial, run_studies
@@ -23,13 +22,16 @@ _INPUTS = {
 }
 
 
-def _on_each_input(row: str, data: str, **overrides: Any) -> list[Trial]:
-    return [Trial(row, column, data, tables, overrides) for column, tables in _INPUTS.items()]
+def _on_each_input(row: str, data: str) -> list[Trial]:
+    return [Trial(row, column, data, tables, {}) for column, tables in _INPUTS.items()]
 
 
 STUDIES = {
     "snli": _on_each_input("SNLI", "snli"),
-    "biattentive": _on_each_input("SNLI, biattentive", "snli", encoder="bcn", units=64),
+    "biattentive": [  # the two that CoVe's paper compares
+        Trial("SNLI, biattentive", column, "snli", _INPUTS[column], {"encoder": "bcn", "units": 64})
+        for column in ("One table", "+ CoVe")
+    ],
     "squad": _on_each_input("SQuAD", "squad"),
     "srl": _on_each_input("Roles", "srl"),
     "coref": _on_each_input("Coreference", "coref"),

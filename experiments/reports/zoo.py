@@ -26,8 +26,8 @@ def in_company(scores: pd.DataFrame) -> pd.DataFrame:
     trivial = pd.Series(
         {one.row: 100 * rules[one.data]["score"] for one in _COMPARED}, name="Trivial"
     )
-    published = pd.DataFrame.from_dict(ZOO, orient="index").add_prefix("Published: ")
-    return pd.concat([trivial, scores, published], axis=1)
+    published = pd.DataFrame.from_dict(ZOO, orient="index")[["Baseline", "+ CoVe", "+ ELMo"]]
+    return pd.concat([trivial, scores, published.add_prefix("Published: ")], axis=1)
 
 
 def details(trials: list[Trial], folder: Path = RECORDS) -> pd.DataFrame:
@@ -41,7 +41,7 @@ def details(trials: list[Trial], folder: Path = RECORDS) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def plot_gains(scores: pd.DataFrame) -> Figure:
+def plot_comparison(scores: pd.DataFrame) -> Figure:
     """Draws each column's gain over the first."""
     gains = scores.iloc[:, 1:].sub(scores.iloc[:, 0], axis=0)
     figure, axes = pyplot.subplots(figsize=(8, 3.2), layout="constrained")
