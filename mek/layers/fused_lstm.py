@@ -45,10 +45,7 @@ class FusedLSTM(VersionedLayer):
         )
 
     def build(self, input_shape: Any) -> None:
-        shapes = part_shapes(input_shape)
-        for shape in shapes:
-            check_axes(self, shape, "batch", "time", "width")
-        self.lstm.build((None, None, sum(shape[-1] for shape in shapes)))
+        self.lstm.build((None, None, checked_width(self, input_shape)))
 
     def call(self, inputs: Any, mask: Any = None) -> Any:
         parts = keras.tree.flatten(inputs)
@@ -107,6 +104,14 @@ class FusedLSTM(VersionedLayer):
 def part_shapes(input_shape: Any) -> list[tuple]:
     """Returns the shape of each tensor, given that of one tensor or of a list."""
     return list(input_shape) if isinstance(input_shape[0], (list, tuple)) else [input_shape]
+
+
+def checked_width(layer: keras.layers.Layer, input_shape: Any) -> int:
+    """Returns the width of the parts together, each of which must be a batch of sequences."""
+    shapes = part_shapes(input_shape)
+    for shape in shapes:
+        check_axes(layer, shape, "batch", "time", "width")
+    return sum(shape[-1] for shape in shapes)
 
 
 def joint_mask(masks: Any) -> Any:

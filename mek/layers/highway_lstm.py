@@ -6,9 +6,9 @@ import keras
 from keras import ops
 
 from mek.layers._backend import on_plain_tensorflow_cpu
-from mek.layers._base import VersionedLayer, check_axes, check_positive, check_rate
+from mek.layers._base import VersionedLayer, check_positive, check_rate
 from mek.layers._replicas import ReplicaDropout
-from mek.layers.fused_lstm import joint_mask, part_shapes
+from mek.layers.fused_lstm import checked_width, joint_mask, part_shapes
 
 _GATES = "ifcor"
 
@@ -48,10 +48,7 @@ class HighwayLSTM(VersionedLayer):
         )
 
     def build(self, input_shape: Any) -> None:
-        shapes = part_shapes(input_shape)
-        for shape in shapes:
-            check_axes(self, shape, "batch", "time", "width")
-        width, gates = sum(shape[-1] for shape in shapes), len(_GATES) * self.units
+        width, gates = checked_width(self, input_shape), len(_GATES) * self.units
         self.kernel = self.add_weight((width, gates), _orthonormal(len(_GATES)), name="kernel")
         self.carry_kernel = self.add_weight((width, self.units), "orthogonal", name="carry_kernel")
         self.bias = self.add_weight((gates,), "zeros", name="bias")

@@ -1,6 +1,5 @@
 """Finds the answer to a question in a passage."""
 
-import bisect
 import functools
 import heapq
 import itertools
@@ -15,10 +14,10 @@ import numpy as np
 from mek.runtime.batching import Row
 from mek.runtime.dense import softmax
 from mek.runtime.results import Result
-from mek.runtime.splitting import Splitter, SplitText
+from mek.runtime.splitting import SplitText
 from mek.text.zoo.questions import NAMES, Question
 from mek.text.zoo.scores import score_answers
-from mek.zoo.codec import Codec, stretch
+from mek.zoo.codec import Codec, stretch, tokens_at
 from mek.zoo.matching import row_of_two
 
 _WINDOWS_READ = 3
@@ -50,7 +49,7 @@ class Answers(Codec):
     @functools.cached_property
     def _split_passage(self) -> Any:
         """Questions on one passage follow each other, and can share its tokens."""
-        return functools.lru_cache(1)(functools.partial(Splitter.split, self.splitter))
+        return functools.lru_cache(1)(self.splitter.split)
 
     def rows(self, item: Asked) -> list[Row]:
         """Keeps the windows that share the rarest words with the question, as Clark and Gardner do.
@@ -79,12 +78,11 @@ class Answers(Codec):
 
     def lessons(self, example: Question) -> Iterator[tuple[Row, Any]]:
         """Gives the windows that hold all of the first answer."""
-        item, (start, end) = self.pose(example), example.answers[0]
-        first = bisect.bisect_right(item.passage.ends, start)
-        last = bisect.bisect_left(item.passage.starts, end) - 1
+        item = self.pose(example)
+        first, stop = tokens_at(item.passage, *example.answers[0])
         for row in self._windows(item):
-            if row.origin <= first <= last < row.origin + self.window:
-                yield row, np.array([first, last], np.int32) - row.origin
+            if row.origin <= first < stop <= row.origin + self.window:
+                yield row, np.array([first, stop - 1], np.int32) - row.origin
 
     def result(self, item: Asked, outputs: Iterable[tuple[Row, Any]]) -> Result:
         # Each token takes its scores from the window that has most on both sides of it.

@@ -1,6 +1,7 @@
 """What a task of the zoo must know: how its inputs become rows, and the outputs results."""
 
 import abc
+import bisect
 import dataclasses
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -124,6 +125,11 @@ class Codec(abc.ABC):
 
 def is_list(value: Any) -> bool:
     return isinstance(value, list | tuple | np.ndarray)  # pandas reads Parquet's lists as arrays
+
+
+def tokens_at(text: SplitText, start: int, end: int) -> tuple[int, int]:
+    """Returns the first token that these characters touch, and the one after the last."""
+    return bisect.bisect_right(text.ends, start), bisect.bisect_left(text.starts, end)
 
 
 def stretch(text: SplitText, first: int, stop: int, **more: Any) -> Result:

@@ -8,7 +8,7 @@ from typing import Any
 from mek.errors import MekError, locate
 from mek.text.corpus import ReadOptions
 from mek.text.formats import list_cells
-from mek.text.formats.fields import WORD_NAMES, fold
+from mek.text.formats.fields import WORD_NAMES, fold, given_names
 from mek.text.formats.json_values import parse_line, parse_values
 from mek.text.formats.source import Record, Source
 from mek.text.inputs import open_inputs, with_warnings
@@ -99,7 +99,7 @@ def _take_texts(
     codec: Codec, source: Source, line: int, record: dict[str, Any], trained: ReadOptions
 ) -> dict[str, Any]:
     """Takes them out of the record. A number in training may mean another column here."""
-    named = [name for name in trained.text_column or () if not name.lstrip("-").isdigit()]
+    named = given_names(*trained.text_column or ())
     keys = list(filter(None, (find_key(record, [name]) for name in named)))
     if source.options.text_column or len(keys) != len(codec.names):
         keys = text_keys(source, line, record, codec.names)

@@ -22,7 +22,7 @@ from mek.text.schemes import OUTSIDE, Span, allowed_moves, spans_from_tags, tag_
 from mek.text.sentences import sentence_starts
 from mek.text.zoo.frames import VERB, Proposition
 from mek.text.zoo.scores import score_roles
-from mek.zoo.codec import ONE_TEXT, Codec, Run, is_list, stretch
+from mek.zoo.codec import ONE_TEXT, Codec, Run, is_list, stretch, tokens_at
 
 _OTHER, _PREDICATE, _SEARCHING = 1, 2, 3  # the marks of tokens
 _RULED_OUT = -1e9
@@ -227,10 +227,7 @@ def _locate(text: SplitText, named: Any) -> list[Span]:
         case [start, end] | {"start": start, "end": end} if all(
             isinstance(one, numbers.Integral) for one in (start, end)
         ):
-            first, stop = (
-                bisect.bisect_right(text.ends, start),
-                bisect.bisect_left(text.starts, end),
-            )
+            first, stop = tokens_at(text, start, end)
             found = [Span(first, stop, VERB)] * (
                 first < stop and 0 <= start < end <= len(text.text)
             )

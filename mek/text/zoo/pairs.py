@@ -41,7 +41,7 @@ def read(source: Source) -> tuple[str, list[Example]]:
     for line, record in rows:
         source.label_column = key = _label_key(source, line, record, unnamed)
         label = class_name(source, line, record[key]).strip()
-        if unnamed and not source.options.text_column and len(record) == 3:
+        if unnamed and not source.options.text_column:
             keys = [other for other in record if other != key]
         else:
             keys = text_keys(source, line, record, NAMES)
