@@ -46,7 +46,10 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_multi_string(
         "mek_flags", [], "Also run this mek with these flags, as one string.", flag_values=flags
     )
-    absl_flags.DEFINE_integer("seeds", 3, "Run seeds 1 to this.", lower_bound=1, flag_values=flags)
+    absl_flags.DEFINE_list("seeds", "1,2,3", "The seeds.", flag_values=flags)
+    absl_flags.DEFINE_boolean(
+        "timed", True, "Record times. Turn it off on a busy machine.", flag_values=flags
+    )
     absl_flags.DEFINE_enum(
         "show", "test", ["dev", "test"], "The scores to show. Tune on dev.", flag_values=flags
     )
@@ -62,8 +65,10 @@ def benchmark(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     sets = [name for name in flags.sets if flags.task in (None, SETS[name].task)]
     if not sets:
         raise MekError("--sets and --task leave no data set. Leave one of them out.")
-    systems, seeds = _systems(flags), range(1, flags.seeds + 1)
-    runner = Runner(_path(flags.data_dir), _path(flags.work), _path(flags.results))
+    if not all(seed.isdecimal() for seed in flags.seeds):
+        raise MekError(f"--seeds takes whole numbers. Received: {','.join(flags.seeds)!r}.")
+    systems, seeds = _systems(flags), list(map(int, flags.seeds))
+    runner = Runner(_path(flags.data_dir), _path(flags.work), _path(flags.results), flags.timed)
     check_writable(runner.results)
 
     reporter, failed = ConsoleReporter(), 0
@@ -73,7 +78,8 @@ def benchmark(arguments: list[str], flags: absl_flags.FlagValues) -> None:
             show_error(f"{run}: {outcome}")
         else:
             score = f"{flags.show} {100 * getattr(outcome, flags.show):.1f}"
-            reporter.note(f"{run}: {score}, {outcome.cpu_seconds:.0f} CPU s")
+            cost = f", {outcome.cpu_seconds:.0f} CPU s" if flags.timed else ""
+            reporter.note(f"{run}: {score}{cost}")
 
     records = [
         one for one in read_records(runner.results) if one.data in sets and one.seed in seeds

@@ -12,15 +12,18 @@ from mek.errors import file_error
 
 
 class Record(msgspec.Struct, kw_only=True):
-    """Scores are from 0 to 1. `files` and `code` are digests of what the run read and ran."""
+    """Scores are from 0 to 1. `files` and `code` are digests of what the run read and ran.
+
+    A run on a busy machine has no times.
+    """
 
     data: str
     system: str
     seed: int
     dev: float
     test: float
-    seconds: float
-    cpu_seconds: float
+    seconds: float | None
+    cpu_seconds: float | None
     peak_megabytes: float
     folder_megabytes: float
     files: str

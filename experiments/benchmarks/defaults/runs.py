@@ -1,4 +1,4 @@
-"""Makes the runs that have no record, or whose code or files have changed since."""
+"""Makes the runs that lack a record or a time, or whose code or files have changed since."""
 
 import hashlib
 import tempfile
@@ -38,6 +38,7 @@ class Runner:
     data_dir: Path
     work: Path
     results: Path
+    is_timed: bool = True
     _prepared: set[tuple[str, str]] = field(default_factory=set)
 
     def run(
@@ -47,7 +48,11 @@ class Runner:
 
         The systems take turns, so that a change in the machine's speed bears on all alike.
         """
-        made = {(r.data, r.system, r.seed): (r.files, r.code) for r in read_records(self.results)}
+        made = {
+            (one.data, one.system, one.seed): (one.files, one.code)
+            for one in read_records(self.results)
+            if one.cpu_seconds is not None or not self.is_timed
+        }
         for seed in seeds:
             for data in sets:
                 if not (able := [one for one in systems if SETS[data].task in one.tasks]):
@@ -96,7 +101,9 @@ class Runner:
             seed=sample.seed,
             dev=round(score(dev, predicted["predictions"][: len(dev)]), 5),
             test=round(score(test, predicted["predictions"][len(dev) :]), 5),
-            **cost,
+            seconds=cost["seconds"] if self.is_timed else None,
+            cpu_seconds=cost["cpu_seconds"] if self.is_timed else None,
+            peak_megabytes=cost["peak_megabytes"],
             folder_megabytes=round(size / 1e6, 2),
             files=sample.digest,
             code=code,

@@ -85,8 +85,14 @@ def _cost_rows(cells: Cells) -> Iterator[list[str]]:
 
 def _cost(runs: list[Record]) -> str:
     costs = [(run.cpu_seconds, run.peak_megabytes, run.folder_megabytes) for run in runs]
-    means = map(statistics.mean, zip(*costs, strict=True))
-    return " / ".join(f"{mean:,.{int(mean < 10)}f}" for mean in means)
+    return " / ".join(map(_mean, zip(*costs, strict=True)))
+
+
+def _mean(values: Sequence[float | None]) -> str:
+    if not (measured := [value for value in values if value is not None]):
+        return "-"
+    mean = statistics.mean(measured)
+    return f"{mean:,.{int(mean < 10)}f}"
 
 
 def _table(heads: list[str], rows: Iterator[list[str]]) -> str:
