@@ -1,5 +1,6 @@
 """Makes a static table from the input embeddings of a model on the Hugging Face Hub."""
 
+import json
 import tempfile
 import warnings
 from contextlib import AbstractContextManager
@@ -50,20 +51,8 @@ def load_model(model: str, reporter: Reporter) -> Table:
 
     def write(folder: Path) -> None:
         files: ModelFiles = LocalFiles(local) if local.is_dir() else HubFiles(model)
-        if (definition := files.read_json_text(_TOKENIZER)) is None:
-            nested = Subfolder(files, _STATIC_MODULE)
-            if (definition := nested.read_json_text(_TOKENIZER)) is not None:
-                files = nested
-        with _naming_tokenizer_file(files, definition):
-            tokenizer = _read_tokenizer(files, definition)
-            if not local.is_dir():
-                reporter.note(
-                    f"{name}: fetching its input embeddings. Licence: see the model's page."
-                )
-            size = max(tokenizer.get_vocab().values(), default=0) + 1
-            needed = tokenizer.get_vocab_size(with_added_tokens=False)
-            embeddings = read_embeddings(files, needed, size, reporter)
-            write_tokenizer_table(folder, tokenizer, embeddings, name)
+        note = f"{name}: fetching its input embeddings. Licence: see the model's page."
+        write_table(files, folder, name, reporter, "" if local.is_dir() else note)
 
     entry = cache.entry_for(name, PREFIX + identity)
     try:
@@ -78,6 +67,36 @@ def load_model(model: str, reporter: Reporter) -> Table:
         stacklevel=3,
     )
     return outdated
+
+
+def write_table(
+    files: ModelFiles, folder: Path, name: str, reporter: Reporter, note: str, subwords: int = 0
+) -> None:
+    """Converts a model. With `subwords`, only that many of a BPE tokeniser's are read."""
+    if (definition := files.read_json_text(_TOKENIZER)) is None:
+        nested = Subfolder(files, _STATIC_MODULE)
+        if (definition := nested.read_json_text(_TOKENIZER)) is not None:
+            files = nested
+    with _naming_tokenizer_file(files, definition):
+        tokenizer = _read_tokenizer(files, definition)
+        if subwords:
+            tokenizer = _first_subwords(tokenizer, subwords)
+        if note:
+            reporter.note(note)
+        size = max(tokenizer.get_vocab().values(), default=0) + 1
+        needed = tokenizer.get_vocab_size(with_added_tokens=False)
+        embeddings = read_embeddings(files, needed, size, reporter)
+        write_tokenizer_table(folder, tokenizer, embeddings, name)
+
+
+def _first_subwords(tokenizer: "Tokenizer", count: int) -> "Tokenizer":
+    """BPE numbers its subwords as it learns them, so the first ones are a smaller tokeniser."""
+    definition = json.loads(tokenizer.to_str())
+    model = definition["model"]
+    model["vocab"] = {piece: id_ for piece, id_ in model["vocab"].items() if id_ < count}
+    model["merges"] = [pair for pair in model["merges"] if "".join(pair) in model["vocab"]]
+    definition["added_tokens"] = [one for one in definition["added_tokens"] if one["id"] < count]
+    return type(tokenizer).from_str(json.dumps(definition))
 
 
 def read_tokenizer(files: ModelFiles, splits_chinese: bool = False) -> "Tokenizer":
