@@ -13,8 +13,9 @@ from mek.io.files import cache_folder
 from mek.reporting import SILENT, Reporter
 from mek.vectors.cache import locked
 
-# Published scores are of test text as it is written, by a model that never learnt its dev data.
-_AS_A_BENCHMARK = {"lower_copies": 0.0, "upper_copies": 0.0, "holdout": 0.1}
+# Published scores are of test text as it is written, by a model that never learnt its dev data,
+# and that is a network alone.
+_AS_A_BENCHMARK = {"lower_copies": 0.0, "upper_copies": 0.0, "holdout": 0.1, "blend": False}
 
 
 def default_data_dir() -> Path:

@@ -19,11 +19,11 @@ from experiments.stand_ins import CRAWL, EXPLOSION, GLOVE
 from experiments.sweeps.embeddings import short_name
 from experiments.sweeps.records import RESULTS
 from mek.analysis.measures import MEASURES
+from mek.tasks.settings import DEFAULT_TABLES
 from mek.text import Tokenizer, read_corpus
-from mek.training.prepare.tables import DEFAULT_EMBEDDINGS
 
 TASKS = ("twpos", "wnut17", "sst2_sentences", "snips_intent")
-TABLES = [*map(str, (GLOVE, EXPLOSION, CRAWL)), *DEFAULT_EMBEDDINGS]
+TABLES = [*map(str, (GLOVE, EXPLOSION, CRAWL)), *DEFAULT_TABLES]
 RECORDS = RESULTS / "pairs"
 EVIDENCE = RECORDS / "evidence.json"
 

@@ -108,6 +108,7 @@ def train_toy(toy, tmp_path_factory):
             "epochs": 4,
             "learning_rate": 0.03,
             "dropout": 0.1,
+            "blend": False,
         }
         if settings.get("encoder") == "conv":  # which traces in a third of an LSTM's time
             del defaults["units"]

@@ -144,7 +144,8 @@ def _write_onnx_files(model: ExportContents, path: Path, check: bool) -> None:
 
 
 def _write_saved_model(model: ExportContents, folder: Path, has_word_list: bool) -> None:
-    keras_file(model.folder)  # so that a model without one fails before TensorFlow starts
+    if not model.is_linear:
+        keras_file(model.folder)  # so that a model without one fails before TensorFlow starts
     start_tensorflow()
     from mek.export.saved_model import write_saved_model
 

@@ -4,6 +4,7 @@ A command is a module here with `define_flags(flags)` and `run(arguments, flags)
 docstring, or what its `usage()` returns.
 """
 
+import atexit
 import gc
 import importlib
 import sys
@@ -40,6 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # mek is the whole process
         # Loading TensorFlow and tracing make many objects, and each full collection scans them all.
         gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     return exit_status(lambda: _dispatch(list(sys.argv[1:] if argv is None else argv)))
 
 

@@ -18,14 +18,13 @@ from mek.cli.flags import (
     required,
 )
 from mek.errors import MekError
-from mek.tasks.settings import Settings
+from mek.tasks.settings import DEFAULT_TABLES, Settings
 from mek.text.corpus import ReadOptions
 from mek.text.rough_scores import overall_names
 from mek.text.task_table import TASKS, find_task
 from mek.training.choices import RECIPES
 from mek.training.fit.epochs import describe_score
 from mek.training.pipeline import train
-from mek.training.prepare.tables import DEFAULT_EMBEDDINGS
 
 EMBEDDINGS_HELP = (
     "Named sets, vector files, hf:MODEL, elmo:PATH, cove:PATH or transformer:MODEL, with commas "
@@ -39,7 +38,7 @@ _FILES = {
 }
 _PATHS = {
     "out": "The model's folder: new, empty, or holding an earlier model to replace.",
-    "embeddings": f"{EMBEDDINGS_HELP} Default: {','.join(DEFAULT_EMBEDDINGS)}.",
+    "embeddings": f"{EMBEDDINGS_HELP} Default: {','.join(DEFAULT_TABLES)}.",
     "start_from": "A saved model to train further. It brings its own tables.",
 }
 _PASSED_ON = (*_FILES, *_PATHS, "recipe", "strategy", "resume", "allow_pickle")

@@ -9,7 +9,7 @@ from mek.contextual.tensors import Shapes, Tensors, as_floats, check_shapes
 from mek.errors import file_error
 from mek.io.download import DownloadError
 from mek.reporting import Reporter
-from mek.vectors.hub.files import HubFiles, LocalFiles, ModelFiles
+from mek.vectors.hub.files import PINNED_COMMITS, HubFiles, LocalFiles, ModelFiles
 
 PREFIX = "transformer:"
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
@@ -174,7 +174,7 @@ def _download(model: str, reporter: Reporter) -> Path:
     files = HubFiles(model, PREFIX)
     repository, _, revision = model.partition("@")
     wanted: dict[str, Any] = {
-        "revision": revision or None,
+        "revision": revision or PINNED_COMMITS.get(model),
         "allow_patterns": [CONFIG, WEIGHTS, *_TOKENIZER_FILES],
     }
     with suppress(OSError, errors.HTTPError):

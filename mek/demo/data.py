@@ -9,8 +9,8 @@ from typing import Any
 
 import mek.vectors
 from mek.reporting import Reporter
+from mek.tasks.settings import DEFAULT_TABLES
 from mek.text.tokenizer import Tokenizer
-from mek.training.prepare.tables import DEFAULT_EMBEDDINGS
 
 SPLITS = ("train", "dev", "test")
 
@@ -43,7 +43,7 @@ def _unmark(line: str) -> dict[str, Any]:
 def two_tables(reporter: Reporter) -> list[mek.vectors.Table]:
     """Returns two small hub models' tables, or offline, two trained on the sample."""
     try:
-        return [mek.vectors.load(name, reporter=reporter) for name in DEFAULT_EMBEDDINGS]
+        return [mek.vectors.load(name, reporter=reporter) for name in DEFAULT_TABLES]
     except mek.vectors.DownloadError:
         reporter.note(
             "The model hub cannot be reached, so the demo is offline: it trains its own vectors on "

@@ -76,6 +76,11 @@ class ExportContents:
         return class_names(self.manifest) if LOGITS in self.weights else []
 
     @property
+    def is_linear(self) -> bool:
+        """Whether it has no network."""
+        return self.weights.operations[0].inputs == [BAG]
+
+    @property
     def is_multi_label(self) -> bool:
         return bool(self.manifest["reading"]["multi_label"])
 

@@ -13,9 +13,11 @@ import tensorflow as tf
 import mek.crf
 from mek.export.contents import ExportContents
 from mek.export.string_inputs import StringInputs
+from mek.export.string_linear import StringLinear
 from mek.layers import BiLSTM, ConcatEmbedding
 from mek.layers.fused_lstm import FusedLSTM
 from mek.models.keras_file import load_keras_model
+from mek.tasks.linear_part import LinearPart
 from mek.training.fit.transfer import own_weights
 from mek.training.prepare.warm_start import keras_file
 
@@ -30,13 +32,19 @@ def write_saved_model(model: ExportContents, folder: Path, has_word_list: bool) 
 
 def _write(model: ExportContents, folder: Path, has_word_list: bool) -> None:
     root, rows = tf.Module(), dict[int, tf.Tensor]()
-    root.inputs, network = StringInputs(model, has_word_list), _keras_model(model, rows.__getitem__)
-    root.weights = [weight.value for weight in network.weights]
+    root.inputs, linear = StringInputs(model, has_word_list), LinearPart.open(model.folder, ())
+    if linear:
+        root.linear = StringLinear(linear.operation, linear.arrays, linear.ngrams.words)
+    if share := 1 - (linear.share if linear else 0):
+        network = _keras_model(model, rows.__getitem__)
+        root.weights = [weight.value for weight in network.weights]
 
     def serve(tokens: tf.Tensor, features: tf.Tensor | None = None) -> dict[str, tf.Tensor]:
-        inputs, by_table = root.inputs(tokens, features)
+        inputs, words, by_table = root.inputs(tokens, features)
         rows.update(enumerate(by_table))
-        outputs = network(inputs, training=False)
+        outputs = network(inputs, training=False) if share else 0.0
+        if linear:
+            outputs = share * outputs + linear.share * root.linear(inputs["words"], words, by_table)
         if not isinstance(outputs, dict):
             outputs = {"crf" if model.tags else "logits": outputs}
         named = _read_tags(model, outputs["crf"]) if model.tags else {}

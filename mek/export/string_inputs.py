@@ -39,8 +39,11 @@ class StringInputs(tf.Module):
 
     def __call__(
         self, tokens: tf.Tensor, features: tf.Tensor | None
-    ) -> tuple[dict[str, tf.Tensor], list[tf.Tensor]]:
-        """Returns the inputs and each table's rows. The input `words` holds ids into those rows."""
+    ) -> tuple[dict[str, tf.Tensor], tf.Tensor, list[tf.Tensor]]:
+        """Returns the inputs, the distinct words, and each table's rows for those.
+
+        The input `words` holds places among the distinct words.
+        """
         distinct, ids = tf.unique(tf.concat([[""], tf.reshape(tokens, [-1])], 0))  # padding is 0
         ids, words = tf.reshape(ids[1:], tf.shape(tokens)), self._read(distinct)
         inputs = {"words": ids}
@@ -55,7 +58,8 @@ class StringInputs(tf.Module):
             is_real = tf.minimum(ids, 1)[..., None]
             inputs["traits"] = self._feature_values.lookup(tf.stack(named, 2)) * is_real
         listed = self._listed_spellings(words)
-        return inputs, [table(words, self._words.lookup(listed), listed) for table in self._tables]
+        rows = [table(words, self._words.lookup(listed), listed) for table in self._tables]
+        return inputs, words, rows
 
     def _read(self, tokens: tf.Tensor) -> tf.Tensor:
         valid = tf.strings.unicode_transcode(tokens, "UTF-8", "UTF-8")

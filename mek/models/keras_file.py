@@ -22,14 +22,19 @@ _STOCK_CLASSES = {
 }  # fmt: skip
 
 
-def save_keras_model(model: keras.Model, file: Path) -> None:
-    """Zips the files itself, since Keras would hold two more copies of the tables in memory."""
+def save_keras_model(model: keras.Model, file: Path, compresses: bool = False) -> None:
+    """Zips the files itself, since Keras would hold two more copies of the tables in memory.
+
+    Compression takes away the new optimiser's zeros, which are twice the size of the weights.
+    It would only be slow for large tables of floats.
+    """
     with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
         parts = Path(scratch, "model")
         model.save(parts, zipped=False)
         with zipfile.ZipFile(file, "w") as archive:
             for path in sorted(filter(Path.is_file, parts.iterdir())):
-                archive.write(path, path.name)
+                packs = compresses and path.suffix == ".h5"
+                archive.write(path, path.name, zipfile.ZIP_DEFLATED if packs else None, 1)
 
 
 def load_keras_model(path: Path) -> keras.Model:

@@ -73,7 +73,7 @@ def write_json(path: Path, value: Any, indent: int | None = 2) -> None:
 
 
 def check_archive(path: Path) -> None:
-    """Refuses a zip bomb. mek compresses nothing, so its own archives never expand."""
+    """Refuses a zip bomb. mek's own archives are weights, which hardly expand."""
     try:
         with zipfile.ZipFile(path) as archive:
             members = archive.infolist()

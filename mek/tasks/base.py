@@ -38,6 +38,7 @@ class Workload:
     encoders: Sequence[str] = ()  # the kind of each contextual source
     trains_further: bool = False
     adds_labels: bool = False  # to those of the model that is trained further
+    has_default_tables: bool = False  # the user named none, so a recipe may narrow them
 
     def batch_size(self, most: int) -> int:
         """Returns a smaller batch size for little data, so that there are enough steps."""
@@ -68,6 +69,7 @@ class Task(abc.ABC):
         nonzero_settings: Those of them that must not be 0.
         architectures: The values that `--encoder` may have.
         can_use_context: Whether it can be trained to read neighbouring sentences.
+        sentence_encoder: What the best recipe tries beside the default tables, in a linear model.
         runs_in_keras: Whether prediction needs Keras.
     """
 
@@ -82,6 +84,7 @@ class Task(abc.ABC):
     nonzero_settings: ClassVar[Sequence[str]] = ()
     architectures: ClassVar[Sequence[str]] = ("bilstm",)
     can_use_context: ClassVar[bool] = False
+    sentence_encoder: ClassVar[str | None] = None
     runs_in_keras: ClassVar[bool]
 
     splitter: Splitter
@@ -119,6 +122,11 @@ class Task(abc.ABC):
     def paper(cls, work: Workload) -> Recipe:
         """The published settings, if the task has any."""
         return cls.fast(work)
+
+    @classmethod
+    def needs_no_network(cls, training: Corpus) -> bool:
+        """Whether the data is so little that a network would add nothing to a sentence encoder."""
+        return False
 
     # Training
 

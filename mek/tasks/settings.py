@@ -9,6 +9,8 @@ from mek.vectors.alignment import MISSING
 from mek.vectors.casing import CASES
 
 LINEAR = "linear"  # the one encoder that is no network
+# The tables of a run that names none, each with the width that a recipe may narrow it to.
+DEFAULT_TABLES = {"hf:sentence-transformers/all-MiniLM-L6-v2": 192, "hf:distilbert/distilgpt2": 320}
 
 _LSTMS = ("bilstm", "lstm")
 _RECURRENT = (*_LSTMS, "bcn", "bigru")
@@ -130,6 +132,11 @@ class Settings:
         ("bilstm", "lstm", "conv", "bcn", "bigru", LINEAR),
         fixed=True,
         linear=True,
+    )
+    blend: bool = setting(
+        False,
+        "Also fit the linear classifier, and blend it in if the dev data favours that.",
+        per_task=True,
     )
     units: int = setting(
         200,

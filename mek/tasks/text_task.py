@@ -17,7 +17,12 @@ from mek.runtime.results import Result, Results
 from mek.runtime.splitting import SplitText
 from mek.runtime.weights import Weights
 from mek.tasks.base import Recipe, Task, Workload
+from mek.tasks.settings import DEFAULT_TABLES
 from mek.text.corpus import Example, ReadOptions, read_texts
+
+# With the default tables, a recipe adds these for a small model that trains quickly.
+NARROW_TABLES: Recipe = {"table_dim": tuple(DEFAULT_TABLES.values()), "equal_rows": (True,)}
+SMALL_NETWORK = NARROW_TABLES | {"units": 128, "precompute": 5000}
 
 # Bounds the memory of a call, however many texts it is given.
 _TOKENS_AT_ONCE = 100_000

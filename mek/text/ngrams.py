@@ -5,9 +5,11 @@ import itertools
 from collections.abc import Sequence
 
 CHARACTERS = "CHARS:"  # starts a character n-gram
+START, END = "START", "END"  # pair with a text's first and last words
+CAPITALS = "CAPITALS"  # a text has it if a word is in capitals
 
-_CHARACTER_SIZES = (3, 4)
-_LONGEST_WORD = 64  # characters of a word that give n-grams
+RUN_LENGTHS = (3, 4)  # of character n-grams
+LONGEST_WORD = 64  # characters of a word that give n-grams
 
 
 def text_ngrams(words: Sequence[str]) -> set[str]:
@@ -18,12 +20,12 @@ def text_ngrams(words: Sequence[str]) -> set[str]:
     >>> sorted(text_ngrams(["Hi"]))
     ['CHARS: hi', 'CHARS: hi ', 'CHARS:hi ', 'START hi', 'hi', 'hi END']
     """
-    marked = ["START", *map(str.lower, words), "END"] if words else []
+    marked = [START, *map(str.lower, words), END] if words else []
     return set(map(" ".join, itertools.pairwise(marked))).union(*map(_word_ngrams, set(words)))
 
 
 @functools.lru_cache(maxsize=2**14)
 def _word_ngrams(word: str) -> tuple[str, ...]:
-    padded = f" {word.lower()[:_LONGEST_WORD]} "
-    parts = (padded[at : at + n] for n in _CHARACTER_SIZES for at in range(len(padded) - n + 1))
-    return word.lower(), *(CHARACTERS + part for part in parts), *["CAPITALS"] * word.isupper()
+    padded = f" {word.lower()[:LONGEST_WORD]} "
+    parts = (padded[at : at + n] for n in RUN_LENGTHS for at in range(len(padded) - n + 1))
+    return word.lower(), *(CHARACTERS + part for part in parts), *[CAPITALS] * word.isupper()

@@ -26,7 +26,7 @@ def check_choices(recipe: str, task: str, overrides: Mapping[str, Any]) -> None:
         remedy = f"Choose from: {', '.join(encoders)}" if encoders[1:] else "Leave --encoder out"
         raise MekError(f"{task} has no encoder {overrides['encoder']}. {remedy}.")
     if overrides.get("encoder") == LINEAR:
-        check_linear({name: name not in declaring(Settings, "linear") for name in overrides})
+        check_linear(network_settings(overrides))
     for name in declaring(Settings, "per_task"):
         if overrides.get(name) and name not in task_class.settings:
             others = (other for other in TASKS if name in find_task(other).settings)
@@ -34,6 +34,14 @@ def check_choices(recipe: str, task: str, overrides: Mapping[str, Any]) -> None:
     for name in task_class.nonzero_settings:
         if overrides.get(name) == 0:
             raise MekError(f"--{name} must be at least 1 for {task}. Received: 0.")
+
+
+def network_settings(overrides: Mapping[str, Any]) -> dict[str, bool]:
+    """Tells of each given setting whether it is only for a network."""
+    return {
+        name: name not in declaring(Settings, "linear") and (name, value) != ("blend", False)
+        for name, value in overrides.items()
+    }
 
 
 def check_linear(is_refused: Mapping[str, Any]) -> None:
@@ -55,6 +63,7 @@ def recipe_settings(recipe: str, work: Workload) -> Settings:
     return dataclasses.replace(
         settings,
         learning_rate=settings.learning_rate / (12 if only_corrects else 4),
+        blend=False,  # the base model's linear part stays, if it has one
         rehearsal=2.0 if "rehearsal" in task.settings else 0.0,
     )
 

@@ -1,25 +1,23 @@
 """`mek.train`: from labelled files to a saved model."""
 
 import dataclasses
-import functools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import mek.encoders
 from mek.analysis.selection import Budget
-from mek.encoders.cache import CachedEncoder
+from mek.encoders import Encoder
 from mek.errors import MekError
-from mek.loading import load, open_encoders, open_model
+from mek.loading import load
 from mek.reporting import SILENT, Reporter
-from mek.runtime import folder as files
 from mek.runtime.model import Model
 from mek.tasks.settings import LINEAR, Settings
 from mek.text.corpus import ReadOptions
-from mek.text.task_table import TASKS
-from mek.training.choices import check_choices, check_linear
-from mek.training.fit.curves import draw_curves, write_logs
-from mek.training.fit.epochs import Progress
-from mek.training.fit.linear import fit_linear, held_out_scores, save_linear
+from mek.text.task_table import TASKS, find_task
+from mek.training.choices import check_choices, check_linear, network_settings
+from mek.training.finishing import save_network, train_linear
+from mek.training.fit.linear import blend, fit_linear
 from mek.training.fit.run import Run
 from mek.training.fit.run_identity import identify_run
 from mek.training.prepare.contextual import check_sources
@@ -28,9 +26,6 @@ from mek.training.prepare.job import Job
 from mek.training.prepare.preparation import prepare
 from mek.training.prepare.tables import check_auto, load_embeddings
 from mek.training.prepare.warm_start import BaseModel
-
-if TYPE_CHECKING:
-    from mek.training.fit.trainer import Trainer
 
 
 def train(
@@ -76,9 +71,10 @@ def train(
     overrides = {name: value for name, value in settings.items() if value is not None}
     reading, budget = _take(ReadOptions, overrides), Budget(**_take(Budget, overrides))
     check_choices(recipe, task, overrides)
-    if is_linear := overrides.get("encoder") == LINEAR:
-        has_strategy = strategy != "one_device"
-        check_linear({"start_from": start_from, "strategy": has_strategy, "resume": resume})
+    for_network = {"start_from": start_from, "strategy": strategy != "one_device", "resume": resume}
+    for_network |= network_settings(overrides)
+    if overrides.get("encoder") == LINEAR:
+        check_linear(for_network)
     check_auto(embeddings, Settings(**overrides))
     run = Run(out, strategy, resume, reporter, replaces_model=True)
     if resume:
@@ -97,15 +93,30 @@ def train(
             task, train, dev, test, options, tokenizer, known_labels=labels, known_classes=classes
         )
         tables = [embedding.lookup.table for embedding in base.features.embeddings]
-        encoders = [encoder for encoder, _ in open_encoders(base.folder, base.manifest)]
+        encoders = base.encoders
     else:
         raise MekError("--start_from brings its own tables. Leave --embeddings and its limits out.")
     check_sources(overrides, len(tables), len(encoders))
-    job = prepare(data, tables, recipe, overrides, reporter, base, encoders)
+    has_default_tables = embeddings is None and start_from is None
+    adds_encoder = recipe == "best" and has_default_tables
+    may_be_linear = adds_encoder and not any(for_network.values()) and "encoder" not in overrides
+    if may_be_linear and find_task(task).needs_no_network(data.training):
+        reporter.note("There are few examples of each class, so the model is linear.")
+        overrides["encoder"] = LINEAR
+    job = prepare(data, tables, recipe, overrides, reporter, base, encoders, has_default_tables)
+    is_linear = job.settings.encoder == LINEAR
     _describe(job, dev is None and not is_linear, reporter)
-    if is_linear:
-        return load(_train_linear(run, job, data, recipe, reporter))
+    sentence_encoder = None
+    if adds_encoder and (is_linear or job.tries_blend) and job.task.sentence_encoder:
+        sentence_encoder = mek.encoders.load(job.task.sentence_encoder, reporter=reporter)
+    finish = train_linear if is_linear else _train_network
+    saved = finish(run, job, sentence_encoder, data, recipe, reporter)
+    return saved and load(saved)
 
+
+def _train_network(
+    run: Run, job: Job, encoder: Encoder | None, data: Data, recipe: str, reporter: Reporter
+) -> Path | None:
     with run.started() as replicas:
         from mek.training.fit.trainer import Trainer
 
@@ -115,54 +126,18 @@ def train(
         reporter.note(f"Training on {replicas.description}, with the {recipe} recipe.")
         identity = identify_run(job, data.training)
         trainer, progress = run.fit(lambda: Trainer(job, replicas), job.task.metric, identity)
+        if job.tries_blend and not job.splits.lent:
+            trainer.score_dev()  # for the best epoch's logits
+        job, model = trainer.finish()
+        if job.tries_blend and replicas.is_chief:
+            fitted = fit_linear(job, encoder, reporter)
+            job, scores = blend(job, fitted, trainer.dev_logits, reporter)
+            progress.last_scores = scores or progress.last_scores
         record = {"recipe": recipe, "device": replicas.description}
-        saved = run.save(
-            lambda folder: _save(folder, trainer, progress, data, **record),
+        return run.save(
+            lambda folder: save_network(folder, job, model, progress, data.options, **record),
             f"epoch {progress.best_epoch}",
         )
-    return saved and load(saved)
-
-
-def _train_linear(run: Run, job: Job, data: Data, recipe: str, reporter: Reporter) -> Path:
-    def save(folder: Path) -> None:
-        record = {"recipe": recipe, "c": fitted.c, "coverage": job.coverage}
-        save_linear(folder, job, fitted, data.options, record)
-        scores = _score_saved(folder, job)
-        if len(fitted.held_out) and "dev" not in scores:
-            scores = {"dev": held_out_scores(job, fitted) | {"cross_validated": True}} | scores
-        files.write_json(folder / files.SCORES, scores)
-        files.write_json(folder / files.HISTORY, [])
-
-    with run.checkpoint.held():
-        fitted = fit_linear(job, reporter)
-        how = "Cross-validation chose" if len(fitted.held_out) else "Too few texts to validate, so"
-        reporter.note(f"{how} C={fitted.c:g}, for {len(fitted.make_bags.ngrams.words):,} n-grams.")
-        out = run.write(save)
-    reporter.note(f"Saved the linear model to {out}.")
-    return out
-
-
-def _score_saved(folder: Path, job: Job) -> dict[str, Any]:
-    splits = {"dev": None if job.splits.lent else job.splits.dev, "test": job.splits.test}
-    saved = open_model(folder, functools.partial(CachedEncoder, must_keep=False))
-    return {name: saved.evaluate(corpus) for name, corpus in splits.items() if corpus}
-
-
-def _save(folder: Path, trainer: "Trainer", progress: Progress, data: Data, **record: Any) -> None:
-    from mek.training.fit.saving import save_model
-
-    job, model = trainer.finish()
-    record |= {"best_epoch": progress.best_epoch, "coverage": job.coverage}
-    save_model(folder, job, model, data.options, record)
-    scores = _score_saved(folder, job)
-    if job.splits.lent and progress.last_scores:
-        scores = {
-            "dev": progress.last_scores | {"epoch": job.training.sampler.lent_epochs}
-        } | scores
-    files.write_json(folder / files.SCORES, scores)
-    files.write_json(folder / files.HISTORY, progress.history)
-    write_logs(folder, progress)
-    draw_curves(folder, progress)
 
 
 def _take(kind: Any, settings: dict[str, Any]) -> dict[str, Any]:

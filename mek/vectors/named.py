@@ -7,9 +7,8 @@ from pathlib import Path
 
 from mek.io.download import Mirror, discarding_if_unreadable, download, download_path
 from mek.reporting import Reporter
-from mek.vectors import cache, hub, storage
+from mek.vectors import cache, storage
 from mek.vectors.formats import convert_file
-from mek.vectors.hub.files import HubFiles
 from mek.vectors.table import Table
 
 
@@ -47,21 +46,6 @@ class NamedSet:
                     convert_file(path, self.member, folder, self.name, reporter)
                 if self.member is None:  # an archive of several widths is kept for the others
                     path.unlink()
-
-        return cache.cached(self.entry, write, reporter)
-
-
-@dataclasses.dataclass(frozen=True)
-class HubSet(NamedSet):
-    """A hub model's input embeddings at one commit: all, or those of its first `subwords`."""
-
-    subwords: int = 0
-
-    def load(self, reporter: Reporter) -> Table:
-        def write(folder: Path) -> None:
-            files = HubFiles(self.url.removeprefix(_HUB).replace("/tree/", "@"))
-            note = f"{self.name} comes from {self.url}. Licence: {self.licence}."
-            hub.write_table(files, folder, self.name, reporter, note, self.subwords)
 
         return cache.cached(self.entry, write, reporter)
 
@@ -107,30 +91,11 @@ _GLOVE_HASHES = {
         "sha256:f47355dd5b267bd10f08671e513790690233c76a9ffd73aa915d78f894a8912e",
     ),
 }
-_HUB = "https://huggingface.co/"
-_GLOVE_ON_HUB = f"{_HUB}stanfordnlp/glove/resolve/main"
+_GLOVE_ON_HUB = "https://huggingface.co/stanfordnlp/glove/resolve/main"
 _DROPBOX = "https://www.dropbox.com/s"  # the copies that the MEAD framework's authors publish
 _GENSIM_DATA = "https://github.com/piskvorky/gensim-data/releases/download"
 
 _SETS = [
-    HubSet(
-        name="minilm-384",
-        dim=384,
-        cased=False,
-        description="MiniLM's subwords, sentence pairs, any word",
-        licence="Apache 2.0",
-        url=f"{_HUB}sentence-transformers/all-MiniLM-L6-v2"
-        "/tree/1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
-    ),
-    HubSet(
-        name="gpt2-768",
-        dim=768,
-        cased=True,
-        description="DistilGPT2's subwords, web pages, any word",
-        licence="Apache 2.0",
-        url=f"{_HUB}distilbert/distilgpt2/tree/2290a62682d06624634c1f46a6ad5be0f47f38aa",
-        subwords=32_000,  # of 50,257, whose rows are a download of 154 MB
-    ),
     *(_glove("glove-6b", dim, "Wikipedia and news", "glove.6B") for dim in (50, 100, 200, 300)),
     *(_glove("glove-27b", dim, "tweets", "glove.twitter.27B") for dim in (25, 50, 100, 200)),
     _glove("glove-42b", 300, "Common Crawl", "glove.42B.300d"),

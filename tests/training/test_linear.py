@@ -1,5 +1,6 @@
 """`--encoder=linear`: its fit against scikit-learn's own, and its folder as any other model's."""
 
+import functools
 import json
 import pickle
 import random
@@ -100,7 +101,8 @@ def fit(tables):
             np.isin(labels, one) * 1.0 if is_multi else labels.index(one) for _, one in pairs
         ]
         features, _ = build_features(texts, [], tables, Settings())
-        return linear.fit(task, texts, np.array(targets), features, **choices)
+        fitted = linear.fit(task, texts, np.array(targets), features, **choices)
+        return fitted, functools.partial(fitted.part.logits, features=features)
 
     return fit
 
@@ -143,10 +145,10 @@ def test_it_predicts_as_scikit_learn_does(kind, most_rotated, fit, tables, monke
     if kind == "several labels":
         sets = [(text, [label]) for text, label in dict(pairs).items()]
         columns = [expected([one == label for one in gold], [False, True]) for label in labels]
-        logits = fit(sets, labels, grid=[10]).logits(texts[count:])
+        logits = fit(sets, labels, grid=[10])[1](texts[count:])
         assert_allclose(1 / (1 + np.exp(-logits)), np.array(columns)[..., 1].T, atol=3e-3)
     else:
-        logits = fit(list(dict(pairs).items()), labels, grid=[10]).logits(texts[count:])
+        logits = fit(list(dict(pairs).items()), labels, grid=[10])[1](texts[count:])
         assert_allclose(softmax(logits, axis=1), expected(gold, labels), atol=3e-3)
 
 
@@ -155,11 +157,11 @@ def test_the_tables_carry_it_to_words_that_it_never_saw(model):
 
 
 def test_noisy_labels_get_a_stronger_penalty_and_a_matching_confidence(fit):
-    clean, noisy = fit(draw(600)), fit(draw(600, noise=0.6))
+    (clean, of_clean), (noisy, of_noisy) = fit(draw(600)), fit(draw(600, noise=0.6))
     assert clean.c > noisy.c
-    for fitted, noise in ((clean, 0), (noisy, 0.6)):
+    for logits, noise in ((of_clean, 0), (of_noisy, 0.6)):
         texts, gold = zip(*draw(600, noise=noise, seed=1), strict=True)
-        scores = softmax(fitted.logits(list(map(str.split, texts))), axis=1)
+        scores = softmax(logits(list(map(str.split, texts))), axis=1)
         accuracy = np.mean(np.array(list(TOPICS))[scores.argmax(axis=1)] == gold)
         assert accuracy == pytest.approx(1 - noise * 2 / 3, abs=0.05)
         assert scores.max(axis=1).mean() == pytest.approx(accuracy, abs=0.08)
@@ -174,7 +176,7 @@ def test_the_copies_of_a_text_stay_in_one_fold(train):
 
 def test_held_out_logits_point_to_a_wrong_label(fit):
     pairs = [*draw(40), ("we saw a storm and rain", "food"), *draw(40, seed=1)]
-    fitted = fit(pairs, [*TOPICS, "absent"], folds=5)
+    fitted, _ = fit(pairs, [*TOPICS, "absent"], folds=5)
     assert sorted(fitted.held_out) == list(range(81))
     gold = [list(TOPICS).index(pairs[at][1]) for at in fitted.held_out]
     of_gold = softmax(fitted.held_out_logits, axis=1)[range(81), gold]
@@ -260,11 +262,12 @@ def test_a_text_scores_alike_alone_and_after_pickling(model, tmp_path):
     assert_allclose(scores_of(alone), together, atol=1e-5)
 
 
+@pytest.mark.parametrize("file", ["a.onnx", "savedmodel"])
 @pytest.mark.parametrize("name", ["model", "multi_label", "hears_shouting"])
-def test_the_onnx_export_gives_the_same_scores(name, request, tmp_path):
-    model = request.getfixturevalue(name)
-    assert main(["export", str(model.folder), "--format=onnx", f"--out={tmp_path / 'a.onnx'}"]) == 0
-    export, texts = Export(tmp_path / "a.onnx"), [*TEXTS, "x" * 100 + "soup"]
+def test_an_export_gives_the_same_scores(name, file, request, tmp_path):
+    model, form = request.getfixturevalue(name), file.rpartition(".")[2]
+    assert main(["export", str(model.folder), f"--format={form}", f"--out={tmp_path / file}"]) == 0
+    export, texts = Export(tmp_path / file), [*TEXTS, "x" * 100 + "soup"]
     assert_allclose(scores_of(export.predict(texts)), scores_of(model.predict(texts)), atol=1e-3)
     assert_allclose(scores_of(export.predict([""])), scores_of(model.predict([""])), atol=1e-5)
 
@@ -339,13 +342,11 @@ def test_a_networks_flag_is_refused(flag, train):
         train(draw(9), **flag)
 
 
-def test_what_needs_a_keras_model_is_refused(model, train, tmp_path, capsys):
+def test_what_needs_a_keras_model_is_refused(model, train):
     with pytest.raises(MekError, match="is linear"):
         train(draw(9), start_from=model.folder, encoder=None, embeddings=None)
     with pytest.raises(MekError, match="Leave --recipe out"):
         train(draw(9), recipe="paper")
-    assert main(["export", str(model.folder), "--format=savedmodel", f"--out={tmp_path}"]) == 1
-    assert "--format=onnx" in capsys.readouterr().err
 
 
 def test_another_models_ngrams_are_refused(model, multi_label, tmp_path):

@@ -2,6 +2,7 @@
 
 from mek.runtime.ops.base import Operation, RunInKeras
 from mek.runtime.ops.biattention import FourPools, Maxout, SelfAttention
+from mek.runtime.ops.blend import Blend
 from mek.runtime.ops.characters import CharacterCNN, CharacterSkip
 from mek.runtime.ops.convolution import Convolution
 from mek.runtime.ops.crf import ChainScores, Emissions
@@ -30,6 +31,7 @@ OPERATIONS: list[type[Operation]] = [
     FourPools,
     Maxout,
     Linear,
+    Blend,
     Emissions,
     ChainScores,
     RunInKeras,

@@ -9,7 +9,7 @@ from mek.runtime.ops.base import Arrays, Graph, Operation, Step
 
 NGRAM_IDS = "ngrams"  # an ONNX input: `(n, 2)`, a text's index and an n-gram's id
 
-_TINY = np.float32(1e-6)
+TINY = np.float32(1e-6)
 
 
 class Bags(NamedTuple):
@@ -47,9 +47,9 @@ class Linear(Operation, tag="linear"):
 
     def standardise(self, means: np.ndarray, centre: np.ndarray) -> np.ndarray:
         """Centres each source's mean, and gives it unit length. One that is all zeros stays so."""
-        members = self._members()
+        members = self.members()
         centred = means - centre
-        lengths = np.maximum(np.sqrt(np.square(centred) @ members), _TINY)
+        lengths = np.maximum(np.sqrt(np.square(centred) @ members), TINY)
         return centred * ((np.sign(np.abs(means) @ members) / lengths) @ members.T)
 
     def step(self, arrays: Arrays) -> Step:
@@ -61,10 +61,10 @@ class Linear(Operation, tag="linear"):
 
     def onnx_nodes(self, node: Graph, arrays: Arrays, value: str) -> str:
         """`value` is the `(batch, width)` means."""
-        members, centred = self._members(), node("Sub", value, arrays["centre"])
+        members, centred = self.members(), node("Sub", value, arrays["centre"])
         lengths = node("Sqrt", node("MatMul", node("Mul", centred, centred), members))
         is_present = node("Sign", node("MatMul", node("Abs", value), members))
-        scales = node("MatMul", node("Div", is_present, node("Max", lengths, _TINY)), members.T)
+        scales = node("MatMul", node("Div", is_present, node("Max", lengths, TINY)), members.T)
         of_means = node("MatMul", node("Mul", centred, scales), arrays["kernel"])
 
         texts, ids = (node("Gather", NGRAM_IDS, column, axis=1) for column in ([0], 1))
@@ -78,6 +78,6 @@ class Linear(Operation, tag="linear"):
         of_ngrams = node("Div", sums, node("Sqrt", node("Max", counts, np.float32(1))))
         return node("Add", node("Add", of_ngrams, of_means), arrays["bias"])
 
-    def _members(self) -> np.ndarray:
+    def members(self) -> np.ndarray:
         """Returns `(columns, sources)`: 1 where a column is that source's."""
         return np.repeat(np.eye(len(self.widths), dtype=np.float32), self.widths, axis=0)

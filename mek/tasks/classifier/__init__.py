@@ -22,13 +22,16 @@ from mek.tasks.base import Evaluation, Predict, Recipe, Workload
 from mek.tasks.classifier.class_weights import weigh_classes
 from mek.tasks.classifier.word_weights import WordWeights
 from mek.tasks.settings import LINEAR, Settings
-from mek.tasks.text_task import TextTask
+from mek.tasks.text_task import NARROW_TABLES, SMALL_NETWORK, TextTask
 from mek.text.audit import count_labels
 from mek.text.corpus import Corpus, Example
 from mek.text.parsing.input_file import listing
 from mek.text.scoring import score_label_sets, score_labels
 
 LABEL_THRESHOLD = 0.5
+
+_FEW_A_CLASS = 20  # examples
+_TOKENS_TO_LEARN = 1_000_000  # over all epochs; about a minute of one core
 
 
 @dataclass(frozen=True)
@@ -41,8 +44,10 @@ class Classifier(TextTask):
     settings = (
         *TextTask.settings,
         *("filter_widths", "filters", "clean", "max_tokens", "class_weights", "dense_units"),
+        "blend",
     )
     architectures = ("bilstm", "lstm", "conv", "bcn", LINEAR)
+    sentence_encoder = "transformer:sentence-transformers/all-MiniLM-L6-v2"
 
     multi_label: bool = False
     weights: np.ndarray | None = None  # in the loss
@@ -60,9 +65,11 @@ class Classifier(TextTask):
     @classmethod
     def fast(cls, work: Workload) -> Recipe:
         if work.encoder == LINEAR:
-            return {"holdout": 0.0, "mix": ("last",)}
+            tables = NARROW_TABLES if work.has_default_tables else {}
+            return tables | {"holdout": 0.0, "mix": ("last",)}
         is_large = work.examples > 30_000
-        return super().fast(work) | {
+        recipe = super().fast(work) | {
+            "blend": not (work.encoder or work.encoders),
             "table_std": (0.3,),
             "dropout": 0.25,
             "locked_dropout": True,
@@ -72,6 +79,14 @@ class Classifier(TextTask):
             "batch_size": 64 if is_large else work.batch_size(32),
             "epochs": work.epochs(9, 200_000, 3, 20),
         }
+        if work.encoder or not work.has_default_tables:
+            return recipe
+        epochs = min(work.epochs(7, 200_000, 3, 20), max(3, _TOKENS_TO_LEARN // (work.tokens or 1)))
+        return recipe | SMALL_NETWORK | {"epochs": epochs}
+
+    @classmethod
+    def needs_no_network(cls, training: Corpus) -> bool:
+        return len(training.examples) <= _FEW_A_CLASS * len(count_labels(training))
 
     @classmethod
     def paper(cls, work: Workload) -> Recipe:
@@ -128,8 +143,8 @@ class Classifier(TextTask):
 
     def score_outputs(self, gold: Any, outputs: Sequence[Any]) -> dict[str, Any]:
         if not self.multi_label:
-            return score_labels(gold, [self.labels[int(index)] for index in outputs])
-        predicted = [list(itertools.compress(self.labels, row)) for row in outputs]
+            return score_labels(gold, [self.labels[row.argmax()] for row in outputs])
+        predicted = [list(itertools.compress(self.labels, row > 0)) for row in outputs]
         return score_label_sets(gold, predicted)
 
     @classmethod

@@ -8,13 +8,12 @@ import numpy as np
 from scipy import linalg, sparse
 
 from mek.encoders import Encoder
-from mek.encoders.cache import CachedEncoder
 from mek.reporting import Reporter
 from mek.runtime.batching import runs_of_texts
 from mek.runtime.features import Features
-from mek.runtime.ops.bags import BagMaker
 from mek.runtime.ops.base import BAG, LOGITS, Arrays
 from mek.runtime.ops.linear import Bags, Linear
+from mek.tasks.linear_part import bag_maker
 from mek.text.ngrams import CHARACTERS, text_ngrams
 from mek.text.vocabulary import Vocabulary
 
@@ -53,8 +52,7 @@ class DesignMatrix:
         reporter: Reporter,
     ) -> None:
         ngrams, self._ngram_scales = _choose_ngrams(texts, classes)
-        cached = [(CachedEncoder(one, layers, must_keep=False), layers) for one, layers in encoders]
-        self.make_bags = BagMaker(ngrams, features, cached)
+        self.make_bags = bag_maker(ngrams, features, encoders)
         widths = [*features.widths, *(encoder.dim for encoder, _ in encoders)]
         self.operation = Linear(name=LOGITS, inputs=[BAG], widths=widths)
         is_small = len(texts) <= _MOST_ROWS_ROTATED

@@ -7,26 +7,24 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import optimize, special
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 
 from mek.encoders import Encoder
-from mek.errors import MekWarning
 from mek.reporting import SILENT, Reporter
 from mek.runtime.features import Features
-from mek.runtime.ops.bags import BagMaker
-from mek.runtime.ops.base import NO_EDGES, Arrays
-from mek.runtime.ops.linear import Linear
 from mek.tasks.classifier import Classifier
+from mek.tasks.classifier.calibration import Calibration, calibrate, log_priors
 from mek.tasks.classifier.design_matrix import DesignMatrix
+from mek.tasks.linear_part import LinearPart
 
 GRID = (0.3, 3.0, 30.0, 300.0)  # scikit-learn's C, the inverse of the L2 penalty
 
 _FEWEST_TO_VALIDATE = 20  # distinct texts
 _MOST_FOR_EVERY_FOLD = 2500
 _SURE_PLACES = 20  # texts of each class that come first, in case not all fit in memory
-_CALIBRATION_BOUNDS = [(0.2, 3.0), (-3.0, 1.0)]
+_SHARES = (0.0, 0.5, 0.8)  # of a blend; accuracy changes little between them
+_CLEARLY_LOWER = 0.95  # of a loss; a smaller gain does not pay for slower prediction
 # On the gradient of the summed loss. Many classes cost the most, and gain nothing from precision.
 _TOLERANCE_PER_CLASS, _MOST_TOLERANCE = 0.015, 0.3
 _LARGE, _LARGE_TOLERANCE = 20_000, 1e-4  # rows; on the mean loss, so more take no more steps
@@ -40,23 +38,21 @@ class FittedLinear:
 
     Attributes:
         c: The value of the grid that was chosen.
+        learnt: How many of the texts fitted in memory.
         held_out: The places of the texts that were held out in some fold.
         held_out_logits: Their calibrated logits, each from a model that did not learn that text.
-        held_out_outputs: The classes that those give, as `Classifier.score_outputs` takes them.
+        loss: The log loss of those; infinite if there are none.
     """
 
-    make_bags: BagMaker
-    operation: Linear
-    arrays: Arrays
+    part: LinearPart
     c: float
+    learnt: int
     held_out: np.ndarray
     held_out_logits: np.ndarray
-    held_out_outputs: np.ndarray
+    loss: float
 
-    def logits(self, texts: Sequence[Sequence[str]]) -> np.ndarray:
-        """Takes lists of words, as `Classifier.words` gives them."""
-        bags = self.make_bags(list(map(self.make_bags.features.read, texts)))
-        return self.operation.step(self.arrays)(bags, NO_EDGES)
+    def is_clearly_better(self, other: "FittedLinear") -> bool:
+        return self.loss < _CLEARLY_LOWER * other.loss
 
 
 def fit(
@@ -68,6 +64,7 @@ def fit(
     *,
     seed: int = 0,
     folds: int | None = None,
+    last_held_out: int = 0,
     grid: Sequence[float] = GRID,
     reporter: Reporter = SILENT,
 ) -> FittedLinear:
@@ -79,6 +76,7 @@ def fit(
         encoders: Each with the number of its top layers to average.
         folds: Hold every text out once, in this many folds. By default, little data has three
             folds, and of more a tenth is held out once.
+        last_held_out: How many texts, at the end, must be among those held out.
         grid: The values of C to try in turn, until one is worse than the last.
     """
     classes = len(task.labels)
@@ -88,26 +86,46 @@ def fit(
     blanks = np.outer([0, 1], np.ones(classes)) if task.multi_label else np.arange(classes)
     shuffled = [texts[at] for at in order]
     design = DesignMatrix(shuffled, features, encoders, classes, len(blanks), reporter)
-    if (count := design.rows.shape[0] - len(blanks)) < len(texts):
-        message = f"--encoder=linear learns from {count:,} of the {len(texts):,} texts"
-        warnings.warn(f"{message}, to fit in memory. A network would use all.", MekWarning, 2)
+    count = design.rows.shape[0] - len(blanks)
     targets = np.concatenate([targets[order[:count]], blanks])
 
     splits = _split(shuffled[:count], strata[order[:count]], len(targets), folds)
+    is_last = np.pad(order[:count] >= len(texts) - last_held_out, (0, len(blanks)))
+    if len(splits) == 1 and is_last.any():
+        splits = [(np.flatnonzero(~is_last), np.flatnonzero(is_last))]
     held_out = np.concatenate([np.zeros(0, int), *(held for _, held in splits)])
     with reporter.task("Fitting"):
         best = _Trial(grid[len(grid) // 2], _Regression(targets), np.zeros((0, classes)))
         if splits:
             best = _cross_validate(design.rows, targets, splits, grid)
         kernel, bias = best.regression.fit(design.rows, targets, best.c)
+    scale, shift, loss = best.calibration
     # Calibration would undo weights in the loss. Their square roots move the odds about as far.
-    shift = best.shift + (0 if task.weights is None else np.log(task.weights) / 2)
-    arrays = design.arrays(best.scale * kernel, best.scale * bias + shift)
-    logits = best.scale * best.logits + shift
-    outputs = logits > 0 if task.multi_label else logits.argmax(axis=1)
-    return FittedLinear(
-        design.make_bags, design.operation, arrays, best.c, order[held_out], logits, outputs
-    )
+    shift += 0 if task.weights is None else np.log(task.weights) / 2
+    arrays = design.arrays(scale * kernel, scale * bias + shift)
+    part = LinearPart(design.make_bags.ngrams, design.operation, arrays, encoders)
+    return FittedLinear(part, best.c, count, order[held_out], scale * best.logits + shift, loss)
+
+
+def choose_share(
+    task: Classifier, network: np.ndarray, linear: np.ndarray, gold: Sequence[Any]
+) -> float:
+    """Returns the linear classifier's share of a blend, given both models' held-out logits."""
+    if task.multi_label:
+        targets = np.array([np.isin(task.labels, labels) for labels in gold])
+    else:
+        known = np.isin(gold, task.labels)
+        network, linear = network[known], linear[known]
+        targets = np.searchsorted(task.labels, gold)[known]
+    if len(targets) < _FEWEST_TO_VALIDATE:
+        return 0.0
+    chosen, least = 0.0, np.inf
+    for share in _SHARES:
+        logits = (1 - share) * network + share * linear
+        loss = calibrate(logits, targets, np.zeros(len(task.labels))).loss
+        if loss < _CLEARLY_LOWER * least:
+            chosen, least = share, loss
+    return chosen
 
 
 class _Regression:
@@ -137,9 +155,7 @@ class _Trial(NamedTuple):
     c: float
     regression: _Regression  # of the last fold
     logits: np.ndarray  # of the held-out rows
-    scale: float = 1.0  # with `shift`, calibrates them
-    shift: np.ndarray | float = 0.0
-    loss: float = np.inf
+    calibration: Calibration = Calibration()
 
 
 def _cross_validate(
@@ -147,44 +163,17 @@ def _cross_validate(
 ) -> _Trial:
     regressions, trials = [_Regression(targets) for _ in splits], list[_Trial]()
     gold = np.concatenate([targets[held] for _, held in splits])
-    is_multi_label = targets.ndim == 2
-    priors = special.logit(targets.mean(axis=0)) if is_multi_label else np.log(np.bincount(targets))
     for c in grid:
         parts = []
         for regression, (learnt, held) in zip(regressions, splits, strict=True):
             kernel, bias = regression.fit(rows[learnt], targets[learnt], c)
             parts.append(rows[held] @ kernel + bias)
         logits = np.concatenate(parts)
-        calibration = _calibrate(logits, gold, priors)
-        trials.append(_Trial(c, copy.deepcopy(regressions[-1]), logits, *calibration))
-        if trials[-1].loss > min(trial.loss for trial in trials):
+        calibration = calibrate(logits, gold, log_priors(targets))
+        trials.append(_Trial(c, copy.deepcopy(regressions[-1]), logits, calibration))
+        if calibration.loss > min(trial.calibration.loss for trial in trials):
             break
-    return min(trials, key=lambda trial: trial.loss)
-
-
-def _calibrate(
-    logits: np.ndarray, gold: np.ndarray, priors: np.ndarray
-) -> tuple[float, np.ndarray, float]:
-    """Returns the scale and the shift of the logits that have the least log loss, and that loss.
-
-    The shift is a multiple of the log priors, since the penalty holds rare classes back the most.
-    The targets are smoothed as Platt's are, so that a few right answers give no certainty.
-    """
-    doubt, is_multi_label = 2 / (gold.size + 2), gold.ndim == 2
-    wanted = gold if is_multi_label else np.eye(len(priors))[gold]
-    wanted = (1 - doubt) * wanted + doubt / (2 if is_multi_label else len(priors))
-
-    def loss(factors: np.ndarray) -> tuple[float, list[float]]:
-        scores = factors[0] * logits + factors[1] * priors
-        totals = (
-            np.logaddexp(0, scores) if is_multi_label else special.logsumexp(scores, 1)[:, None]
-        )
-        errors = np.exp(scores - totals) - wanted
-        gradient = [np.sum(errors * one) / len(gold) for one in (logits, priors)]
-        return (totals.sum() - np.sum(wanted * scores)) / len(gold), gradient
-
-    found = optimize.minimize(loss, [1, 0], jac=True, bounds=_CALIBRATION_BOUNDS)
-    return found.x[0], found.x[1] * priors, found.fun
+    return min(trials, key=lambda trial: trial.calibration.loss)
 
 
 def _split(

@@ -7,7 +7,6 @@ import tensorflow as tf
 
 from mek import models
 from mek.tasks.builder import TaskBuilder
-from mek.tasks.classifier import LABEL_THRESHOLD
 
 
 class Builder(TaskBuilder):
@@ -41,8 +40,3 @@ class Builder(TaskBuilder):
             losses = tf.nn.weighted_cross_entropy_with_logits(targets, outputs, weights)
             return tf.reduce_mean(losses, axis=1)
         return loss.call(targets, outputs) * tf.gather(weights, targets)
-
-    def decode(self, outputs: Any) -> Any:
-        if self.task.multi_label:
-            return tf.cast(tf.sigmoid(outputs) > LABEL_THRESHOLD, tf.int32)
-        return tf.argmax(outputs, axis=-1, output_type=tf.int32)

@@ -63,7 +63,8 @@ class Joint(Tagger):
     def score_outputs(self, gold: Any, outputs: Sequence[Any]) -> dict[str, Any]:
         examples, wanted = gold
         tags = self._tags_from_ids(examples, [ids["crf"] for ids in outputs])
-        return self._score(wanted, (tags, [self.classes[int(ids["logits"])] for ids in outputs]))
+        classes = [self.classes[one["logits"].argmax()] for one in outputs]
+        return self._score(wanted, (tags, classes))
 
     def to_manifest(self) -> dict[str, Any]:
         return super().to_manifest() | {"classes": self.classes}

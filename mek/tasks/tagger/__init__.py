@@ -28,7 +28,7 @@ from mek.tasks.settings import Settings
 from mek.tasks.tagger.long_texts import by_sentence
 from mek.tasks.tagger.results import tagged_results
 from mek.tasks.tagger.scores import score_known_tags, tag_mistakes
-from mek.tasks.text_task import TextTask
+from mek.tasks.text_task import SMALL_NETWORK, TextTask
 from mek.text.audit import count_labels, line_of_token
 from mek.text.corpus import Corpus, Example
 from mek.text.parsing.cut_tokens import spread_tags, whole_tokens
@@ -76,6 +76,17 @@ class Tagger(TextTask):
 
     @classmethod
     def fast(cls, work: Workload) -> Recipe:
+        if not work.has_default_tables:
+            return cls._full_size(work)
+        quicker = {
+            "learning_rate": 0.006,
+            "batch_size": max(16, work.batch_size(32)),
+            "epochs": work.epochs(12, 200_000, 4, 24),
+        }
+        return cls._full_size(work) | SMALL_NETWORK | quicker
+
+    @classmethod
+    def _full_size(cls, work: Workload) -> Recipe:
         # With little data, copies in another case cost accuracy on the text as written.
         copies = round(max(0.03, 0.15 * min(1.0, work.tokens / 200_000) ** 0.5), 2)
         # Tuned on vector files only: in some, rare words have far shorter rows.
@@ -99,7 +110,8 @@ class Tagger(TextTask):
     def best(cls, work: Workload) -> Recipe:
         has_context = cls.can_use_context and work.has_documents and not work.plain_tags
         dropouts = {"dropout": 0.5, "output_dropout": 0.4}
-        return cls.fast(work) | dropouts | {"word_shapes": True, "context": 120 * has_context}
+        more = {"word_shapes": True, "context": 120 * has_context}
+        return cls._full_size(work) | dropouts | more
 
     @classmethod
     def paper(cls, work: Workload) -> Recipe:

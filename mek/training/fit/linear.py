@@ -1,13 +1,18 @@
-"""Trains and saves a linear model. A task that has one fits it in its own `linear.py`."""
+"""Fits a task's linear model, and saves it alone or chooses its share of a blend with a network.
 
+A task that has one fits it in its own `linear.py`.
+"""
+
+import dataclasses
 import importlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from mek.encoders import Encoder
 from mek.reporting import Reporter
-from mek.runtime import folder as files
 from mek.runtime.inventory import write_manifest
 from mek.runtime.token_vectors import write_gates
 from mek.runtime.weights import Weights, write_weights
@@ -15,27 +20,68 @@ from mek.text.corpus import ReadOptions
 from mek.training.prepare.job import Job
 
 
-def fit_linear(job: Job, reporter: Reporter) -> Any:
-    """Fits to the job's own examples, in memory."""
-    fit = importlib.import_module(f"{type(job.task).__module__}.linear").fit
-    own = np.arange(job.training.sampler.own)
+def fit_linear(job: Job, sentence_encoder: Encoder | None, reporter: Reporter) -> Any:
+    """Fits to the job's own examples, in memory. The sentence encoder is kept only if it helps."""
+    sampler, own = job.training.sampler, np.arange(job.training.sampler.own)
     examples = job.training.words(own), job.training.targets(own)
-    encoders = [(one.encoder, one.layers) for one in job.encoders]
-    seed = job.settings.seed
-    return fit(job.task, *examples, job.features, encoders, seed=seed, reporter=reporter)
+    choices = {"seed": job.settings.seed, "last_held_out": sampler.lent, "reporter": reporter}
+
+    def fit(encoders: Sequence[tuple[Encoder, int]]) -> Any:
+        return _module(job).fit(job.task, *examples, job.features, encoders, **choices)
+
+    plain = fit([(one.encoder, one.layers) for one in job.encoders])
+    if sentence_encoder is None:
+        return plain
+    encoded = fit([(sentence_encoder, 1)])
+    verdict = "lowers" if (helps := encoded.is_clearly_better(plain)) else "does not lower"
+    reporter.note(
+        f"{sentence_encoder.name} {verdict} the linear model's held-out loss, "
+        f"so it is {'added' if helps else 'left out'}."
+    )
+    return encoded if helps else plain
 
 
 def held_out_scores(job: Job, fitted: Any) -> dict[str, Any]:
     """Scores the examples that cross-validation held out."""
     gold = job.task.gold(job.splits.learnt)
-    return job.task.score_outputs([gold[at] for at in fitted.held_out], fitted.held_out_outputs)
+    return job.task.score_outputs([gold[at] for at in fitted.held_out], fitted.held_out_logits)
 
 
-def save_linear(
-    folder: Path, job: Job, fitted: Any, options: ReadOptions, record: dict[str, Any]
-) -> None:
-    manifest = job.save(folder, options, record)
-    files.write_json(folder / files.NGRAMS, fitted.make_bags.ngrams.words, indent=None)
-    weights = Weights(folder, manifest, [fitted.operation], {fitted.operation.name: fitted.arrays})
+def blend(
+    job: Job, fitted: Any, network_logits: np.ndarray, reporter: Reporter
+) -> tuple[Job, dict[str, Any]]:
+    """Adds the linear model to the job if the dev data favours that. Also returns the dev scores.
+
+    Args:
+        network_logits: For the dev data, from before the network learnt any of it.
+    """
+    assert job.dev and job.splits.dev
+    sampler, places = job.training.sampler, np.arange(len(network_logits))
+    if sampler.lent:
+        lent = places + sampler.own - sampler.lent
+        _, places, at = np.intersect1d(lent, fitted.held_out, return_indices=True)
+        linear_logits = fitted.held_out_logits[at]
+    else:
+        linear_logits = fitted.part.logits(job.dev.words(places), job.features)
+    gold, network_logits = [job.dev_gold[at] for at in places], network_logits[places]
+    if not (share := _module(job).choose_share(job.task, network_logits, linear_logits, gold)):
+        reporter.note("The model is the network alone: a linear one adds little on the dev data.")
+        return job, {}
+    reporter.note(
+        f"The model is a blend, which fits the dev data better: {1 - share:.0%} the network, and "
+        f"{share:.0%} a linear classifier."
+    )
+    scores = job.task.score_outputs(gold, (1 - share) * network_logits + share * linear_logits)
+    return dataclasses.replace(job, linear=dataclasses.replace(fitted.part, share=share)), scores
+
+
+def save_linear(folder: Path, job: Job, options: ReadOptions, record: dict[str, Any]) -> None:
+    assert job.linear
+    manifest, operation = job.save(folder, options, record), job.linear.operation
+    weights = Weights(folder, manifest, [operation], {operation.name: job.linear.arrays})
     write_gates(folder, job.features, weights, np.zeros(0, int))
     write_manifest(folder, manifest | write_weights(folder, weights))
+
+
+def _module(job: Job) -> Any:
+    return importlib.import_module(f"{type(job.task).__module__}.linear")

@@ -27,6 +27,7 @@ from mek.runtime.ops.characters import CharacterSkip
 from mek.runtime.ops.mix import Mix
 from mek.runtime.token_vectors import given_forms, write_gates
 from mek.runtime.weights import Weights, write_weights
+from mek.tasks.linear_part import LinearPart
 
 _GIVEN = {"words": TABLE_ROWS, "characters": CHARACTER_IDS, "traits": FEATURE_IDS}
 
@@ -38,6 +39,7 @@ def save_operations(
     commonest_words: np.ndarray | None,
     *,
     through_keras: bool,
+    linear: LinearPart | None = None,
 ) -> dict[str, Any]:
     """Writes the weights and the stored gates, and returns what the manifest must add for them.
 
@@ -50,7 +52,10 @@ def save_operations(
     listing = _Listing(model, front_end_only=through_keras)
     if through_keras:
         listing.leave_rest_to(folder / files.NETWORK)
-    weights = _UnsavedWeights(folder, manifest, listing.operations, listing.arrays)
+    listed = listing.operations, listing.arrays
+    weights = _UnsavedWeights(
+        folder, manifest, *(linear.blended_with(*listed) if linear else listed)
+    )
     # From the saved tables, so that a stored word gets just what it would get afresh.
     features = Features.open(folder, manifest["features"])
     weights.check_fit(given_forms(features))

@@ -10,14 +10,34 @@ import tensorflow as tf
 from mek.reporting import Reporter
 from mek.runtime.batching import unstack
 from mek.tasks.builder import find_builder
-from mek.training.fit.building import build_model, compile_model
-from mek.training.fit.epochs import Progress, describe_score
-from mek.training.fit.learner import Learner, seed_new_layers
+from mek.training.fit.building import build_model, compile_model, word_tables
+from mek.training.fit.epochs import Progress, State, describe_score
+from mek.training.fit.learner import Batched, Learner, seed_new_layers
 from mek.training.fit.replicas import Replicas
+from mek.training.prepare.batches import EncodedTexts
 from mek.training.prepare.job import Job
 
 
+class _WithOffsets:
+    """Pairs each target with what a frozen linear part adds to that text's logits."""
+
+    def __init__(self, examples: EncodedTexts, job: Job) -> None:
+        assert job.linear
+        self.inputs, self._targets = examples.inputs, examples.targets
+        texts = examples.words(np.arange(len(examples.lengths)))
+        self.offsets = job.linear.share * job.linear.logits(texts, job.features)
+
+    def targets(self, indices: np.ndarray) -> Any:
+        return self._targets(indices), self.offsets[indices]
+
+
 class Trainer(Learner):
+    """If the job has a linear part already, the network learns to make their blend right.
+
+    Attributes:
+        dev_logits: With `--blend`, the network's, from when the dev data was last scored.
+    """
+
     def __init__(self, job: Job, replicas: Replicas) -> None:
         self.job, settings = job, job.settings
         self._builder = find_builder(job.task, settings)
@@ -33,9 +53,12 @@ class Trainer(Learner):
         self.picks_an_epoch = job.dev is not None and not lent_epochs
         with replicas.strategy.scope():
             model = self._compiled(build_model(job))
-        super().__init__(
-            model, job.training, batches[0], replicas, settings.averaging * self._steps
-        )
+        examples: Batched = job.training
+        if job.linear:
+            examples = _WithOffsets(job.training, job)
+            self._dev_offsets = job.dev and _WithOffsets(job.dev, job).offsets
+        self.dev_logits = np.zeros(0)
+        super().__init__(model, examples, batches[0], replicas, settings.averaging * self._steps)
         self._predict = replicas.gathering(self._predict_batch, job.training.inputs(batches[0]))
 
     def is_over(self, progress: Progress) -> bool:
@@ -59,14 +82,28 @@ class Trainer(Learner):
             best = unstack(self._predict(examples.inputs(indices)))
             for index, row in examples.by_text(indices, best):
                 predicted[index] = row
+        if self.job.linear:
+            predicted = list((1 - self.job.linear.share) * np.array(predicted) + self._dev_offsets)
+        elif self.job.tries_blend:
+            self.dev_logits = np.array(predicted)
         return self.job.task.score_outputs(self.job.dev_gold, predicted)
+
+    def state(self) -> State:
+        return super().state() | {"dev_logits": [self.dev_logits]}
+
+    def take_state(self, state: State) -> None:
+        super().take_state(state)
+        (self.dev_logits,) = state.get("dev_logits", [self.dev_logits])  # version 1 has none
 
     def finish(self) -> tuple[Job, keras.Model]:
         """Returns the job and the model to save: on one device, and with a fresh optimiser."""
-        job = self.job.without_copies()
-        if self._replicas.count == 1 and job is self.job:
-            return job, self._compiled(self.model)
-        return job, self._compiled(build_model(job, self.model.get_weights()))
+        job, model = self.job.without_copies(), self.model
+        if self._replicas.count > 1 or job is not self.job:
+            model = build_model(job, model.get_weights())
+        for table, embedding in zip(word_tables(model), job.features.embeddings, strict=True):
+            if table.trainable:
+                embedding.rows[:] = table.rows.numpy()
+        return job, self._compiled(model)
 
     def _compiled(self, model: keras.Model) -> keras.Model:
         compile_model(model, self.job, self._steps)
@@ -75,6 +112,9 @@ class Trainer(Learner):
 
     def _example_losses(self, inputs: Any, targets: Any) -> tf.Tensor:
         outputs = self.model(inputs, training=True)
+        if self.job.linear:
+            targets, offsets = targets
+            outputs = (1 - self.job.linear.share) * outputs + offsets
         return self._builder.example_losses(self.model.loss, targets, outputs)
 
     def _predict_batch(self, inputs: dict[str, tf.Tensor]) -> Any:

@@ -16,6 +16,7 @@ from mek.text.parsing.unknown_tags import known_tags
 from mek.training.prepare.data import Data
 
 _LITTLE_DATA = 5000  # examples; a tenth of fewer picks an epoch mostly by chance
+_PLENTY = 20_000  # examples; with fewer, a tenth more still raises the score
 _MOST_HELD_OUT = 5000
 
 
@@ -33,9 +34,15 @@ class Splits:
         lent = self.lent.examples if self.lent else []
         return dataclasses.replace(self.training, examples=[*self.training.examples, *lent])
 
+    def lent_epochs(self, epochs: int) -> int:
+        """With more data, the dev score is worth more and the lent examples less."""
+        if not self.lent:
+            return 0
+        return epochs // 2 if len(self.learnt.examples) < _LITTLE_DATA else 2 * epochs // 3
+
 
 def split_data(data: Data, settings: Settings, must_hold_out: bool) -> Splits:
-    """Without dev data, holds some out. With little data, that part rejoins training halfway."""
+    """Without dev data, holds some out. Unless there is plenty, that part rejoins training."""
 
     def share_of(corpus: Corpus) -> Corpus:
         return take_share(corpus, settings.train_share, settings.seed)
@@ -43,7 +50,7 @@ def split_data(data: Data, settings: Settings, must_hold_out: bool) -> Splits:
     if data.dev or not settings.holdout:
         return Splits(share_of(data.training), data.dev, data.test)
     last_epoch_is_best = settings.schedule == "cosine" and not settings.patience
-    needs_all = len(data.training.examples) < _LITTLE_DATA and settings.train_share == 1
+    needs_all = len(data.training.examples) < _PLENTY and settings.train_share == 1
     lends = needs_all and last_epoch_is_best and not must_hold_out
     training, dev = hold_out(data.training, settings.holdout, settings.seed)
     has_nothing = not dev.examples or (count_labels(training) and not count_labels(dev))

@@ -10,6 +10,7 @@ from mek.runtime import folder as files
 from mek.runtime.features import Embedding, Features
 from mek.settings import declaring
 from mek.tasks.base import Task
+from mek.tasks.linear_part import LinearPart
 from mek.tasks.settings import Settings
 from mek.text.corpus import ReadOptions
 from mek.text.vocabulary import Vocabulary
@@ -27,6 +28,7 @@ class Job:
     Attributes:
         dev: None if there is nothing to score an epoch by.
         kept_words: How many of the vocabulary's words are saved. The rest are in recased copies.
+        linear: The linear model to save, alone or in a blend with the network.
     """
 
     task: Task
@@ -41,17 +43,26 @@ class Job:
     base: BaseModel | None
     encoders: list[MixedEncoder]
     kept_words: int
+    linear: LinearPart | None = None
+
+    @property
+    def tries_blend(self) -> bool:
+        return self.settings.blend and self.dev is not None and self.linear is None
 
     def save(self, folder: Path, options: ReadOptions, record: dict[str, Any]) -> dict[str, Any]:
         """Writes the tables and encoders, and returns the manifest but for its weights' part."""
         reading = {name: getattr(options, name) for name in declaring(options, "remembered")}
+        encoders = self.encoders
+        if self.linear:
+            self.linear.write_ngrams(folder)
+            encoders = [MixedEncoder(*one) for one in self.linear.encoders]
         return {
             "format_version": files.FORMAT_VERSION,
             "mek_version": mek.__version__,
             **self.task.to_manifest(),
             "reading": reading | {"scheme": "plain" if options.scheme == "plain" else None},
             "features": self.features.save(folder, self.settings.prune),
-            "encoders": save_encoders(folder, self.encoders),
+            "encoders": save_encoders(folder, encoders),
             "training": {**record, "settings": dataclasses.asdict(self.settings)},
         }
 

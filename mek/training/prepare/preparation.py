@@ -54,6 +54,7 @@ def prepare(
     reporter: Reporter,
     base: BaseModel | None = None,
     encoders: Sequence[Encoder] = (),
+    has_default_tables: bool = False,
 ) -> Job:
     """Chooses the settings, and builds the vocabulary and the tables. Test data adds nothing."""
     fixed = base.fixed_settings(overrides) if base else {}
@@ -62,7 +63,8 @@ def prepare(
 
     def measure(training: Corpus) -> Workload:
         work = _measure(training, tables, fixed or overrides, data.training.has_documents)
-        work = dataclasses.replace(work, encoders=[encoder.kind for encoder in encoders])
+        kinds = [encoder.kind for encoder in encoders]
+        work = dataclasses.replace(work, encoders=kinds, has_default_tables=has_default_tables)
         if not base:
             return work
         return dataclasses.replace(
@@ -74,7 +76,7 @@ def prepare(
     splits = split_data(data, intended, "holdout" in overrides)
     settings = choose_settings(recipe, measure(splits.learnt), overrides)
     settings = dataclasses.replace(settings, **fixed)
-    _check_fit(settings, tables)
+    _check_fit(settings, tables, len(encoders))
     if settings.clean:
         _check_cleaning(splits.learnt)
     if settings.context:
@@ -137,6 +139,7 @@ def prepare(
         base,
         choose_layers(encoders, settings),
         len({*known.words, *map(word_of, itertools.chain(*texts, *kept))}),
+        base.linear.for_classes(task.classes, base.model.labels) if base and base.linear else None,
     )
 
 
@@ -166,7 +169,7 @@ def _add_training_rows(
 ) -> Sampler:
     rows.add_to_learn(splits.training)
     lent = len(rows.add_to_learn(splits.lent)) if splits.lent else 0
-    own, lent_epochs = len(rows.rows), rows.settings.epochs // 2 if lent else 0
+    own, lent_epochs = len(rows.rows), splits.lent_epochs(rows.settings.epochs) if lent else 0
     places = rows.add_to_learn(dataclasses.replace(splits.training, examples=synthetic))
     return Sampler(own, lent, lent_epochs, places, rehearsed)
 
@@ -181,7 +184,9 @@ def _can_be_scored(task: Task, dev: Corpus) -> bool:
     return False
 
 
-def _check_fit(settings: Settings, tables: list[mek.vectors.Table]) -> None:
+def _check_fit(settings: Settings, tables: list[mek.vectors.Table], encoders: int) -> None:
+    if settings.blend and encoders:
+        raise MekError("--blend is for static tables. Leave it out, or set --encoder=linear.")
     for name in declaring(Settings, "per_table"):
         one_for_each(name, getattr(settings, name), len(tables))
     if not tables and settings.placement == "output":

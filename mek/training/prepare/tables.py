@@ -13,11 +13,10 @@ from mek.encoders.sources import is_contextual
 from mek.errors import MekError
 from mek.reporting import SILENT, Reporter
 from mek.settings import declaring
-from mek.tasks.settings import Settings
+from mek.tasks.settings import DEFAULT_TABLES, Settings
 from mek.text.corpus import Corpus
 from mek.vectors.sources import cached_sources
 
-DEFAULT_EMBEDDINGS = ("hf:sentence-transformers/all-MiniLM-L6-v2", "hf:distilbert/distilgpt2")
 AUTO = "auto"
 
 
@@ -38,10 +37,8 @@ def _load_tables(
     if is_auto := _is_auto(sources):
         sources = sources[1:] or cached_sources()
         if not sources:
-            reporter.note(
-                f"The cache holds no tables: fetching {' and '.join(DEFAULT_EMBEDDINGS)}."
-            )
-            sources = list(DEFAULT_EMBEDDINGS)
+            reporter.note(f"The cache holds no tables: fetching {' and '.join(DEFAULT_TABLES)}.")
+            sources = list(DEFAULT_TABLES)
     elif budget != Budget():
         raise MekError("--max_tables, --max_dim and --max_megabytes need --embeddings=auto.")
     tables = [
@@ -74,8 +71,8 @@ def _is_auto(sources: list[Any]) -> bool:
 
 def _list_sources(embeddings: Any, reporter: Reporter) -> list[Any]:
     if embeddings is None:
-        reporter.note(f"No --embeddings: using {' and '.join(DEFAULT_EMBEDDINGS)}.")
-        return list(DEFAULT_EMBEDDINGS)
+        reporter.note(f"No --embeddings: using {' and '.join(DEFAULT_TABLES)}.")
+        return list(DEFAULT_TABLES)
     if isinstance(embeddings, str) and not Path(embeddings).exists():
         embeddings = [name.strip() for name in embeddings.split(",") if name.strip()]
     elif not isinstance(embeddings, (list, tuple)):

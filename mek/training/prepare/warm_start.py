@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from mek.encoders import Encoder
 from mek.errors import MekError, MekWarning, file_error
-from mek.loading import load
+from mek.loading import load, open_encoders
 from mek.runtime import folder as files
 from mek.runtime.features import Features
 from mek.runtime.model import Model
 from mek.runtime.splitting import Splitter
 from mek.settings import declaring
-from mek.tasks.settings import Settings
+from mek.tasks.linear_part import LinearPart
+from mek.tasks.settings import LINEAR, Settings
 from mek.text.audit import count_labels
 from mek.text.corpus import Corpus, ReadOptions
 
@@ -23,8 +25,8 @@ def keras_file(folder: Path) -> Path:
     if (path := folder / files.KERAS_MODEL).is_file():
         return path
     manifest = files.read_manifest(folder)
-    if files.NGRAMS in manifest["files"]:
-        remedy = "Train afresh on all the data, or export it with --format=onnx"
+    if manifest["training"]["settings"]["encoder"] == LINEAR:
+        remedy = "Train afresh on all the data"
         raise file_error(folder, "is linear, and so has no Keras model", remedy)
     if "shrunk" in manifest:
         raise file_error(folder, "was shrunk, and so has no Keras model", "Use the original")
@@ -33,12 +35,14 @@ def keras_file(folder: Path) -> Path:
 
 @dataclass(frozen=True)
 class BaseModel:
-    """The model of `--start_from`."""
+    """The model of `--start_from`. `encoders` are its network's, and `linear` is of a blend."""
 
     folder: Path
     manifest: dict[str, Any]
     features: Features
     model: Model
+    encoders: list[Encoder]
+    linear: LinearPart | None
 
     @classmethod
     def open(cls, folder: Path, task: str) -> Self:
@@ -49,7 +53,11 @@ class BaseModel:
             )
         keras_file(folder)
         manifest = files.read_manifest(folder)
-        return cls(folder, manifest, Features.open(folder, manifest["features"]), model)
+        features = Features.open(folder, manifest["features"])
+        encoders = open_encoders(folder, manifest)
+        if linear := LinearPart.open(folder, encoders):
+            encoders = []
+        return cls(folder, manifest, features, model, [one for one, _ in encoders], linear)
 
     @property
     def splitter(self) -> Splitter:

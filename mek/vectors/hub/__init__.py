@@ -1,6 +1,5 @@
 """Makes a static table from the input embeddings of a model on the Hugging Face Hub."""
 
-import json
 import tempfile
 import warnings
 from contextlib import AbstractContextManager
@@ -12,7 +11,7 @@ from mek.errors import MekError, MekWarning
 from mek.io.download import DownloadError
 from mek.reporting import Reporter
 from mek.vectors import cache
-from mek.vectors.hub.files import HubFiles, LocalFiles, ModelFiles, Subfolder
+from mek.vectors.hub.files import PINNED_COMMITS, HubFiles, LocalFiles, ModelFiles, Subfolder
 from mek.vectors.hub.weights import read_embeddings
 from mek.vectors.table import Table
 from mek.vectors.tokenizer_table import (
@@ -28,8 +27,6 @@ PREFIX = "hf:"
 
 _TOKENIZER = "tokenizer.json"
 _STATIC_MODULE = "0_StaticEmbedding"  # where sentence-transformers may put a model2vec model
-# Every version has converted these alike, so their copies in users' caches need no rebuilding.
-_UNCHANGED_SINCE_0_1 = ("sentence-transformers/all-MiniLM-L6-v2", "distilbert/distilgpt2")
 _BERT_TOKENS = {b"[UNK]", b"[CLS]", b"[SEP]"}
 _UNKNOWN_CHARACTERS = "a \U00013000\U00020000"
 
@@ -47,12 +44,25 @@ def load_model(model: str, reporter: Reporter) -> Table:
         stamp = cache.stamp_files(sorted(path for path in paths if path.is_file()))
     else:
         name, identity = PREFIX + model, model
-        stamp = "" if model in _UNCHANGED_SINCE_0_1 else cache.READERS_VERSION
+        # Every version has converted the default tables alike, so cached copies stay valid.
+        stamp = "" if model in PINNED_COMMITS else cache.READERS_VERSION
 
     def write(folder: Path) -> None:
         files: ModelFiles = LocalFiles(local) if local.is_dir() else HubFiles(model)
-        note = f"{name}: fetching its input embeddings. Licence: see the model's page."
-        write_table(files, folder, name, reporter, "" if local.is_dir() else note)
+        if (definition := files.read_json_text(_TOKENIZER)) is None:
+            nested = Subfolder(files, _STATIC_MODULE)
+            if (definition := nested.read_json_text(_TOKENIZER)) is not None:
+                files = nested
+        with _naming_tokenizer_file(files, definition):
+            tokenizer = _read_tokenizer(files, definition)
+            if not local.is_dir():
+                reporter.note(
+                    f"{name}: fetching its input embeddings. Licence: see the model's page."
+                )
+            size = max(tokenizer.get_vocab().values(), default=0) + 1
+            needed = tokenizer.get_vocab_size(with_added_tokens=False)
+            embeddings = read_embeddings(files, needed, size, reporter)
+            write_tokenizer_table(folder, tokenizer, embeddings, name)
 
     entry = cache.entry_for(name, PREFIX + identity)
     try:
@@ -67,36 +77,6 @@ def load_model(model: str, reporter: Reporter) -> Table:
         stacklevel=3,
     )
     return outdated
-
-
-def write_table(
-    files: ModelFiles, folder: Path, name: str, reporter: Reporter, note: str, subwords: int = 0
-) -> None:
-    """Converts a model. With `subwords`, only that many of a BPE tokeniser's are read."""
-    if (definition := files.read_json_text(_TOKENIZER)) is None:
-        nested = Subfolder(files, _STATIC_MODULE)
-        if (definition := nested.read_json_text(_TOKENIZER)) is not None:
-            files = nested
-    with _naming_tokenizer_file(files, definition):
-        tokenizer = _read_tokenizer(files, definition)
-        if subwords:
-            tokenizer = _first_subwords(tokenizer, subwords)
-        if note:
-            reporter.note(note)
-        size = max(tokenizer.get_vocab().values(), default=0) + 1
-        needed = tokenizer.get_vocab_size(with_added_tokens=False)
-        embeddings = read_embeddings(files, needed, size, reporter)
-        write_tokenizer_table(folder, tokenizer, embeddings, name)
-
-
-def _first_subwords(tokenizer: "Tokenizer", count: int) -> "Tokenizer":
-    """BPE numbers its subwords as it learns them, so the first ones are a smaller tokeniser."""
-    definition = json.loads(tokenizer.to_str())
-    model = definition["model"]
-    model["vocab"] = {piece: id_ for piece, id_ in model["vocab"].items() if id_ < count}
-    model["merges"] = [pair for pair in model["merges"] if "".join(pair) in model["vocab"]]
-    definition["added_tokens"] = [one for one in definition["added_tokens"] if one["id"] < count]
-    return type(tokenizer).from_str(json.dumps(definition))
 
 
 def read_tokenizer(files: ModelFiles, splits_chinese: bool = False) -> "Tokenizer":

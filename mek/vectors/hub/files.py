@@ -14,6 +14,12 @@ from mek.errors import MekError, file_error
 from mek.io import download, limits
 from mek.io.download import DownloadError
 
+# The models that mek uses unasked. A change on the hub must not change what a default run gives.
+PINNED_COMMITS = {
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "distilbert/distilgpt2": "2290a62682d06624634c1f46a6ad5be0f47f38aa",
+}
+
 _CHUNK_BYTES = 1 << 20
 _TO_THE_END = sys.maxsize
 
@@ -100,7 +106,7 @@ class HubFiles(ModelFiles):
 
         self._name, self._prefix = prefix + model, prefix
         self._repository, _, revision = model.partition("@")
-        self._revision = revision or "main"
+        self._revision = revision or PINNED_COMMITS.get(model, "main")
         self._commit: str | None = None
         self._has_answered = False
         try:

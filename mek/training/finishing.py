@@ -1,0 +1,71 @@
+"""The last steps of a run: the linear model, the folder, and the scores of what was saved."""
+
+import dataclasses
+import functools
+import warnings
+from pathlib import Path
+from typing import Any
+
+from mek.encoders import Encoder
+from mek.encoders.cache import CachedEncoder
+from mek.errors import MekWarning
+from mek.loading import open_model
+from mek.reporting import Reporter
+from mek.runtime import folder as files
+from mek.text.corpus import ReadOptions
+from mek.training.fit.curves import draw_curves, write_logs
+from mek.training.fit.epochs import Progress
+from mek.training.fit.linear import fit_linear, held_out_scores, save_linear
+from mek.training.fit.run import Run
+from mek.training.prepare.data import Data
+from mek.training.prepare.job import Job
+
+
+def save_network(
+    folder: Path, job: Job, model: Any, progress: Progress, options: ReadOptions, **record: Any
+) -> None:
+    from mek.training.fit.saving import save_model
+
+    record |= {"best_epoch": progress.best_epoch, "coverage": job.coverage}
+    save_model(folder, job, model, options, record)
+    scores = _score_saved(folder, job)
+    if job.splits.lent and progress.last_scores:
+        scores = {
+            "dev": progress.last_scores | {"epoch": job.training.sampler.lent_epochs}
+        } | scores
+    files.write_json(folder / files.SCORES, scores)
+    files.write_json(folder / files.HISTORY, progress.history)
+    write_logs(folder, progress)
+    draw_curves(folder, progress)
+
+
+def train_linear(
+    run: Run, job: Job, encoder: Encoder | None, data: Data, recipe: str, reporter: Reporter
+) -> Path:
+    """Fits and saves a model that has no network, and returns its folder."""
+
+    def save(folder: Path) -> None:
+        record = {"recipe": recipe, "c": fitted.c, "coverage": job.coverage}
+        save_linear(folder, dataclasses.replace(job, linear=fitted.part), data.options, record)
+        scores = _score_saved(folder, job)
+        if len(fitted.held_out) and "dev" not in scores:
+            scores = {"dev": held_out_scores(job, fitted) | {"cross_validated": True}} | scores
+        files.write_json(folder / files.SCORES, scores)
+        files.write_json(folder / files.HISTORY, [])
+
+    with run.checkpoint.held():
+        fitted = fit_linear(job, encoder, reporter)
+        if fitted.learnt < (count := job.training.sampler.own):
+            message = f"--encoder=linear learns from {fitted.learnt:,} of the {count:,} texts"
+            warnings.warn(f"{message}, to fit in memory. A network would use all.", MekWarning, 2)
+        how = "Cross-validation chose" if len(fitted.held_out) else "Too few texts to validate, so"
+        reporter.note(f"{how} C={fitted.c:g}, for {len(fitted.part.ngrams.words):,} n-grams.")
+        out = run.write(save)
+    reporter.note(f"Saved the linear model to {out}.")
+    return out
+
+
+def _score_saved(folder: Path, job: Job) -> dict[str, Any]:
+    splits = {"dev": None if job.splits.lent else job.splits.dev, "test": job.splits.test}
+    saved = open_model(folder, functools.partial(CachedEncoder, must_keep=False))
+    return {name: saved.evaluate(corpus) for name, corpus in splits.items() if corpus}
