@@ -7,9 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from experiments.machine import describe_machine
+from mek.tasks.settings import DEFAULT_TABLES
 
 HERE = Path(__file__).parent
 RESULTS = HERE / "results"
+# The full-size model: tables that are named are not narrowed.
+FULL_SIZE: dict[str, Any] = {"embeddings": ",".join(DEFAULT_TABLES), "blend": False}
 
 
 def run_peer(python: str, script: str, job: dict[str, Any]) -> dict[str, Any]:

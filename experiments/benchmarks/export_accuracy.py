@@ -1,4 +1,4 @@
-"""The test scores of default models, and of their exports in a process that cannot import mek.
+"""The test scores of full-size models, and of their exports in a process that cannot import mek.
 
     python -m experiments.benchmarks.export_accuracy
 
@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import mek
-from experiments.benchmarks.common import record
+from experiments.benchmarks.common import FULL_SIZE, record
 from experiments.data_set import default_data_dir
 from mek.export.shrinking import megabytes
 from mek.text.corpus import Example, ReadOptions, read_corpus
@@ -40,7 +40,7 @@ def train(task: str, examples: list[Example], folder: Path) -> Any:
     keys = ("tokens", "tags") if task == "tagger" else ("text", "label")
     lines = (json.dumps({key: getattr(one, key) for key in keys}) + "\n" for one in examples)
     (folder / "train.jsonl").write_text("".join(lines), encoding="ascii")
-    return mek.train(task, folder / "train.jsonl", out=folder / "model", seed=SEED)
+    return mek.train(task, folder / "train.jsonl", out=folder / "model", seed=SEED, **FULL_SIZE)
 
 
 def run_export(model: Path, form: str, out: Path, texts: list[Any]) -> list[dict[str, Any]]:

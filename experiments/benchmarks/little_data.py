@@ -1,4 +1,4 @@
-"""Scores default models of little data, and models that are trained further, over three seeds.
+"""Scores full-size models of little data, and models that are trained further, over three seeds.
 
     python -m experiments.benchmarks.little_data
 
@@ -19,7 +19,7 @@ from absl import app
 
 import mek
 from experiments.benchmarks import typed_text
-from experiments.benchmarks.common import record
+from experiments.benchmarks.common import FULL_SIZE, record
 from experiments.conll2003 import DATA_SET as CONLL
 from experiments.data_set import default_data_dir
 from experiments.trec import DATA_SET as TREC
@@ -52,6 +52,7 @@ def trained(name: str, examples: Sequence[Example], seed: int, **choices: Any) -
     if (folder := Path(typed_text.MODELS.value, name := f"{name}-{seed}")).exists():
         return mek.load(folder)
     task = "tagger" if examples[0].tags else "classifier"
+    choices |= {} if "start_from" in choices else FULL_SIZE
     return mek.train(task, write(name, examples), out=folder, seed=seed, **choices)
 
 

@@ -5,16 +5,17 @@ from typing import Any
 
 import mek
 from experiments import contextual
+from experiments.benchmarks.common import FULL_SIZE
 from experiments.conll2003 import DATA_SET as CONLL
 from experiments.snips_intent import DATA_SET as INTENTS
 from experiments.stand_ins import CRAWL, EXPLOSION, GLOVE
 
 # One epoch makes a model no faster or slower. Only the default one is scored.
 _CHOICES: dict[str, dict[str, Any]] = {
-    "default": {},
+    "default": FULL_SIZE,
     "one_table": {"embeddings": [GLOVE], "epochs": 1},
     "three_tables": {"embeddings": [GLOVE, EXPLOSION, CRAWL], "epochs": 1},
-    "classifier": {"epochs": 1},
+    "classifier": FULL_SIZE | {"epochs": 1},
     "two_tables": {"embeddings": [GLOVE, EXPLOSION], "epochs": 1},
     "cove": {"embeddings": [GLOVE, contextual.COVE], "epochs": 1},
     "elmo": {"embeddings": [GLOVE, contextual.ELMO], "epochs": 1},

@@ -20,7 +20,7 @@ from pathlib import Path
 from absl import app, flags
 
 import mek
-from experiments.benchmarks.common import record
+from experiments.benchmarks.common import FULL_SIZE, record
 from experiments.benchmarks.models import model_folder
 from experiments.conll2003 import DATA_SET as CONLL
 from experiments.imdb import DATA_SET as IMDB
@@ -72,7 +72,7 @@ def with_many_types(scratch: Path) -> Model:
             ]
             row = {"tokens": tokens, "tags": tags_from_spans(spans, len(tokens), "bio")}
             file.write(json.dumps(row) + "\n")
-    return mek.train("tagger", data, out=folder, epochs=1, holdout=0)
+    return mek.train("tagger", data, out=folder, epochs=1, holdout=0, **FULL_SIZE)
 
 
 def time_n_best(model: Model) -> dict[str, float]:

@@ -20,7 +20,7 @@ from typing import Any
 from absl import app, flags
 
 import mek
-from experiments.benchmarks.common import record
+from experiments.benchmarks.common import FULL_SIZE, record
 from experiments.benchmarks.models import model_folder
 from experiments.conll2003 import DATA_SET as CONLL
 from mek.text import read_corpus, spans_from_tags
@@ -62,7 +62,7 @@ def write_copies(examples: list[Example], copies: int, path: Path) -> None:
 def time_training(examples: list[Example], copies: int, scratch: Path) -> dict[str, Any]:
     data, out = scratch / "train.conll", scratch / "model"
     write_copies(examples, copies, data)
-    choices = {"train": data, "dev": CONLL.file("dev"), "out": out, "epochs": EPOCHS}
+    choices = {"train": data, "dev": CONLL.file("dev"), "out": out, "epochs": EPOCHS, **FULL_SIZE}
     _, cost = run_mek("train", "tagger", *(f"--{name}={value}" for name, value in choices.items()))
     history = json.loads((out / "history.json").read_bytes())
     return {

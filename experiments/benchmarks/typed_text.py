@@ -1,4 +1,4 @@
-"""Scores the default CoNLL-2003 tagger on text as written, in small letters and in capitals.
+"""Scores the full-size CoNLL-2003 tagger on text as written, in small letters and in capitals.
 
     python -m experiments.benchmarks.typed_text
 
@@ -15,7 +15,7 @@ from typing import Any
 from absl import app, flags
 
 import mek
-from experiments.benchmarks.common import record
+from experiments.benchmarks.common import FULL_SIZE, record
 from experiments.conll2003 import DATA_SET as CONLL
 from mek.runtime.model import Model
 from mek.text.corpus import Corpus, read_corpus
@@ -42,7 +42,7 @@ def trained(recipe: str, seed: int) -> Model:
     if (folder := Path(MODELS.value, f"conll-{recipe}-{seed}")).exists():
         return mek.load(folder)
     train, dev = CONLL.file("train"), CONLL.file("dev")
-    return mek.train("tagger", train, dev=dev, out=folder, seed=seed, **RECIPES[recipe])
+    return mek.train("tagger", train, dev=dev, out=folder, seed=seed, **FULL_SIZE | RECIPES[recipe])
 
 
 def f1(model: Model, corpus: Corpus, recase: Callable[[str], str]) -> float:

@@ -1,4 +1,4 @@
-"""The demo's two tables, and its sentences, whose entities are stored as `[Rome|LOC]`."""
+"""The demo's sentences, whose entities are stored as `[Rome|LOC]`, and its tables when offline."""
 
 import json
 import re
@@ -40,16 +40,18 @@ def _unmark(line: str) -> dict[str, Any]:
     return {"text": text + line[position:], "entities": entities}
 
 
-def two_tables(reporter: Reporter) -> list[mek.vectors.Table]:
-    """Returns two small hub models' tables, or offline, two trained on the sample."""
+def offline_tables(reporter: Reporter) -> list[mek.vectors.Table] | None:
+    """Returns two tables trained on the sample, or None if the default ones can be had."""
     try:
-        return [mek.vectors.load(name, reporter=reporter) for name in DEFAULT_TABLES]
+        for name in DEFAULT_TABLES:
+            mek.vectors.load(name, reporter=reporter)
     except mek.vectors.DownloadError:
         reporter.note(
             "The model hub cannot be reached, so the demo is offline: it trains its own vectors on "
             "the sample, with gensim. So little text teaches them little; expect low scores."
         )
         return _train_tables()
+    return None
 
 
 def _train_tables() -> list[mek.vectors.Table]:

@@ -38,6 +38,7 @@ class Workload:
     encoders: Sequence[str] = ()  # the kind of each contextual source
     trains_further: bool = False
     adds_labels: bool = False  # to those of the model that is trained further
+    network_share: float = 1.0  # of that model's logits, if it is a blend
     has_default_tables: bool = False  # the user named none, so a recipe may narrow them
 
     def batch_size(self, most: int) -> int:

@@ -24,6 +24,10 @@ def text_ngrams(words: Sequence[str]) -> set[str]:
     return set(map(" ".join, itertools.pairwise(marked))).union(*map(_word_ngrams, set(words)))
 
 
+def is_word_pair(ngram: str) -> bool:
+    return " " in ngram and not ngram.startswith(CHARACTERS)
+
+
 @functools.lru_cache(maxsize=2**14)
 def _word_ngrams(word: str) -> tuple[str, ...]:
     padded = f" {word.lower()[:LONGEST_WORD]} "

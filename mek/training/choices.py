@@ -8,7 +8,7 @@ from typing import Any
 from mek.errors import MekError, MekWarning
 from mek.settings import declaring
 from mek.tasks.base import Workload
-from mek.tasks.settings import LINEAR, Settings
+from mek.tasks.settings import Settings
 from mek.text.task_table import TASKS, find_task
 
 RECIPES = ("fast", "best", "paper")  # each is a method of `Task`
@@ -25,8 +25,6 @@ def check_choices(recipe: str, task: str, overrides: Mapping[str, Any]) -> None:
     if Settings(**overrides).encoder not in (encoders := task_class.architectures):
         remedy = f"Choose from: {', '.join(encoders)}" if encoders[1:] else "Leave --encoder out"
         raise MekError(f"{task} has no encoder {overrides['encoder']}. {remedy}.")
-    if overrides.get("encoder") == LINEAR:
-        check_linear(network_settings(overrides))
     for name in declaring(Settings, "per_task"):
         if overrides.get(name) and name not in task_class.settings:
             others = (other for other in TASKS if name in find_task(other).settings)
@@ -60,9 +58,10 @@ def recipe_settings(recipe: str, work: Workload) -> Settings:
     if not work.trains_further:
         return settings
     only_corrects = work.examples < 300 and not work.adds_labels
+    slowing = (12 if only_corrects else 4) * work.network_share
     return dataclasses.replace(
         settings,
-        learning_rate=settings.learning_rate / (12 if only_corrects else 4),
+        learning_rate=settings.learning_rate / slowing,
         blend=False,  # the base model's linear part stays, if it has one
         rehearsal=2.0 if "rehearsal" in task.settings else 0.0,
     )
@@ -70,6 +69,10 @@ def recipe_settings(recipe: str, work: Workload) -> Settings:
 
 def choose_settings(recipe: str, work: Workload, overrides: Mapping[str, Any]) -> Settings:
     settings = dataclasses.replace(recipe_settings(recipe, work), **overrides)
+    if settings.blend and any(settings.finetune):  # tuned tables would leak the held-out labels
+        if "blend" in overrides:
+            raise MekError("--blend needs frozen tables. Leave it out, or --finetune.")
+        settings = dataclasses.replace(settings, blend=False)
     for name, (other, *values) in declaring(Settings, "only_with").items():
         if name in overrides and getattr(settings, other) not in values:
             message = f"--{name} does nothing with --{other}={getattr(settings, other)}."

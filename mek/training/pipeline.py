@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import mek.encoders
 from mek.analysis.selection import Budget
 from mek.encoders import Encoder
 from mek.errors import MekError
@@ -24,7 +23,7 @@ from mek.training.prepare.contextual import check_sources
 from mek.training.prepare.data import Data, PathLike, Paths, read_data
 from mek.training.prepare.job import Job
 from mek.training.prepare.preparation import prepare
-from mek.training.prepare.tables import check_auto, load_embeddings
+from mek.training.prepare.tables import check_auto, load_embeddings, load_sentence_encoder
 from mek.training.prepare.warm_start import BaseModel
 
 
@@ -71,14 +70,14 @@ def train(
     overrides = {name: value for name, value in settings.items() if value is not None}
     reading, budget = _take(ReadOptions, overrides), Budget(**_take(Budget, overrides))
     check_choices(recipe, task, overrides)
-    for_network = {"start_from": start_from, "strategy": strategy != "one_device", "resume": resume}
+    for_network = {"start_from": start_from, "strategy": strategy != "one_device"}
     for_network |= network_settings(overrides)
     if overrides.get("encoder") == LINEAR:
-        check_linear(for_network)
+        check_linear(for_network | {"resume": resume})
     check_auto(embeddings, Settings(**overrides))
     run = Run(out, strategy, resume, reporter, replaces_model=True)
-    if resume:
-        overrides = run.checkpoint.defaults_of_version_1() | overrides
+    of_version_1 = run.checkpoint.defaults_of_version_1() if resume else {}
+    overrides = of_version_1 | overrides
 
     if start_from is None:
         base, data = None, read_data(task, train, dev, test, ReadOptions(**reading))
@@ -97,10 +96,10 @@ def train(
     else:
         raise MekError("--start_from brings its own tables. Leave --embeddings and its limits out.")
     check_sources(overrides, len(tables), len(encoders))
-    has_default_tables = embeddings is None and start_from is None
+    has_default_tables = embeddings is None and start_from is None and not of_version_1
     adds_encoder = recipe == "best" and has_default_tables
-    may_be_linear = adds_encoder and not any(for_network.values()) and "encoder" not in overrides
-    if may_be_linear and find_task(task).needs_no_network(data.training):
+    is_open = not any(for_network.values()) and overrides.keys().isdisjoint(("encoder", "blend"))
+    if adds_encoder and is_open and find_task(task).needs_no_network(data.training):
         reporter.note("There are few examples of each class, so the model is linear.")
         overrides["encoder"] = LINEAR
     job = prepare(data, tables, recipe, overrides, reporter, base, encoders, has_default_tables)
@@ -108,7 +107,7 @@ def train(
     _describe(job, dev is None and not is_linear, reporter)
     sentence_encoder = None
     if adds_encoder and (is_linear or job.tries_blend) and job.task.sentence_encoder:
-        sentence_encoder = mek.encoders.load(job.task.sentence_encoder, reporter=reporter)
+        sentence_encoder = load_sentence_encoder(job.task.sentence_encoder, reporter)
     finish = train_linear if is_linear else _train_network
     saved = finish(run, job, sentence_encoder, data, recipe, reporter)
     return saved and load(saved)

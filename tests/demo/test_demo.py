@@ -5,14 +5,14 @@ from mek.text.corpus import read_corpus
 
 
 def test_the_sample_reads_cleanly(tmp_path):
-    for split in SPLITS:
+    for split in (*SPLITS, "more"):
         corpus = read_corpus(write_split(split, tmp_path), "tagger")
         assert len(corpus.examples) > 50
         assert corpus.warnings == []
 
 
 def test_no_test_name_is_seen_in_training():
-    training = " ".join(sentence["text"] for sentence in read_split("train")).split()
+    training = " ".join(one["text"] for one in read_split("train") + read_split("more")).split()
     seen = {word.strip(".,!?:;\"'()").removesuffix("'s") for word in training}
     names = [
         sentence["text"][entity["start"] : entity["end"]]
@@ -33,6 +33,6 @@ def test_offline_it_says_so_and_trains_its_own_vectors(run_python, tmp_path):
     )
     assert demo.returncode == 0, demo.stderr
     assert "offline" in demo.stderr
-    assert "word2vec + fastText" in demo.stdout
+    assert "fastText (32 wide)" in demo.stderr
     assert "mek train tagger --train=" in demo.stdout
     assert (tmp_path / "model" / "mek.json").is_file()

@@ -139,10 +139,10 @@ def test_another_checkout_is_warmed_up_trains_on_one_file_and_resumes(benchmark,
         subprocess.run([*git, *arguments], check=True, capture_output=True)
     commit = subprocess.check_output([*git, "rev-parse", "HEAD"], text=True)[:7]
 
-    def trainings(seeds):
+    def trainings(seeds, *more):
         (log := tmp_path / "log").write_bytes(b"")
         flags = ["--sets=banking77_10", "--systems=", f"--checkout={package.parent}"]
-        assert benchmark(*flags, f"--seeds={seeds}")[0] == 0
+        assert benchmark(*flags, f"--seeds={seeds}", *more)[0] == 0
         return [json.loads(line) for line in log.read_bytes().splitlines()]
 
     flags = ["out", "seed", "train"]
@@ -152,7 +152,9 @@ def test_another_checkout_is_warmed_up_trains_on_one_file_and_resumes(benchmark,
     dev = (tmp_path / "work/data/banking77_10-1/dev.jsonl").read_text(encoding="utf-8")
     assert made.dev == round(dev.count('"a"') / dev.count("\n"), 5)
     assert trainings(1) == []
-    assert [seed for _, seed, rows, _ in trainings(2) if rows == 30] == ["2"]
+    assert [seed for _, seed, rows, _ in trainings("1,2", "--notimed") if rows == 30] == ["2"]
+    assert [one.cpu_seconds is None for one in read_records(tmp_path / "results")] == [False, True]
+    assert [seed for _, seed, rows, _ in trainings("1,2") if rows == 30] == ["2"]
 
     (package / "new.py").write_text("x = 1\n", encoding="utf-8")
     assert len(trainings(1)) == 2
@@ -168,8 +170,11 @@ def test_a_peer_runs_again_on_new_files_and_a_missing_one_stops_no_other(
     python.write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n', encoding="utf-8")
     python.chmod(0o755)
     flags = ["--sets=banking77_10", "--seeds=1"]
-    status, (made,) = benchmark(*flags, "--systems=fasttext,svm,spacy")
+    status, (made,) = benchmark(
+        *flags, "--systems=fasttext,svm,spacy", f"--plot={tmp_path / 'a.png'}"
+    )
     assert (status, made.system, made.dev, made.test) == (1, "svm", 1, 1)
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
     shown = capsys.readouterr()
     assert "| Banking77, 10 a class | 100.0 |" in shown.out
     assert "Install fastText" in shown.err and "spaCy" not in shown.err

@@ -16,9 +16,11 @@ from mek.cli.main import main
 from mek.export.reader import Export
 from mek.models.keras_file import load_keras_model
 from mek.runtime.splitting import Splitter
+from mek.tasks.base import Workload
 from mek.tasks.classifier import Classifier, linear
 from mek.text import Vocabulary
 from mek.text.tokenizer import Tokenizer
+from mek.training.choices import choose_settings
 from tests.training.test_linear import FILLERS, TEXTS, TOPICS, draw, scores_of, write
 from tests.training.test_resume import Notes, outcome
 
@@ -68,13 +70,23 @@ def test_the_share_follows_each_models_noise(network_noise, linear_noise, share,
     gold[0] = ["unseen"] if multi_label else "unseen"
     task = Classifier(Splitter(Tokenizer()), labels, multi_label)
     assert linear.choose_share(task, network, other, gold) == share
-    assert linear.choose_share(task, network[:9], other[:9], gold[:9]) == 0
+    assert linear.choose_share(task, network[:9], other[:9], gold[:9]) is None
+
+
+def test_class_weights_do_not_sway_the_share():
+    chance, weights = np.random.default_rng(0), np.array([0.5, 10])
+    targets = (chance.random(4000) < 0.05).astype(int)
+    network, other = (2 * np.eye(2)[targets] + chance.normal(0, 1, (4000, 2)) for _ in range(2))
+    shift = np.log(weights)
+    task = Classifier(Splitter(Tokenizer()), ["a", "b"], weights=weights)
+    gold = np.array(task.labels)[targets].tolist()
+    assert linear.choose_share(task, 2 * network, 2 * other - shift / 2, gold) == 0.5
 
 
 def test_words_that_no_table_knows_are_learnt(model, notes):
     pairs = draw(30, seed=1)
     assert labels_of(model, pairs) == [label for _, label in pairs]
-    assert any("50% the network, and 50% a linear classifier" in note for note in notes.notes)
+    assert any("50% the network and 50% a linear classifier" in note for note in notes.notes)
     assert model.scores["dev"]["accuracy"] == 1
     assert {one["word"] for one in model.top_words(top=4)["sport"]} == set(TOPICS["sport"])
 
@@ -123,6 +135,23 @@ def test_training_further_keeps_the_linear_part(model, train, tmp_path):
     further = {"start_from": folder, "embeddings": None, "blend": None, "epochs": 20}
     pairs = [*draw(30, seed=1), ("we saw tax today", "money")]
     assert labels_of(train(added, out=folder, **further), pairs) == [label for _, label in pairs]
+
+
+def test_a_little_data_gets_an_even_blend_that_spells_out_no_text(train):
+    notes = Notes()
+    model = train([*draw(30), ("call zed on 5551234", "food")], reporter=notes)
+    assert any("too little dev data" in note for note in notes.notes)
+    ngrams = json.loads((model.folder / "ngrams.json").read_bytes())
+    assert "zed" in ngrams and not {"call zed", "zed on", "on 5551234"} & set(ngrams)
+
+
+def test_tuned_tables_get_no_blend():
+    """They have learnt the dev data, so the linear model's held-out score would be false."""
+    work = Workload("classifier", 500, 5000, False, ["table"], None)
+    assert choose_settings("fast", work, {}).blend
+    assert not choose_settings("fast", work, {"finetune": True}).blend
+    with pytest.raises(MekError, match="needs frozen tables"):
+        choose_settings("fast", work, {"finetune": True, "blend": True})
 
 
 def test_a_contextual_source_is_refused(train, tiny_elmo):

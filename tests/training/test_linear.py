@@ -5,6 +5,7 @@ import json
 import pickle
 import random
 import shutil
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -126,7 +127,9 @@ def test_it_predicts_as_scikit_learn_does(kind, most_rotated, fit, tables, monke
     texts = [text.split() for text in (*dict(pairs), *others)]
     gold, count = list(dict(pairs).values()), len(dict(pairs))
 
-    vectorizer = CountVectorizer(analyzer=text_ngrams).fit(texts[:count])
+    uses = Counter(one for text in texts[:count] for one in text_ngrams(text))
+    kept = [one for one in uses if uses[one] > 1 or " " not in one or one.startswith("CHARS:")]
+    vectorizer = CountVectorizer(analyzer=text_ngrams, vocabulary=kept)
     found = vectorizer.transform(texts)
     lengths = np.sqrt([[len(text_ngrams(text))] for text in texts])
     ngrams = found.toarray() * TfidfTransformer().fit(found[:count]).idf_ / lengths

@@ -53,6 +53,15 @@ def test_best_keeps_the_sentence_encoder_only_if_it_helps(helps, train, tiny_elm
     assert any(note.endswith("added." if helps else "left out.") for note in notes.notes)
 
 
+def test_best_goes_on_if_the_encoder_cannot_be_fetched(train, monkeypatch):
+    def refuse(*_, **__):
+        raise mek.vectors.DownloadError("no network")
+
+    monkeypatch.setattr("mek.encoders.load", refuse)
+    with pytest.warns(mek.MekWarning, match="no sentence encoder: no network"):
+        assert train(45, recipe="best")["encoders"] == []
+
+
 def test_best_blends_a_network_with_the_sentence_encoder(train, tiny_elmo, monkeypatch, tmp_path):
     monkeypatch.setattr(Classifier, "sentence_encoder", f"elmo:{tiny_elmo}")
     monkeypatch.setattr(linear, "_CLEARLY_LOWER", 100)

@@ -14,7 +14,7 @@ from pathlib import Path
 from absl import flags as absl_flags
 
 from experiments.benchmarks.common import RESULTS
-from experiments.benchmarks.defaults import tables
+from experiments.benchmarks.defaults import plot, tables
 from experiments.benchmarks.defaults.records import read_records
 from experiments.benchmarks.defaults.runs import Runner
 from experiments.benchmarks.defaults.sets import SETS
@@ -53,6 +53,7 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_enum(
         "show", "test", ["dev", "test"], "The scores to show. Tune on dev.", flag_values=flags
     )
+    absl_flags.DEFINE_string("plot", None, "Also draw the scores to this file.", flag_values=flags)
     define_data_dir(flags)
     for name, (default, description) in _FOLDERS.items():
         absl_flags.DEFINE_string(name, str(default), description, flag_values=flags)
@@ -87,6 +88,8 @@ def benchmark(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     for mismatch in tables.mismatches(records):
         warnings.warn(f"{mismatch} Run them again.", MekWarning, stacklevel=1)
     print(tables.markdown(records, flags.show))
+    if flags.plot:
+        plot.draw(records, _path(flags.plot))
     if failed:
         raise MekError(f"{failed} of the runs failed. The same command tries them again.")
 

@@ -14,7 +14,8 @@ from mek.errors import file_error
 class Record(msgspec.Struct, kw_only=True):
     """Scores are from 0 to 1. `files` and `code` are digests of what the run read and ran.
 
-    A run on a busy machine has no times.
+    A run on a busy machine has no times. Only mek has `milliseconds`, to predict a text `together`
+    with all the others and `alone`.
     """
 
     data: str
@@ -26,6 +27,7 @@ class Record(msgspec.Struct, kw_only=True):
     cpu_seconds: float | None
     peak_megabytes: float
     folder_megabytes: float
+    milliseconds: dict[str, float] = {}
     files: str
     code: str
     versions: dict[str, str]

@@ -91,7 +91,8 @@ class Runner:
     def _train_and_score(self, system: System, sample: Sample) -> Record:
         dev, test, code = sample.rows["dev"], sample.rows["test"], system.hash_code()
         with tempfile.TemporaryDirectory() as scratch:
-            job = Job(sample.task, sample.train, sample.seed, Path(scratch), self.work / "cache")
+            folders = Path(scratch), self.work / "cache"
+            job = Job(sample.task, sample.train, sample.seed, *folders, self.is_timed)
             cost = system.train(job)
             size = sum(path.stat().st_size for path in job.out.rglob("*") if path.is_file())
             predicted = system.predict(job, inputs_of(dev + test))
@@ -105,6 +106,7 @@ class Runner:
             cpu_seconds=cost["cpu_seconds"] if self.is_timed else None,
             peak_megabytes=cost["peak_megabytes"],
             folder_megabytes=round(size / 1e6, 2),
+            milliseconds=predicted.get("milliseconds", {}),
             files=sample.digest,
             code=code,
             versions=predicted["versions"],

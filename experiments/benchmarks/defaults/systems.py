@@ -30,6 +30,7 @@ class Job(NamedTuple):
     seed: int
     scratch: Path
     cache: Path
+    is_timed: bool = False
 
     @property
     def out(self) -> Path:
@@ -54,7 +55,10 @@ class System(Protocol):
         """Saves a model in `job.out`, and returns the cost."""
 
     def predict(self, job: Job, inputs: list[Any]) -> dict[str, Any]:
-        """Returns the saved model's `predictions`, and the `versions` that made them."""
+        """Returns the saved model's `predictions`, and the `versions` that made them.
+
+        If the job is timed, mek also gives its `milliseconds`.
+        """
 
 
 @dataclass(frozen=True)

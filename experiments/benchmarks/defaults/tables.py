@@ -10,12 +10,13 @@ from experiments.benchmarks.defaults.systems import PEERS
 
 _SCORE_TITLES = {"classifier": "Classifiers, {} accuracy", "tagger": "Taggers, {} F1"}
 _COST_TITLE = "CPU seconds / peak MB / folder MB"
+_PREDICTION_TITLE = "Milliseconds to predict a text: among many / alone"
 
 Cells = dict[str, dict[str, list[Record]]]  # by set, and then by system
 
 
 def markdown(records: Sequence[Record], split: str) -> str:
-    """Returns each task's table of scores on a split, and its table of mean costs."""
+    """Returns each task's tables: of scores on a split, of mean costs, and of mek's speed."""
     tables = []
     for task, title in _SCORE_TITLES.items():
         if not (own := [record for record in records if SETS[record.data].task == task]):
@@ -29,6 +30,11 @@ def markdown(records: Sequence[Record], split: str) -> str:
         heads = [PEERS[name].title if name in PEERS else f"`{name}`" for name in systems]
         tables.append(_table([title.format(split), *heads], _score_rows(cells, systems, split)))
         tables.append(_table([_COST_TITLE, *heads], _cost_rows(cells)))
+        if timed := [
+            name for name in systems if any(r.milliseconds for r in own if r.system == name)
+        ]:
+            heads = [_PREDICTION_TITLE, *(f"`{name}`" for name in timed)]
+            tables.append(_table(heads, _prediction_rows(cells, timed)))
     return "\n\n".join(tables)
 
 
@@ -81,6 +87,16 @@ def _spread(scores: list[float], seeds: int) -> str:
 def _cost_rows(cells: Cells) -> Iterator[list[str]]:
     for data, row in cells.items():
         yield [SETS[data].title, *map(_cost, row.values())]
+
+
+def _prediction_rows(cells: Cells, systems: list[str]) -> Iterator[list[str]]:
+    def times(runs: list[Record]) -> str:
+        measured = [run.milliseconds.values() for run in runs if run.milliseconds]
+        return " / ".join(f"{statistics.mean(one):.2f}" for one in zip(*measured, strict=True))
+
+    for data, row in cells.items():
+        if any(shown := [times(row[system]) for system in systems]):
+            yield [SETS[data].title, *shown]
 
 
 def _cost(runs: list[Record]) -> str:

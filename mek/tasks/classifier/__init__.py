@@ -28,8 +28,7 @@ from mek.text.corpus import Corpus, Example
 from mek.text.parsing.input_file import listing
 from mek.text.scoring import score_label_sets, score_labels
 
-LABEL_THRESHOLD = 0.5
-
+_LIKELY = 0.5  # a probability, whose logit is 0
 _FEW_A_CLASS = 20  # examples
 _TOKENS_TO_LEARN = 1_000_000  # over all epochs; about a minute of one core
 
@@ -79,7 +78,7 @@ class Classifier(TextTask):
             "batch_size": 64 if is_large else work.batch_size(32),
             "epochs": work.epochs(9, 200_000, 3, 20),
         }
-        if work.encoder or not work.has_default_tables:
+        if work.encoder not in (None, "bilstm") or not work.has_default_tables:
             return recipe
         epochs = min(work.epochs(7, 200_000, 3, 20), max(3, _TOKENS_TO_LEARN // (work.tokens or 1)))
         return recipe | SMALL_NETWORK | {"epochs": epochs}
@@ -164,7 +163,7 @@ class Classifier(TextTask):
             for text, classes in zip(texts, described, strict=True)
         ]
         for result in results if self.multi_label else ():
-            likely = (label for label in self.labels if result.scores[label] > LABEL_THRESHOLD)
+            likely = (label for label in self.labels if result.scores[label] > _LIKELY)
             result["labels"] = sorted(likely, key=result.scores.get, reverse=True)
         return results
 

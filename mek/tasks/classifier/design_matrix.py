@@ -14,7 +14,7 @@ from mek.runtime.features import Features
 from mek.runtime.ops.base import BAG, LOGITS, Arrays
 from mek.runtime.ops.linear import Bags, Linear
 from mek.tasks.linear_part import bag_maker
-from mek.text.ngrams import CHARACTERS, text_ngrams
+from mek.text.ngrams import CHARACTERS, is_word_pair, text_ngrams
 from mek.text.vocabulary import Vocabulary
 
 # The mean square length of a row's part from each kind of source.
@@ -113,8 +113,10 @@ def _choose_ngrams(texts: Sequence[Sequence[str]], classes: int) -> tuple[Vocabu
     counted = texts[next(runs_of_texts(list(map(len, texts)), _MOST_TOKENS_COUNTED))]
     counts = Counter(itertools.chain.from_iterable(map(text_ngrams, counted)))
     most = np.clip(_MOST_NGRAM_WEIGHTS // classes, *_NGRAM_RANGE)
+    # The pairs that only one text has would spell that text out in the model's folder.
+    kept = (one for one in counts if counts[one] > 1 or not is_word_pair(one))
     # Ties go by spelling, since the order of a set varies between processes.
-    ngrams = sorted(sorted(counts), key=counts.__getitem__, reverse=True)[:most]
+    ngrams = sorted(sorted(kept), key=counts.__getitem__, reverse=True)[:most]
     idf = 1 + np.log((1 + len(counted)) / (1 + np.array([counts[one] for one in ngrams])))
     return Vocabulary(ngrams), np.pad(idf, (Vocabulary.RESERVED, 0)).astype(np.float32)
 

@@ -109,8 +109,11 @@ def fit(
 
 def choose_share(
     task: Classifier, network: np.ndarray, linear: np.ndarray, gold: Sequence[Any]
-) -> float:
-    """Returns the linear classifier's share of a blend, given both models' held-out logits."""
+) -> float | None:
+    """Returns the linear classifier's share of a blend, given both models' held-out logits.
+
+    With too few of those to tell, it returns None.
+    """
     if task.multi_label:
         targets = np.array([np.isin(task.labels, labels) for labels in gold])
     else:
@@ -118,11 +121,13 @@ def choose_share(
         network, linear = network[known], linear[known]
         targets = np.searchsorted(task.labels, gold)[known]
     if len(targets) < _FEWEST_TO_VALIDATE:
-        return 0.0
+        return None
+    # Calibration takes out the shift of class weights, which the two models apply differently.
+    shift = np.zeros(len(task.labels)) if task.weights is None else np.log(task.weights)
     chosen, least = 0.0, np.inf
     for share in _SHARES:
         logits = (1 - share) * network + share * linear
-        loss = calibrate(logits, targets, np.zeros(len(task.labels))).loss
+        loss = calibrate(logits, targets, shift).loss
         if loss < _CLEARLY_LOWER * least:
             chosen, least = share, loss
     return chosen

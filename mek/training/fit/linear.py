@@ -19,6 +19,8 @@ from mek.runtime.weights import Weights, write_weights
 from mek.text.corpus import ReadOptions
 from mek.training.prepare.job import Job
 
+_EVEN_SHARE = 0.5
+
 
 def fit_linear(job: Job, sentence_encoder: Encoder | None, reporter: Reporter) -> Any:
     """Fits to the job's own examples, in memory. The sentence encoder is kept only if it helps."""
@@ -64,14 +66,18 @@ def blend(
     else:
         linear_logits = fitted.part.logits(job.dev.words(places), job.features)
     gold, network_logits = [job.dev_gold[at] for at in places], network_logits[places]
-    if not (share := _module(job).choose_share(job.task, network_logits, linear_logits, gold)):
+    share = _module(job).choose_share(job.task, network_logits, linear_logits, gold)
+    if share == 0:
         reporter.note("The model is the network alone: a linear one adds little on the dev data.")
         return job, {}
+    reason = "this fits the dev data best" if share else "there is too little dev data to choose"
+    share = share or _EVEN_SHARE
     reporter.note(
-        f"The model is a blend, which fits the dev data better: {1 - share:.0%} the network, and "
-        f"{share:.0%} a linear classifier."
+        f"The model is {1 - share:.0%} the network and {share:.0%} a linear classifier, since "
+        f"{reason}. --noblend keeps the network alone."
     )
-    scores = job.task.score_outputs(gold, (1 - share) * network_logits + share * linear_logits)
+    logits = (1 - share) * network_logits + share * linear_logits
+    scores = job.task.score_outputs(gold, logits) if gold else {}
     return dataclasses.replace(job, linear=dataclasses.replace(fitted.part, share=share)), scores
 
 

@@ -58,8 +58,10 @@ def prepare(
 ) -> Job:
     """Chooses the settings, and builds the vocabulary and the tables. Test data adds nothing."""
     fixed = base.fixed_settings(overrides) if base else {}
-    if base and (context := base.manifest["training"]["settings"]["context"]):
-        overrides = {"context": context, **overrides}
+    if base:
+        saved = base.manifest["training"]["settings"]
+        overrides = {"context": saved["context"], "precompute": saved["precompute"], **overrides}
+    linear = base.linear if base and overrides.get("blend", True) else None
 
     def measure(training: Corpus) -> Workload:
         work = _measure(training, tables, fixed or overrides, data.training.has_documents)
@@ -68,7 +70,10 @@ def prepare(
         if not base:
             return work
         return dataclasses.replace(
-            work, trains_further=True, adds_labels=base.lacks_labels_of(training)
+            work,
+            trains_further=True,
+            adds_labels=base.lacks_labels_of(training),
+            network_share=1 - (linear.share if linear else 0),
         )
 
     # The split depends on the schedule, and the epochs on what the split leaves.
@@ -139,7 +144,7 @@ def prepare(
         base,
         choose_layers(encoders, settings),
         len({*known.words, *map(word_of, itertools.chain(*texts, *kept))}),
-        base.linear.for_classes(task.classes, base.model.labels) if base and base.linear else None,
+        linear.for_classes(task.classes, base_manifest["labels"]) if linear else None,
     )
 
 

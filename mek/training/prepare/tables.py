@@ -1,6 +1,7 @@
 """Turns `--embeddings` into tables and contextual encoders."""
 
 import dataclasses
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from mek.analysis.selection import Budget, select_embeddings
 from mek.encoders import Encoder
 from mek.encoders.cove import CoveEncoder
 from mek.encoders.sources import is_contextual
-from mek.errors import MekError
+from mek.errors import MekError, MekWarning
 from mek.reporting import SILENT, Reporter
 from mek.settings import declaring
 from mek.tasks.settings import DEFAULT_TABLES, Settings
@@ -29,6 +30,14 @@ def load_embeddings(
     static = [one for one in sources if not is_contextual(one)]
     static = static or [one.table for one in encoders if isinstance(one, CoveEncoder)]
     return _load_tables(static, training, budget, reporter, allow_pickle), encoders
+
+
+def load_sentence_encoder(source: str, reporter: Reporter) -> Encoder | None:
+    try:
+        return mek.encoders.load(source, reporter=reporter)
+    except mek.vectors.DownloadError as error:
+        warnings.warn(f"--recipe=best goes on with no sentence encoder: {error}", MekWarning, 2)
+        return None
 
 
 def _load_tables(
