@@ -79,16 +79,18 @@ class Tagger(TextTask):
         if not work.has_default_tables:
             return cls._full_size(work)
         quicker = {
+            "dropout": round(0.45 - 0.12 * _plenty(work), 2),
+            "output_dropout": round(0.35 - 0.05 * _plenty(work), 2),
             "learning_rate": 0.006,
             "batch_size": max(16, work.batch_size(32)),
-            "epochs": work.epochs(12, 200_000, 4, 24),
+            "epochs": work.epochs(14, 200_000, 4, 24),
         }
         return cls._full_size(work) | SMALL_NETWORK | quicker
 
     @classmethod
     def _full_size(cls, work: Workload) -> Recipe:
         # With little data, copies in another case cost accuracy on the text as written.
-        copies = round(max(0.03, 0.15 * min(1.0, work.tokens / 200_000) ** 0.5), 2)
+        copies = round(max(0.03, 0.15 * _plenty(work)), 2)
         # Tuned on vector files only: in some, rare words have far shorter rows.
         equal_rows = tuple(not name.startswith(HUB_PREFIX) for name in work.tables)
         return super().fast(work) | {
@@ -251,3 +253,8 @@ class Tagger(TextTask):
             spread_tags(example, [token["tag"] for token in result["tokens"]], self.scheme)
             for example, result in zip(corpus.examples, results, strict=True)
         ]
+
+
+def _plenty(work: Workload) -> float:
+    """Rises from 0 with the amount of data, to 1 at the size of CoNLL-2003."""
+    return min(1.0, work.tokens / 200_000) ** 0.5
