@@ -51,6 +51,7 @@ def answers(folder):
     if (path := folder / "text_tagger.keras").exists():  # since 0.2
         found["text_tagger"] = keras.saving.load_model(path).tag(TEXTS)
         found["linear"] = mek.load(folder / "linear").predict(TEXTS)
+        found["blend"] = mek.load(folder / "blend").predict(TEXTS)
         network = keras.saving.load_model(folder / "classifier/model.keras")
         found["8-bit tables"] = np.asarray(network({"words": _IDS["words"]})).tolist()
     return json.loads(json.dumps(found, default=float))
@@ -128,8 +129,10 @@ def _write_models(folder, sources):
     narrowed = {"table_dim": 2, "text_column": "tokens"}
     linear = {"encoder": "linear", "embeddings": shared["embeddings"]}
     mek.train("classifier", data, out=folder / "linear", **narrowed | linear)
-    classifier = {"combine": "gated", "combined_dim": 3, **narrowed}
+    classifier = {"combine": "gated", "combined_dim": 3, "blend": False, **narrowed}
     mek.train("classifier", data, out=folder / "classifier", **shared | classifier)
+    blend = {"encoder": "conv", "filters": 1, "blend": True, "embeddings": [table], "epochs": 2}
+    mek.train("classifier", data, out=folder / "blend", dev=data, **narrowed | blend)
     _write_contextual(folder, sources, table, dev=data, text_column="tokens")
     assert main(["shrink", f"{folder}/tagger", f"--data={data}", f"--out={folder}/small"]) == 0
     try:

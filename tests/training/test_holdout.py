@@ -53,7 +53,8 @@ def split(corpus, must_hold_out=False, **settings):
         (100, {"epochs": 1}, 100, 0),
         (100, {"train_share": 0.5}, 45, 10),
         (2, {}, 2, 0),
-        (6000, {}, 5400, 600),
+        (6000, {}, 6000, 600),
+        (20_000, {}, 18_000, 2000),
     ],
 )
 def test_little_data_is_all_learnt_unless_an_epoch_must_be_picked(count, choices, learnt, scored):

@@ -105,7 +105,7 @@ def test_resuming_after_a_kill_in_the_middle_of_a_checkpoint(train_toy, toy, unb
     out = tmp_path / "model"
     files = {"train": toy.train_classes, "dev": toy.dev_classes, "out": out}
     files["embeddings"] = ",".join(map(str, toy.embeddings))
-    flags = [f"--{name}={value}" for name, value in (SETTINGS | files).items()]
+    flags = [f"--{name}={value}" for name, value in (SETTINGS | files).items()] + ["--noblend"]
     killed = subprocess.run([sys.executable, "-c", script, "train", "classifier", *flags])
     assert killed.returncode == -signal.SIGKILL
     assert list(tmp_path.glob("model.unfinished/.*.draft"))
