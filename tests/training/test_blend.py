@@ -70,6 +70,7 @@ def test_the_share_follows_each_models_noise(network_noise, linear_noise, share,
     gold[0] = ["unseen"] if multi_label else "unseen"
     task = Classifier(Splitter(Tokenizer()), labels, multi_label)
     assert linear.choose_share(task, network, other, gold) == share
+    assert linear.choose_share(task, network, other, gold, mean_tokens=250) == (share or 0.5)
     assert linear.choose_share(task, network[:9], other[:9], gold[:9]) is None
 
 

@@ -24,6 +24,7 @@ _FEWEST_TO_VALIDATE = 20  # distinct texts
 _MOST_FOR_EVERY_FOLD = 2500
 _SURE_PLACES = 20  # texts of each class that come first, in case not all fit in memory
 _SHARES = (0.0, 0.5, 0.8)  # of a blend; accuracy changes little between them
+_LONG_TEXT = 100  # tokens; for these a blend gains points, which a little dev data may not show
 _CLEARLY_LOWER = 0.95  # of a loss; a smaller gain does not pay for slower prediction
 # On the gradient of the summed loss. Many classes cost the most, and gain nothing from precision.
 _TOLERANCE_PER_CLASS, _MOST_TOLERANCE = 0.015, 0.3
@@ -108,7 +109,11 @@ def fit(
 
 
 def choose_share(
-    task: Classifier, network: np.ndarray, linear: np.ndarray, gold: Sequence[Any]
+    task: Classifier,
+    network: np.ndarray,
+    linear: np.ndarray,
+    gold: Sequence[Any],
+    mean_tokens: float = 0,
 ) -> float | None:
     """Returns the linear classifier's share of a blend, given both models' held-out logits.
 
@@ -125,7 +130,7 @@ def choose_share(
     # Calibration takes out the shift of class weights, which the two models apply differently.
     shift = np.zeros(len(task.labels)) if task.weights is None else np.log(task.weights)
     chosen, least = 0.0, np.inf
-    for share in _SHARES:
+    for share in _SHARES[mean_tokens >= _LONG_TEXT :]:
         logits = (1 - share) * network + share * linear
         loss = calibrate(logits, targets, shift).loss
         if loss < _CLEARLY_LOWER * least:

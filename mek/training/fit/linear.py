@@ -66,11 +66,12 @@ def blend(
     else:
         linear_logits = fitted.part.logits(job.dev.words(places), job.features)
     gold, network_logits = [job.dev_gold[at] for at in places], network_logits[places]
-    share = _module(job).choose_share(job.task, network_logits, linear_logits, gold)
+    mean_tokens = job.training.lengths[: sampler.own].mean()
+    share = _module(job).choose_share(job.task, network_logits, linear_logits, gold, mean_tokens)
     if share == 0:
         reporter.note("The model is the network alone: a linear one adds little on the dev data.")
         return job, {}
-    reason = "this fits the dev data best" if share else "there is too little dev data to choose"
+    reason = "that suits this data best" if share else "there is too little dev data to choose"
     share = share or _EVEN_SHARE
     reporter.note(
         f"The model is {1 - share:.0%} the network and {share:.0%} a linear classifier, since "
