@@ -130,7 +130,7 @@ def choose_share(
     # Calibration takes out the shift of class weights, which the two models apply differently.
     shift = np.zeros(len(task.labels)) if task.weights is None else np.log(task.weights)
     chosen, least = 0.0, np.inf
-    for share in _SHARES[mean_tokens >= _LONG_TEXT :]:
+    for share in _SHARES[1:] if mean_tokens >= _LONG_TEXT else _SHARES:
         logits = (1 - share) * network + share * linear
         loss = calibrate(logits, targets, shift).loss
         if loss < _CLEARLY_LOWER * least:
