@@ -10,15 +10,24 @@ from mek.errors import MekError, MekWarning
 
 if TYPE_CHECKING:
     from mek.loading import load
+    from mek.loop.folds import cross_validate
+    from mek.loop.suggestions import suggest
+    from mek.loop.suspects import audit
     from mek.training.pipeline import train
 
 __version__ = "0.2.0"
-__all__ = ["MekError", "MekWarning", "load", "train"]
+__all__ = ["MekError", "MekWarning", "audit", "cross_validate", "load", "suggest", "train"]
 
-_FUNCTIONS = {"load": "mek.loading", "train": "mek.training.pipeline"}
+_FUNCTIONS = {
+    "audit": "mek.loop.suspects",
+    "cross_validate": "mek.loop.folds",
+    "load": "mek.loading",
+    "suggest": "mek.loop.suggestions",
+    "train": "mek.training.pipeline",
+}
 _MODULES = (
     "addons", "analysis", "crf", "encoders", "layers", "losses", "metrics", "models", "optimizers",
-    "reporting", "text", "vectors",
+    "reporting", "sklearn", "text", "vectors",
 )  # fmt: skip
 
 

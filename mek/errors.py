@@ -10,6 +10,7 @@ EXTRAS = {
     "contextual": ["sacrebleu>=2.4,<3"],
     "onnx": ["onnxruntime>=1.22,<2"],
     "serve": ["fastapi>=0.115,<1", "pydantic>=2.7,<3", "uvicorn>=0.30,<1"],
+    "spacy": ["spacy>=3.8,<4"],
 }
 
 
@@ -21,9 +22,17 @@ class MekWarning(UserWarning):
     """Something in the input that mek worked around, and that the user should know of."""
 
 
+class VariableName(str):
+    """Stands for a path in messages about data in memory, whose rows count from 0."""
+
+
 def locate(path: str | os.PathLike[str], line: int | None = None) -> str:
     """Returns `PATH, line N`, for the start of a message."""
-    return os.fspath(path) if line is None else f"{os.fspath(path)}, line {line}"
+    return os.fspath(path) if line is None else f"{os.fspath(path)}, {name_line(path, line)}"
+
+
+def name_line(path: str | os.PathLike[str], line: int) -> str:
+    return f"row {line - 1}" if isinstance(path, VariableName) else f"line {line}"
 
 
 def describe_os_error(error: OSError) -> str:

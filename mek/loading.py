@@ -5,7 +5,6 @@ import mmap
 import os
 import shutil
 import time
-import weakref
 from collections.abc import Callable
 from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
@@ -14,36 +13,65 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mek.errors import MekError, describe_os_error, file_error
-from mek.io.files import cache_folder, replacing
+from mek.io.files import TemporaryFolder, cache_folder, replacing
 from mek.runtime import folder as files
-from mek.runtime.inventory import check_inventory, identity
+from mek.runtime.inventory import (
+    NOT_READ_TO_PREDICT,
+    Contents,
+    check_inventory,
+    identity,
+    leaves_folder,
+    write_contents,
+)
 from mek.runtime.mixing import EncodesTexts
 from mek.runtime.model import Model
 from mek.runtime.weights import read_weights
 from mek.text.task_table import TASKS
+from mek.vectors import hub
+from mek.vectors.hub.files import HubFiles
+from mek.vectors.hub.folders import download_files
 from mek.vectors.sources import CONTEXTUAL_PREFIXES
 
 if TYPE_CHECKING:
     from mek.encoders import Encoder
 
-# A folder's files by name. As arrays, which joblib, Ray and pickle's protocol 5 do not copy.
-Contents = dict[str, np.ndarray]
-
-_BESIDE_THE_INVENTORY = (files.MANIFEST, files.SCORES, files.HISTORY, files.KERAS_MODEL)
 _SMALLEST_MAPPED = 1 << 20  # bytes; each mapping keeps a file open
 _SECONDS_KEPT = 7 * 24 * 3600
-_CONTENTS: weakref.WeakKeyDictionary[Model, Contents] = weakref.WeakKeyDictionary()
 
 
 def load(folder: str | os.PathLike[str]) -> Model:
     """Opens a model that `mek train` saved. It needs no network or vector files.
 
+    `hf:OWNER/MODEL`, or `hf:OWNER/MODEL@REVISION`, downloads one from the Hugging Face Hub.
+
     A tagger, classifier or joint model predicts without Keras, unless it has a contextual encoder.
     Other models start Keras when they first predict.
     """
-    model = open_model(Path(folder).expanduser(), lambda encoder, _: encoder)
-    _CONTENTS[model] = _map_files(model.folder)
+    return load_folder(find_folder(folder))
+
+
+def load_folder(folder: Path, temporary: TemporaryFolder | None = None) -> Model:
+    """The model keeps a temporary folder from being deleted."""
+    model = open_model(folder, lambda encoder, _: encoder)
+    model._contents, model._temporary = _map_files(model.folder), temporary
     return model
+
+
+def find_folder(name: str | os.PathLike[str]) -> Path:
+    """Returns a model's folder, after downloading it if it is on the hub."""
+    if not isinstance(name, str | os.PathLike):
+        raise MekError(f"expected a model's folder, or hf:OWNER/MODEL. Received: {name!r:.80}.")
+    if not (isinstance(name, str) and name.startswith(hub.PREFIX)):
+        return Path(name).expanduser()
+    model = name.removeprefix(hub.PREFIX)
+    if model and (local := Path(model).expanduser()).is_dir():
+        return local
+    source = HubFiles(model)
+    listed = (source.read_json(files.MANIFEST) or {}).get("files")
+    if not isinstance(listed, dict) or any(map(leaves_folder, listed)):
+        problem = f"is not a mek model (it has no sound {files.MANIFEST})"
+        raise file_error(name, problem, "To train on its vectors, give it to --embeddings")
+    return download_files(source, [files.MANIFEST, *listed], NOT_READ_TO_PREDICT)
 
 
 def open_model(folder: Path, read_through: Callable[["Encoder", int], EncodesTexts]) -> Model:
@@ -82,20 +110,29 @@ def reload(folder: str, expected_identity: str, contents: Contents | None = None
     return load(_unpack(contents, expected_identity))
 
 
+def reload_unsaved(contents: Contents) -> Model:
+    """Undoes the pickling of a model that has no folder of its own."""
+    temporary = TemporaryFolder()
+    write_contents(temporary.path, contents)
+    return load_folder(temporary.path, temporary)
+
+
 def _pickled(model: Model) -> tuple[Any, ...]:
-    return reload, (str(model.folder), model._identity, _CONTENTS[model])
+    if model._temporary:
+        return reload_unsaved, (model._contents,)
+    return reload, (str(model.folder), model._identity, model._contents)
 
 
 def _sent_to_a_worker(model: Model) -> tuple[Any, ...]:
     """`multiprocessing` pickles a model for each task, and its workers can see the folder."""
-    if _holds(model.folder, model._identity):
+    if not model._temporary and _holds(model.folder, model._identity):
         return reload, (str(model.folder), model._identity)
     return _pickled(model)
 
 
 def _map_files(folder: Path) -> Contents:
     """Maps the files, which costs no memory and outlasts the folder's deletion or replacement."""
-    names = [*files.read_manifest(folder)["files"], *_BESIDE_THE_INVENTORY]
+    names = [*files.read_manifest(folder)["files"], *sorted(NOT_READ_TO_PREDICT)]
     return {name: _bytes_of(folder / name) for name in names if (folder / name).is_file()}
 
 
@@ -120,9 +157,7 @@ def _unpack(contents: Contents, expected_identity: str) -> Path:
             if not _holds(folder, expected_identity):
                 _delete_unused(folder.parent)
                 with replacing(folder) as draft:
-                    for name, content in contents.items():
-                        (draft / name).parent.mkdir(parents=True, exist_ok=True)
-                        (draft / name).write_bytes(content.data)
+                    write_contents(draft, contents)
             folder.touch()
     except OSError as error:
         problem = f"cannot take the pickled model: {describe_os_error(error)}"

@@ -24,7 +24,7 @@ gc.set_threshold(50_000)  # tracing makes many objects, and each full collection
 settings.register_profile("mek", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("mek")
 
-pytest_plugins = ["tests.contextual_models", "tests.local_server"]
+pytest_plugins = ["tests.contextual_models", "tests.local_server", "tests.topics"]
 
 ROOT = Path(__file__).parent.parent
 

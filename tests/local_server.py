@@ -1,5 +1,6 @@
 """Fixtures for downloads, which reach only sockets of their own."""
 
+import hashlib
 import http.server
 import re
 import shutil
@@ -12,6 +13,7 @@ import time
 from contextlib import contextmanager
 
 import pytest
+from huggingface_hub import close_session, constants
 
 
 class FileHandler(http.server.BaseHTTPRequestHandler):
@@ -42,6 +44,13 @@ class FileHandler(http.server.BaseHTTPRequestHandler):
             body = body[:70_000]
         server.sent += len(body)
         self.wfile.write(body)
+
+    def do_HEAD(self):
+        body = self.server.files.get(self.path)
+        self.send_response(404 if body is None else 200)
+        self.send_header("ETag", hashlib.sha1(body or b"").hexdigest())
+        self.send_header("Content-Length", str(len(body or b"")))
+        self.end_headers()
 
     def end_headers(self):
         for name, value in self.server.headers.items():
@@ -125,3 +134,17 @@ def dead_url(monkeypatch):
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.fixture
+def use_hub(monkeypatch, tmp_path):
+    def use_hub(url):
+        template = url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+
+    close_session()  # the client reads the proxy settings when it is made
+    yield use_hub
+    close_session()

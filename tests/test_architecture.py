@@ -10,9 +10,9 @@ import pytest
 PACKAGE = Path(__file__).parent.parent / "mek"
 # A room may import those before it.
 ROOMS = """
-    errors settings reporting io cores text vectors contextual runtime analysis devices
-    crf losses metrics optimizers layers addons models encoders tasks loading training
-    pretraining export serving __init__ demo cli __main__
+    errors settings reporting notebook io cores text confidence vectors contextual
+    runtime analysis devices crf losses metrics optimizers layers addons models encoders tasks
+    loading training loop sklearn integrations pretraining export serving __init__ demo cli __main__
 """.split()  # noqa: SIM905
 
 

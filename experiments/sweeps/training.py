@@ -25,6 +25,7 @@ from mek.devices import thread_settings
 from mek.reporting import SILENT
 from mek.runtime import folder as files
 
+_DETAILS = ("per_label", "confusion", "confidence")
 _ERROR_LINES_KEPT = 5
 # On Linux, huge pages and a heap that never shrinks save a tenth of a one-core step.
 _MALLOC_TUNING = ":".join(
@@ -80,7 +81,7 @@ def _train(run: Run, data_dir: Path, cores: int) -> Record:
         "cores": cores,
     }
     summaries = {
-        split: {name: one for name, one in found.items() if name not in ("per_label", "confusion")}
+        split: {name: one for name, one in found.items() if name not in _DETAILS}
         for split, found in scores.items()
     }
     return {

@@ -4,7 +4,6 @@ Everything is shown as plain text: a label such as `[red]` or an escape code in 
 never taken for formatting.
 """
 
-import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -20,6 +19,7 @@ from rich.text import Text
 from mek.reporting import Reporter
 from mek.runtime.results import Result
 from mek.text.rough_scores import describe_roughness
+from mek.text.writers.json_records import json_line
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _NUMBER = re.compile(r"-?[\d,.]*%?")
@@ -49,9 +49,7 @@ def note_roughness(scores: Mapping[str, Any], which: str = "These") -> None:
 
 def print_json(value: Any) -> None:
     """Prints one JSON value on one line."""
-    line = json.dumps(value, ensure_ascii=False)
-    # JSON allows these raw, but terminals obey some and `splitlines` breaks at others.
-    print(re.sub("[\x7f-\x9f\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", line))
+    print(json_line(value))
 
 
 def print_result(result: Result) -> None:

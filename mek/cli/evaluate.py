@@ -1,6 +1,8 @@
 """Usage: mek evaluate DIR --data=FILE [--json] [--errors=FILE] [flags]
+       mek evaluate --folds=K --train=FILE [flags of mek train]
 
-Scores a model on a labelled file: overall, for each label, and as a confusion matrix.
+Scores a model on a labelled file: overall, for each label, as a confusion matrix, and at each
+threshold of confidence. With --folds it cross-validates instead.
 """
 
 from typing import Any
@@ -16,6 +18,7 @@ from mek.cli.flags import (
     given_settings,
     required,
 )
+from mek.confidence.coverage import DEFAULT_PRECISION
 from mek.errors import MekError
 from mek.text.corpus import ReadOptions
 from mek.text.rough_scores import overall_names, show_score
@@ -30,6 +33,14 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
     define_json_flag(flags)
     absl_flags.DEFINE_string(
         "errors", None, "Write each example with a mistake here, as JSONL.", flag_values=flags
+    )
+    absl_flags.DEFINE_float(
+        "precision",
+        DEFAULT_PRECISION,
+        "Find the threshold at which this share of the answers is right.",
+        0,
+        1,
+        flag_values=flags,
     )
     absl_flags.DEFINE_boolean(
         "context",
@@ -51,6 +62,7 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
         data,
         errors=flags["errors"].value,
         context=flags.context,
+        precision=flags.precision,
         **given_settings(ReadOptions, flags),
     )
     note_roughness(scores)
@@ -67,6 +79,9 @@ def _print_scores(scores: dict[str, Any]) -> None:
     overall = overall_names(scores, "accuracy", *_MEASURES)
     shown = "  ".join(f"{name}: {show_score(scores, name)}" for name in overall)
     print(f"examples: {scores['examples']:,}  {shown}")
+    if interval := scores.get("interval"):
+        low, high = (f"{100 * interval[end]:.1f}" for end in ("low", "high"))
+        print(f"95% interval of {interval['score']}: {low} to {high}")
     if "predicates" in scores:
         print(f"finding the predicates: f1: {show_score(scores['predicates'], 'f1')}")
     if "muc" in scores:
@@ -81,6 +96,26 @@ def _print_scores(scores: dict[str, Any]) -> None:
     if scores.get("confusion"):
         print()
         _print_confusion(scores["confusion"])
+    if scores.get("confidence"):
+        print()
+        _print_confidence(scores["confidence"])
+
+
+def _print_confidence(report: dict[str, Any]) -> None:
+    print_table(
+        ("threshold", "coverage", "precision"),
+        [
+            (f"{one['threshold']:.2f}", _percent(one["coverage"]), _percent(one["precision"]))
+            for one in report["thresholds"]
+        ],
+    )
+    print(f"\ncalibration error: {report['calibration_error']:.3f}")
+    precision = f"{100 * report['wanted_precision']:g}% precision"
+    if wanted := report["wanted"]:
+        keeps = f"which keeps {wanted['coverage']:.1%} of the answers"
+        print(f"For {precision}, predict with --threshold={wanted['threshold']:g}, {keeps}.")
+    else:
+        print(f"No threshold gives {precision} on this data.")
 
 
 def _print_coreference(scores: dict[str, Any]) -> None:

@@ -32,6 +32,7 @@ from mek.export import reader
 from mek.export.contents import ExportContents
 from mek.export.scoring import MEASURES, model_with_export
 from mek.io.files import contents, replacing
+from mek.loading import find_folder
 from mek.runtime.folder import read_manifest, write_json
 from mek.runtime.model import Model
 from mek.runtime.splitting import Splitter
@@ -62,7 +63,7 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
 def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     if len(arguments) != 1:
         raise MekError("`mek export` takes one model folder: `mek export DIR --format=onnx ...`.")
-    folder, out = Path(arguments[0]).expanduser(), Path(required(flags, "out")).expanduser()
+    folder, out = find_folder(arguments[0]), Path(required(flags, "out")).expanduser()
     is_onnx, reporter = required(flags, "format") == "onnx", ConsoleReporter()
     cannot_run = is_onnx and not importlib.util.find_spec("onnxruntime")
     if cannot_run and flags.data:

@@ -18,8 +18,10 @@ COMMANDS = {
     "demo": "train and run a small tagger, to see mek work",
     "check": "show a labelled file's counts, labels and problems",
     "train": "train a tagger, a classifier, or a model for another task",
-    "evaluate": "score a model on a labelled file",
+    "evaluate": "score a model on a labelled file, or cross-validate",
     "predict": "run a model on text",
+    "audit": "list the labels in a file that are likeliest to be wrong",
+    "suggest": "choose the texts most worth labelling",
     "explain": "show the words that weigh most with a classifier",
     "serve": "serve a model over HTTP, with a page to try it on",
     "shrink": "make a small copy of a model",
@@ -27,7 +29,9 @@ COMMANDS = {
     "pretrain": "train an ELMo or CoVe encoder on your own text",
     "vectors": "list, describe, compare, choose or train word vectors",
 }
-_SUBCOMMANDS = {
+_MODULES = {  # of the commands that are not named as their module
+    "audit": "loop.audit",
+    "suggest": "loop.suggest",
     "vectors compare": "compare",
     "vectors select": "select",
     "vectors train": "train_vectors",
@@ -59,9 +63,12 @@ def _dispatch(argv: list[str]) -> None:
     if name not in COMMANDS:
         raise MekError(f"there is no command {name!r}. Choose from: {', '.join(COMMANDS)}.")
 
-    if (longer := " ".join(argv[:2])) in _SUBCOMMANDS:
+    if (longer := " ".join(argv[:2])) in _MODULES:
         name = longer
-    command = importlib.import_module(f"mek.cli.{_SUBCOMMANDS.get(name, name)}")
+    module = _MODULES.get(name, name)
+    if name == "evaluate" and any(one.partition("=")[0].lstrip("-") == "folds" for one in argv):
+        module = "loop.folds"  # it takes the flags of training, of which some clash with its own
+    command = importlib.import_module(f"mek.cli.{module}")
     rest = argv[len(name.split()) :]
     usage = command.usage() if hasattr(command, "usage") else str(command.__doc__)
     run_command(f"mek {name}", usage, command.define_flags, command.run, rest)

@@ -1,26 +1,29 @@
-"""Usage: mek predict DIR [--input=FILE] [--tokenized] [flags]
+"""Usage: mek predict DIR [--input=FILE] [--threshold=P] [--output_format=FORMAT] [flags]
 
 Reads one text a line, and prints one JSON object for each. A CSV, TSV or JSONL file gives one text
 a row, and its other fields are kept. In a terminal, the labels are shown in colour instead.
 For entailment and qa, a line is two texts with a tab between, or a JSON object.
 """
 
-import json
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from absl import flags as absl_flags
 
 import mek
-from mek.cli.console import print_json, print_result
+from mek.cli.console import print_result
 from mek.cli.flags import define_settings, given_settings
 from mek.errors import MekError
+from mek.runtime.model import Model
 from mek.text.corpus import ReadOptions
+from mek.text.writers import WRITERS, find_writer
+from mek.text.writers.layout import Rows
 
 Input = tuple[Any, dict[str, Any]]  # a text, and its row's other fields
 
+_CHOICES = ("tokenized", "n_best", "context", "threshold", "top")
 _MOST_CHARACTERS = 200_000  # a group's results take about a hundred times as many bytes
 _MOST_IN_A_DOCUMENT = 2000
 _PATIENCE_SECONDS = 0.01
@@ -28,10 +31,13 @@ _LOOK_UP_SECONDS = 0.2
 
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
-    absl_flags.DEFINE_string(
-        "input", None, "The file of texts. Default: standard input.", flag_values=flags
+    define_io_flags(flags)
+    absl_flags.DEFINE_float(
+        "threshold", None, "Give no label that has a lower confidence.", 0, 1, flag_values=flags
     )
-    absl_flags.DEFINE_boolean("tokenized", False, "Split on spaces only.", flag_values=flags)
+    absl_flags.DEFINE_integer(
+        "top", None, "Keep only this many of a classifier's scores.", 1, flag_values=flags
+    )
     absl_flags.DEFINE_integer(
         "n_best", None, "Also list this many of the likeliest taggings.", 1, flag_values=flags
     )
@@ -41,10 +47,20 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
         "Take the texts for sentences of documents. An empty text ends a document.",
         flag_values=flags,
     )
+    define_settings(ReadOptions, flags)
+
+
+def define_io_flags(flags: absl_flags.FlagValues) -> None:
+    absl_flags.DEFINE_string(
+        "input", None, "The file of texts. Default: standard input.", flag_values=flags
+    )
+    absl_flags.DEFINE_boolean("tokenized", False, "Split on spaces only.", flag_values=flags)
     absl_flags.DEFINE_boolean(
         "json", None, "Print JSON. Default: unless the output is a terminal.", flag_values=flags
     )
-    define_settings(ReadOptions, flags)
+    absl_flags.DEFINE_enum(
+        "output_format", None, list(WRITERS), "Print in this format.", flag_values=flags
+    )
 
 
 def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
@@ -53,36 +69,45 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
             "`mek predict` takes one model folder. Give texts on standard input, or by --input."
         )
     model = mek.load(arguments[0])
-    choices: dict[str, Any] = {
-        name: flags[name].value for name in ("tokenized", "n_best", "context")
-    }
+    choices: dict[str, Any] = {name: flags[name].value for name in _CHOICES}
     model.predict([], **choices)  # refuses a bad choice before waiting for input
+    show = choose_printer(model, flags, needs_json=bool(flags.n_best))
+    show(_predict(model, read_rows(model, flags), choices))
+
+
+def read_rows(model: Model, flags: absl_flags.FlagValues) -> Iterator[Input]:
     options = ReadOptions(**given_settings(ReadOptions, flags))
-    rows = model._task.read_inputs(flags.input, options, model._read_options, flags.tokenized)
-    as_json = flags["json"].value
+    return model._task.read_inputs(flags.input, options, model._read_options, flags.tokenized)
+
+
+def choose_printer(
+    model: Model, flags: absl_flags.FlagValues, needs_json: bool = False
+) -> Callable[[Rows], None]:
+    as_json, format, layout = flags["json"].value, flags.output_format, model._task.layout
+    if format and as_json is not None:
+        raise MekError("--output_format and --json both choose the format. Give one.")
+    if needs_json and format not in (None, "jsonl"):
+        raise MekError(f"{format} cannot hold --n_best. Use --output_format=jsonl.")
     if as_json is None:
-        as_json = bool(choices["n_best"]) or not sys.stdout.isatty()
+        as_json = needs_json or not sys.stdout.isatty()
+    if not (format or as_json):
+        return _print_marked
+    if format not in (None, "jsonl") and sys.stdout.isatty():
+        raise MekError(f"--output_format={format} is for a file. Add `> FILE` to the command.")
+    write = find_writer(format or "jsonl", layout)
+    return lambda rows: write(rows, layout, sys.stdout.buffer)
+
+
+def _print_marked(rows: Iterable[tuple[Any, Any]]) -> None:
+    for result, _ in rows:
+        print_result(result)
+
+
+def _predict(model: Model, rows: Iterator[Input], choices: dict[str, Any]) -> Rows:
     for chunk in by_document(rows) if choices["context"] else as_they_come(rows):
-        results = model.predict([text for text, _ in chunk], **choices)
-        for result, (_, fields) in zip(results, chunk, strict=True):
-            if as_json:
-                print_json(_with_fields(result, fields))
-            else:
-                print_result(result)
-        del results  # before the next chunk's are made
+        texts, fields = ([one[at] for one in chunk] for at in (0, 1))
+        yield from zip(model.predict(texts, **choices), fields, strict=True)
         sys.stdout.flush()
-
-
-def _with_fields(result: dict[str, Any], fields: dict[str, Any]) -> dict[str, Any]:
-    """Adds a row's other fields. One that the result has too, as `label`, is `input_label`."""
-    kept = {}
-    for name, value in fields.items():
-        key = name
-        while key in result or (key != name and key in fields):
-            key = f"input_{key}"
-        kept[key] = value
-    # Python writes NaN for a missing value, but that is not JSON.
-    return json.loads(json.dumps(kept), parse_constant=lambda _: None) | result if kept else result
 
 
 def by_document(inputs: Iterator[Input]) -> Iterator[list[Input]]:

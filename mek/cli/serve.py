@@ -6,7 +6,6 @@ SIGTERM, it answers the requests that it has taken and then stops.
 
 import signal
 import socket
-from pathlib import Path
 from typing import Any
 
 from absl import flags as absl_flags
@@ -14,7 +13,7 @@ from absl import flags as absl_flags
 from mek.cli.console import ConsoleReporter
 from mek.cli.flags import define_settings, given_settings
 from mek.errors import MekError, missing_extra
-from mek.loading import open_model
+from mek.loading import find_folder, open_model
 from mek.runtime.mixing import EncodesTexts
 from mek.serving.limits import Limits
 
@@ -39,7 +38,7 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
         from mek.serving.app import make_app
     except ModuleNotFoundError as error:
         raise missing_extra(error, "serve", "`mek serve`") from None
-    model = open_model(Path(arguments[0]).expanduser(), _started)
+    model = open_model(find_folder(arguments[0]), _started)
     app = make_app(model, Limits(**given_settings(Limits, flags)))
     server = uvicorn.Server(
         uvicorn.Config(

@@ -22,6 +22,7 @@ from mek.errors import MekError, file_error
 from mek.export.scoring import MEASURES
 from mek.export.shrinking import megabytes, write_small_copy
 from mek.io.files import replacing
+from mek.loading import find_folder
 from mek.runtime import folder as files
 from mek.runtime.inventory import check_destination
 from mek.text.corpus import ReadOptions
@@ -47,7 +48,7 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
         raise MekError(
             "`mek shrink` takes one model folder: `mek shrink DIR --data=FILE --out=DIR`."
         )
-    source, out = Path(arguments[0]).expanduser(), Path(required(flags, "out")).expanduser()
+    source, out = find_folder(arguments[0]), Path(required(flags, "out")).expanduser()
     data, reading = required(flags, "data"), given_settings(ReadOptions, flags)
     if out.resolve().is_relative_to(source.resolve()):
         raise file_error(out, "is the model itself, or within it", "Choose another --out")

@@ -27,8 +27,9 @@ from mek.training.fit.epochs import describe_score
 from mek.training.pipeline import train
 
 EMBEDDINGS_HELP = (
-    "Named sets, vector files, hf:MODEL, elmo:PATH, cove:PATH or transformer:MODEL, with commas "
-    "between. auto chooses among the static ones after it, or else among those in the cache."
+    "Named sets, vector files, hf:MODEL, spacy:PIPELINE, elmo:PATH, cove:PATH or "
+    "transformer:MODEL, with commas between. auto chooses among the static ones after it, or else "
+    "among those in the cache."
 )
 
 _FILES = {

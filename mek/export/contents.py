@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
+from mek.confidence.familiarity import is_known
 from mek.errors import file_error
 from mek.export.plain_spellings import plain_spellings
 from mek.export.tables import ExportedTable
@@ -79,6 +82,15 @@ class ExportContents:
     def is_linear(self) -> bool:
         """Whether it has no network."""
         return self.weights.operations[0].inputs == [BAG]
+
+    @property
+    def usual_known_share(self) -> float | None:
+        return self.manifest.get("usual_known_share")
+
+    def known_words(self) -> np.ndarray:
+        """Returns 1 at each id whose word is one of the model's own, and 0 elsewhere."""
+        known = (is_known(word, self.features.vocabulary) for word in self.vocabulary.words)
+        return np.array([*[False] * Vocabulary.RESERVED, *known], np.float32)
 
     @property
     def is_multi_label(self) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto
 
+from mek.confidence.familiarity import FREE_WORDS, POWER
 from mek.export.contents import ExportContents
 from mek.export.onnx_graph import Graph, Port
 from mek.export.tables import ExportedTable
@@ -42,9 +43,25 @@ def _build(node: Graph, model: ExportContents) -> onnx.ModelProto:
         outputs[tags] = ("tags", TensorProto.INT64, ["batch", "time"])
         outputs[confidences] = ("confidences", TensorProto.FLOAT, ["batch", "time"])
     if model.classes:
-        probabilities = node("Sigmoid" if model.is_multi_label else "Softmax", values[base.LOGITS])
+        logits = values[base.LOGITS]
+        if model.usual_known_share:
+            logits = node("Mul", logits, _familiarity(node, model, model.usual_known_share))
+        probabilities = node("Sigmoid" if model.is_multi_label else "Softmax", logits)
         outputs[probabilities] = ("probabilities", TensorProto.FLOAT, ["batch", len(model.classes)])
     return node.as_model(inputs, outputs)
+
+
+def _familiarity(node: Graph, model: ExportContents, usual: float) -> str:
+    """Returns `(batch, 1)` factors, as `mek.confidence.familiarity` does."""
+    flags = (
+        node("Gather", model.known_words(), "words"),
+        node.cast(node("Sign", "words"), np.float32),
+    )
+    known, total = (
+        node("Add", node("ReduceSum", one, [1]), np.float32(FREE_WORDS)) for one in flags
+    )
+    share = node("Div", known, node("Mul", total, np.float32(usual)))
+    return node("Pow", node("Min", share, np.float32(1)), np.float32(POWER))
 
 
 def _given_values(node: Graph, model: ExportContents) -> tuple[dict[str, str], list[Port]]:

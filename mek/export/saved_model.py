@@ -50,7 +50,8 @@ def _write(model: ExportContents, folder: Path, has_word_list: bool) -> None:
         named = _read_tags(model, outputs["crf"]) if model.tags else {}
         if model.classes:
             squash = tf.sigmoid if model.is_multi_label else tf.nn.softmax
-            named["probabilities"] = squash(outputs["logits"])
+            familiarity = root.inputs.familiarity(inputs["words"], words)
+            named["probabilities"] = squash(familiarity * outputs["logits"])
             named["label"] = tf.gather(model.classes, tf.argmax(outputs["logits"], axis=1))
             named["classes"] = tf.broadcast_to(model.classes, tf.shape(outputs["logits"]))
         return named

@@ -31,4 +31,6 @@ def model_with_export(export: Path, folder: Path) -> Model:
 def _as_result(answer: dict[str, Any], is_iob1: bool) -> Result:
     """Gives the parts of a result that scoring reads."""
     tags = convert_tags(answer["tags"], "bio", "iob1") if is_iob1 else answer.get("tags", [])
-    return Result(answer, tokens=[Result(tag=tag) for tag in tags])
+    confidences = answer.get("confidences", [])
+    tokens = [Result(tag=tag, confidence=one) for tag, one in zip(tags, confidences, strict=True)]
+    return Result(answer, tokens=tokens, entities=[])

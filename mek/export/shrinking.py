@@ -8,6 +8,7 @@ from mek.runtime.features import Features
 from mek.runtime.inventory import write_manifest
 from mek.runtime.token_vectors import write_gates
 from mek.runtime.weights import read_weights
+from mek.training.fit.card import write_card
 
 
 def write_small_copy(source: Path, folder: Path, bits: int, prune: int, precompute: int) -> None:
@@ -29,6 +30,7 @@ def write_small_copy(source: Path, folder: Path, bits: int, prune: int, precompu
         write_gates(folder, Features.open(folder, settings), weights, commonest)
         shrunk["precompute"] = len(commonest)
     write_manifest(folder, manifest | {"features": settings, "shrunk": shrunk})
+    write_card(folder)
 
 
 def megabytes(folder: Path) -> float:

@@ -4,6 +4,7 @@ import unicodedata
 
 import tensorflow as tf
 
+from mek.confidence.familiarity import POWER, known_share
 from mek.errors import MekError
 from mek.export.contents import ExportContents
 from mek.export.plain_spellings import characters, plain_spellings
@@ -36,6 +37,9 @@ class StringInputs(tf.Module):
         self._tries_other_cases = model.tries_other_cases
         self._longest = features.max_word_length if model.weights.reads(CHARACTER_IDS) else 0
         self._has_shapes = features.token_features.shapes
+        self._usual_known_share = model.usual_known_share
+        if self._usual_known_share:
+            self._known_words = tf.Variable(model.known_words(), trainable=False)
 
     def __call__(
         self, tokens: tf.Tensor, features: tf.Tensor | None
@@ -60,6 +64,15 @@ class StringInputs(tf.Module):
         listed = self._listed_spellings(words)
         rows = [table(words, self._words.lookup(listed), listed) for table in self._tables]
         return inputs, words, rows
+
+    def familiarity(self, ids: tf.Tensor, words: tf.Tensor) -> tf.Tensor | float:
+        """Returns `(batch, 1)` factors, as `mek.confidence.familiarity` does."""
+        if not self._usual_known_share:
+            return 1.0
+        are_known = tf.gather(self._known_words, self._words.lookup(self._listed_spellings(words)))
+        flags = tf.gather(are_known, ids), tf.cast(ids > 0, tf.float32)
+        share = known_share(*(tf.reduce_sum(one, axis=1, keepdims=True) for one in flags))
+        return tf.minimum(share / self._usual_known_share, 1) ** POWER
 
     def _read(self, tokens: tf.Tensor) -> tf.Tensor:
         valid = tf.strings.unicode_transcode(tokens, "UTF-8", "UTF-8")

@@ -17,6 +17,7 @@ QUOTING_ADVICE = 'Put the whole cell in quotes, and write each quote inside it a
 
 _LONGEST_CELL = 2**31 - 1  # the csv module's own limit, 128 KiB, is short of a long document
 _MOST_LINES_IN_A_CELL = 1000
+_FORMULA = re.compile(r"'*\s*[-=+@]")
 _QUOTED_CELL = re.compile(r'"((?:[^"]|"")++)"')
 # The csv module would end a row at a stray carriage return. No decoded text holds a surrogate.
 _HIDDEN_RETURN, _HIDDEN_TAB = "\ud800", "\ud801"
@@ -44,6 +45,15 @@ def read_one_column(lines: Iterable[str]) -> Iterator[FileRow]:
 def split_line(line: str, delimiter: str) -> list[str]:
     """Returns the cells of a row that has one line. A quote that is left open ends with it."""
     return next(_csv().reader([line.replace("\r", " ")], delimiter=delimiter))
+
+
+def guard_formula(cell: str) -> str:
+    """Puts an apostrophe before a cell that a spreadsheet would take for a formula."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def unguard_formula(cell: str) -> str:
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
 def is_filled(row: FileRow) -> bool:

@@ -9,8 +9,10 @@ import os
 import shutil
 import stat
 import sys
+import tempfile
 import time
 import uuid
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -28,6 +30,20 @@ class NotReplacedError(MekError):
     """A folder could not be replaced. What was written for it is complete, and is at `kept`."""
 
     kept: Path
+
+
+class TemporaryFolder:
+    """Names a folder that is deleted with this object, but never by a forked process."""
+
+    def __init__(self) -> None:
+        parent = Path(tempfile.mkdtemp(prefix="mek-"))
+        self.path = parent / "model"
+        weakref.finalize(self, _remove_if_owner, parent, os.getpid())
+
+
+def _remove_if_owner(folder: Path, owner: int) -> None:
+    if os.getpid() == owner:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def cache_folder() -> Path:

@@ -19,6 +19,7 @@ FORMAT_VERSION = 2
 MANIFEST = "mek.json"
 SCORES = "scores.json"
 HISTORY = "history.json"
+CARD = "README.md"
 CURVES = "curves.png"
 LOGS = "logs/events.out.tfevents.mek"
 VOCABULARY = "vocabulary.json"

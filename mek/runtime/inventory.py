@@ -8,12 +8,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mek.errors import MekError, file_error
 from mek.io.files import contents, is_written_in_place
 from mek.runtime import folder as files
 
-_NOT_READ_TO_PREDICT = {
+# A folder's files by name. As arrays, which joblib, Ray and pickle's protocol 5 do not copy.
+Contents = dict[str, np.ndarray]
+
+NOT_READ_TO_PREDICT = {
     files.MANIFEST, files.SCORES, files.HISTORY, files.CURVES, files.LOGS, files.KERAS_MODEL,
+    files.CARD,
 }  # fmt: skip
 _FILE_MANAGERS_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 _SAMPLE_BYTES = 1 << 16
@@ -24,9 +30,17 @@ def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
     files.write_json(folder / files.MANIFEST, manifest | {"files": take_inventory(folder)})
 
 
+def write_contents(folder: Path, contents: Contents) -> None:
+    for name, content in contents.items():
+        if leaves_folder(name):
+            raise files.damaged(folder / files.MANIFEST)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.data)
+
+
 def take_inventory(folder: Path) -> dict[str, str]:
     """Returns a fingerprint of each file that prediction reads."""
-    names = sorted(set(_contents(folder)) - _NOT_READ_TO_PREDICT)
+    names = sorted(set(_contents(folder)) - NOT_READ_TO_PREDICT)
     return {name: _fingerprint(folder / name) for name in names}
 
 
@@ -35,9 +49,13 @@ def identity(manifest: dict[str, Any]) -> str:
     return hashlib.sha256(repr(sorted(manifest["files"].items())).encode()).hexdigest()
 
 
+def leaves_folder(name: str) -> bool:
+    return bool(Path(name).anchor) or ".." in Path(name).parts
+
+
 def check_inventory(folder: Path, inventory: dict[str, str]) -> None:
     for name, fingerprint in inventory.items():
-        if Path(name).anchor or ".." in Path(name).parts:  # a pickle would write there
+        if leaves_folder(name):  # a pickle would write there
             raise files.damaged(folder / files.MANIFEST)
         if not (folder / name).is_file() or _fingerprint(folder / name) != fingerprint:
             raise files.damaged(folder / name)
@@ -67,8 +85,23 @@ def _model_files(folder: Path) -> set[str]:
         match files.read_json(folder / files.MANIFEST):
             case {"format_version": int(version), "files": dict(listed)}:
                 if version <= files.FORMAT_VERSION:
-                    return {*listed, *_NOT_READ_TO_PREDICT}
+                    is_edited = not _is_as_signed(folder / files.CARD)
+                    return {*listed, *NOT_READ_TO_PREDICT} - ({files.CARD} if is_edited else set())
     return set()
+
+
+def write_signed(path: Path, markdown: str) -> None:
+    """Ends the text with its checksum, so that a user's edits are never replaced."""
+    path.write_bytes(_signed(f"{markdown}\n\n".encode()))
+
+
+def _signed(content: bytes) -> bytes:
+    return content + b"<!-- mek %08x -->\n" % zlib.crc32(content)
+
+
+def _is_as_signed(path: Path) -> bool:
+    content = path.read_bytes().replace(b"\r", b"") if path.is_file() else b""
+    return content == _signed(content.rpartition(b"<!-- mek ")[0])
 
 
 def _contents(folder: Path, prefix: str = "") -> Iterator[str]:

@@ -96,6 +96,7 @@ class _Fields(msgspec.Struct):
     classes: list[str] = []
     scheme: Literal[SCHEMES] = "plain"  # type: ignore[valid-type]
     codec: dict[str, Any] = {}
+    usual_known_share: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
 
     def __post_init__(self) -> None:
         if len(self.text.features) < self.features.traits.columns:

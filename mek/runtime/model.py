@@ -6,18 +6,23 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from mek.confidence.coverage import DEFAULT_PRECISION
+from mek.confidence.thresholds import abstain, check_share, check_trimming, keep_top
 from mek.errors import MekError
+from mek.io.files import TemporaryFolder, replacing, replacing_file
 from mek.runtime import folder as files
 from mek.runtime.evaluation import check_errors_file, pass_on_warnings, with_places, write_errors
-from mek.runtime.inventory import identity
+from mek.runtime.inventory import Contents, check_destination, identity, write_contents
 from mek.runtime.manifest import Manifest
 from mek.runtime.mixing import EncodesTexts
 from mek.runtime.results import Result
 from mek.runtime.weights import Weights
-from mek.text.corpus import Corpus, ReadOptions, read_corpus
-from mek.text.several_files import Paths
-from mek.text.spellings import unify_spellings
+from mek.text.corpus import ReadOptions, read_corpus
+from mek.text.inputs import column_of_texts
+from mek.text.readers.in_memory import InMemory, is_table
+from mek.text.several_files import LabelledData
 from mek.text.task_table import find_task
+from mek.text.writers import find_writer
 
 
 class Model:
@@ -25,7 +30,7 @@ class Model:
 
     Attributes:
         task: As `mek.train` was given it.
-        folder: Where it is stored.
+        folder: Where it is stored. If `mek.train` had no `out`, that is deleted with the object.
         labels: Its entity types, plain tags, classes or roles.
         classes: A joint model's classes of whole texts.
     """
@@ -41,6 +46,8 @@ class Model:
             "known_labels": manifest["labels"],
             "known_classes": manifest.get("classes", ()),
         }
+        self._contents: Contents = {}  # `mek.load` sets these two
+        self._temporary: TemporaryFolder | None = None
         self.task: str = manifest["task"]
         self.folder = folder.absolute()
         self.labels: list[str] = self._task.labels
@@ -58,45 +65,57 @@ class Model:
         tokenized: bool = False,
         n_best: int | None = None,
         context: bool = False,
+        threshold: float | None = None,
+        top: int | None = None,
     ) -> list[Result]:
         """Returns one result for each text, in order.
 
         Args:
-            texts: Strings, or lists of tokens. If the model was trained with feature columns, each
-                token is `(word, *features)`. Entailment, qa, srl and coref also take dicts.
+            texts: Strings or lists of tokens, in any iterable; or a data frame or Dataset that
+                has them in a column. If the model was trained with feature columns, each token is
+                `(word, *features)`. Entailment, qa, srl and coref also take dicts.
             tokenized: Whether to split strings on spaces only.
             n_best: For a tagger, also list this many of the likeliest taggings, under `"n_best"`.
             context: For a tagger trained with context, whether the texts are a document's
                 sentences, in order. An empty text ends a document.
+            threshold: The least confidence to answer with. Below it, a class's `label` is None,
+                an entity is left out, and a `tag` is None.
+            top: Keep only this many of a classifier's `scores`, the likeliest first.
         """
-        return self._results(texts, tokenized, n_best, context)
+        layout = self._task.layout
+        check_trimming(self.task, layout, threshold, top)
+        results = self._results(self._inputs(texts, tokenized), tokenized, n_best, context)
+        for result in results if threshold is not None else ():
+            abstain(result, threshold or 0, layout.has_spans)
+        for result in results if top else ():
+            keep_top(result, top or 0)
+        return results
 
     def evaluate(
         self,
-        data: Paths | Corpus,
+        data: LabelledData,
         *,
         errors: str | os.PathLike[str] | None = None,
         context: bool = True,
+        precision: float = DEFAULT_PRECISION,
         **read_options: Any,
     ) -> dict[str, Any]:
-        """Scores the model on a labelled file, and returns what `mek evaluate --json` prints.
+        """Scores the model on labelled data, and returns what `mek evaluate --json` prints.
 
         Args:
-            data: The file, or a list of files. It is read with the columns that training used.
+            data: A file, or anything else that `mek.train` takes. It is read
+                with the columns that training used.
             errors: A file to write the mistakes to, one JSON object for each example that has any.
             context: Whether a tagger trained with context reads sentences with their neighbours.
+            precision: The share of right answers that you want. The scores' `confidence` has the
+                lowest threshold that gives it on this data.
             **read_options: The reading flags of `mek evaluate`, such as `tag_column`.
         """
         if unknown := set(read_options) - set(vars(self._read_options)):
             raise MekError(f"there is no flag {min(unknown)!r}. `mek evaluate --help` lists them.")
-        if isinstance(data, Corpus):
-            data = dataclasses.replace(data, warnings=[])
-            unify_spellings([data], (), **self._known)
-        else:
-            options = dataclasses.replace(self._read_options, **read_options)
-            data = read_corpus(
-                data, self.task, options, self._task.splitter.tokenizer, **self._known
-            )
+        check_share("precision", precision)
+        options = dataclasses.replace(self._read_options, **read_options)
+        data = read_corpus(data, self.task, options, self._task.splitter.tokenizer, **self._known)
         pass_on_warnings(data)
         if errors is not None:
             check_errors_file(Path(errors).expanduser())
@@ -107,10 +126,32 @@ class Model:
             for at, one in enumerate(data.examples)
         ]
         corpus = dataclasses.replace(data, examples=numbered)
-        scores, mistakes = self._task.evaluate(corpus, self.predict, self._network)
+        scores, mistakes = self._task.evaluate(corpus, self.predict, self._network, precision)
         if errors is not None:
             write_errors(Path(errors).expanduser(), with_places(mistakes, data.examples))
         return scores
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Writes a copy of the model's folder, which must be new, empty or an earlier model's."""
+        check_destination(path := Path(folder).expanduser())
+        with replacing(path) as draft:
+            write_contents(draft, self._contents)
+        return path
+
+    def write(
+        self,
+        results: Iterable[Result],
+        path: str | os.PathLike[str],
+        format: str | None = None,
+    ) -> None:
+        """Writes what `predict` gave to a file, in any `--output_format` of `mek predict`.
+
+        Without `format`, the file's extension chooses: .jsonl, .csv, .conll or .spacy.
+        """
+        path = Path(path).expanduser()
+        write = find_writer(format or path.suffix[1:].lower(), self._task.layout)
+        with replacing_file(path) as draft, draft.open("wb") as file:
+            write(((result, {}) for result in results), self._task.layout, file)
 
     def explain(self, text: Any, *, label: str | None = None, top: int = 10) -> dict[str, Any]:
         """Returns a classifier's `label` for a text, its `confidence`, and the weightiest `words`.
@@ -133,10 +174,19 @@ class Model:
         """
         return self._task.top_words(self._network, label, top)
 
+    def _inputs(self, texts: Any, tokenized: bool) -> Iterable[Any]:
+        if not is_table(texts):
+            return column_of_texts(texts)
+        table, options = InMemory.of(texts, "texts"), self._read_options
+        rows = self._task.read_inputs(table, ReadOptions(), options, tokenized)
+        return (text for text, _ in rows)
+
     def _results(self, texts: Iterable[Any], *choices: Any) -> list[Result]:
         """Scoring an export replaces this method."""
         return self._task.predict(self._network, texts, *choices)
 
     def __repr__(self) -> str:
         labels = f" with {len(self.labels)} labels" * bool(self.labels)
-        return f"<mek {self.task}{labels}, from {self.folder}>"
+        return (
+            f"<mek {self.task}{labels}, {'unsaved' if self._temporary else f'from {self.folder}'}>"
+        )

@@ -11,16 +11,17 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from mek.confidence.familiarity import familiarity
 from mek.runtime import native
 from mek.runtime.batching import Spread, on_all_cores, prediction_batches
 from mek.runtime.dense import Dense
 from mek.runtime.features import Features
 from mek.runtime.mixing import EncodesTexts, Mixer
-from mek.runtime.ops.bags import BagMaker
+from mek.runtime.ops.bags import BagMaker, mean_rows
 from mek.runtime.ops.base import BAG, CHAIN, LOGITS, side_by_side
 from mek.runtime.ops.linear import Bags
 from mek.runtime.ops.lstm import Gates
-from mek.runtime.token_features import Token
+from mek.runtime.token_features import Token, word_of
 from mek.runtime.token_vectors import StoredGates, WordNetwork
 from mek.runtime.weights import Form, Weights
 from mek.text.schemes import tag_inventory
@@ -37,6 +38,12 @@ class Scores(NamedTuple):
     edges: np.ndarray
     emissions: np.ndarray | None  # (tokens, tags)
     logits: np.ndarray | None  # (texts, classes)
+    familiarity: np.ndarray | None = None  # (texts,): a factor for the logits
+
+    @property
+    def trusted_logits(self) -> Any:
+        """The logits, brought toward 0 for texts that are unlike the training data."""
+        return self.logits if self.familiarity is None else self.familiarity[:, None] * self.logits
 
 
 class Network:
@@ -49,11 +56,12 @@ class Network:
         weights: Weights,
         encoders: Sequence[EncodesTexts],
     ) -> None:
-        features = Features.open(folder, manifest["features"])
+        self._features = features = Features.open(folder, manifest["features"])
         self._read, self._words = features.read, WordNetwork(features, weights)
         _check_outputs(manifest, weights, self._words.vectors.forms)
         self._gates = StoredGates(folder, features.vocabulary, self._words)
         self._mixer, self._vocabulary = Mixer(encoders, weights), features.vocabulary
+        self._usual_known_share = manifest.get("usual_known_share")
         self._make_bags = None
         if weights.reads(BAG):
             self._make_bags = BagMaker.open(folder, manifest, features, weights, encoders)
@@ -78,9 +86,10 @@ class Network:
         gates = self._gates.look_up(list(itertools.chain.from_iterable(texts)), self._spread)
         mixes = self._mixer.by_name(texts) if self._mixer.places else {}
         bags = self._make_bags(texts) if self._make_bags else None
+        factors = self._familiarity(texts)
         if len(texts) == 1:
             edges = np.array([0, len(texts[0])], np.int64)
-            return list(finish(self._score([0], gates, mixes, edges, bags)))
+            return list(finish(self._score([0], gates, mixes, edges, bags, factors)))
         lengths = np.fromiter(map(len, texts), np.int64, len(texts))
         starts = np.cumsum(lengths) - lengths
 
@@ -88,7 +97,9 @@ class Network:
             edges = np.concatenate([[0], np.cumsum(lengths[batch])])
             tokens = np.repeat(starts[batch] - edges[:-1], lengths[batch]) + np.arange(edges[-1])
             own = gates._replace(ids=gates.ids[tokens]), {at: mixes[at][tokens] for at in mixes}
-            return finish(self._score(batch.tolist(), *own, edges, bags and bags.take(batch)))
+            return finish(
+                self._score(batch.tolist(), *own, edges, bags and bags.take(batch), factors)
+            )
 
         batches = prediction_batches(lengths)
         results = list(itertools.chain.from_iterable(self._spread(run_batch, batches)))
@@ -102,6 +113,17 @@ class Network:
         words = [spelt[one] for one in self._make_bags.ngrams.words if one in spelt]
         return words[:_MOST_WORDS_RANKED]
 
+    def mean_vectors(self, texts: Sequence[Sequence[Token]]) -> np.ndarray:
+        """Returns each text's mean row in the tables."""
+        return mean_rows([list(map(word_of, self._read(text))) for text in texts], self._features)
+
+    def _familiarity(self, texts: Sequence[Sequence[Any]]) -> np.ndarray | None:
+        if not self._usual_known_share:
+            return None
+        if self._features.token_features.columns:
+            texts = [list(map(word_of, text)) for text in texts]
+        return familiarity(texts, self._vocabulary, self._usual_known_share)
+
     def _score(
         self,
         texts: list[int],
@@ -109,11 +131,13 @@ class Network:
         mixes: dict[str, np.ndarray],
         edges: np.ndarray,
         bags: Bags | None,
+        factors: np.ndarray | None,
     ) -> Scores:
         values: dict[str, Any] = {BAG: bags, **mixes, **self._first_values(gates, mixes, edges)}
         for name, inputs, step in self._steps:
             values[name] = step(side_by_side(values, inputs), edges)
-        return Scores(texts, edges, values.get(CHAIN), values.get(LOGITS))
+        own_factors = None if factors is None else factors[texts]
+        return Scores(texts, edges, values.get(CHAIN), values.get(LOGITS), own_factors)
 
     def _first_values(
         self, gates: Gates, mixes: dict[str, np.ndarray], edges: np.ndarray

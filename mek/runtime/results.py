@@ -61,7 +61,7 @@ class Results(list[Result]):
 
 def tag_pieces(result: Mapping[str, Any]) -> Iterator[Piece]:
     """Marks a result's entities, or else its tags other than `O`."""
-    tagged = (token for token in result.get("tokens", ()) if token["tag"] != "O")
+    tagged = (token for token in result.get("tokens", ()) if token["tag"] not in ("O", None))
     spans = [(one.get("label") or one["tag"], one) for one in result.get("entities") or tagged]
     return mark_spans(result["text"], spans)
 
@@ -70,7 +70,7 @@ def class_pieces(result: Mapping[str, Any]) -> Iterator[Piece]:
     """Yields a result's classes, if it has any, as marks with no text."""
     for label in result.get("labels", [result["label"]]) if "scores" in result else ():
         yield Piece("  ")
-        yield _marked("", label, result["scores"][label])
+        yield _marked("", label or "not sure", result["scores"].get(label))
 
 
 def mark_spans(text: str, spans: list[Labelled], only_near: bool = False) -> Iterator[Piece]:

@@ -60,7 +60,7 @@ class Splitter:
             offsets = split_on_spaces(text) if tokenized else self.tokenizer.spans(text)
             starts, ends = zip(*offsets, strict=True) if offsets else ((), ())
             tokens = [text[start:end] for start, end in offsets]
-            return SplitText(text, tokens, starts, ends, None, *self._cut(text, starts, ends))
+            return SplitText(text, tokens, starts, ends, None, *self.cut(text, starts, ends))
         try:
             if not isinstance(text, list) and isinstance(text, Mapping | Set):
                 raise TypeError  # its keys would pass for tokens
@@ -70,7 +70,7 @@ class Splitter:
                 f"Each of `texts` must be a string or a list of strings. Received: {text!r:.80}"
             ) from None
 
-    def _cut(
+    def cut(
         self, text: str, starts: Sequence[int], ends: Sequence[int]
     ) -> tuple[Sequence[int], Sequence[int]]:
         """Returns `sentence_starts` and `paragraph_starts`. Each paragraph is cut alone."""

@@ -41,6 +41,12 @@ class Texts(pydantic.BaseModel, strict=True, extra="forbid"):
     context: bool = pydantic.Field(
         False, description="If true, the texts are one document's sentences, in order."
     )
+    threshold: float | None = pydantic.Field(
+        None, ge=0, le=1, description="Give no label that has a lower confidence."
+    )
+    top: int | None = pydantic.Field(
+        None, ge=1, description="For a classifier, keep only this many scores."
+    )
 
 
 class Results(pydantic.BaseModel):

@@ -1,7 +1,6 @@
 """The class that every task extends. Training, loading and the commands use only this interface."""
 
 import abc
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,8 +15,10 @@ from mek.runtime.splitting import Splitter
 from mek.runtime.weights import Weights
 from mek.tasks.settings import Settings
 from mek.text.corpus import Corpus, ReadOptions
+from mek.text.inputs import InputSource
 from mek.text.parsing.fields import TEXT_NAMES, WORD_NAMES
 from mek.text.tokenizer import Tokenizer
+from mek.text.writers.layout import Layout
 
 Recipe = dict[str, Any]  # values for `Settings`
 Predict = Callable[..., list[Result]]  # `Model.predict`
@@ -106,6 +107,11 @@ class Task(abc.ABC):
         """Whether this model was trained to read neighbouring sentences."""
         return False
 
+    @property
+    def layout(self) -> Layout:
+        """What its results hold, for thresholds and for formats other than JSON."""
+        return Layout()
+
     # Recipes
 
     @classmethod
@@ -187,7 +193,7 @@ class Task(abc.ABC):
     @abc.abstractmethod
     def read_inputs(
         self,
-        path: str | os.PathLike[str] | None,
+        path: InputSource,
         options: ReadOptions,
         trained: ReadOptions,
         tokenized: bool,
@@ -220,8 +226,13 @@ class Task(abc.ABC):
     ) -> list[Result]: ...
 
     @abc.abstractmethod
-    def evaluate(self, corpus: Corpus, predict: Predict, network: Any) -> Evaluation:
-        """Returns a loaded model's scores, and a record of each example that it gets wrong."""
+    def evaluate(
+        self, corpus: Corpus, predict: Predict, network: Any, precision: float
+    ) -> Evaluation:
+        """Returns a loaded model's scores, and a record of each example that it gets wrong.
+
+        A task that measures its confidences finds the threshold that gives this precision.
+        """
 
     def explain(self, network: Any, text: Any, label: str | None, top: int) -> dict[str, Any]:
         raise MekError(f"only a classifier can show its words' weights, not a {self.name} model.")

@@ -2,6 +2,7 @@
 
 import abc
 import importlib
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -39,6 +40,14 @@ class TaskBuilder(abc.ABC):
     def decode(self, outputs: Any) -> Any:
         """Returns, for a batch, what `Task.score_outputs` takes."""
         return outputs
+
+    def raw_scores(self, outputs: Any) -> dict[str, Any]:
+        """Returns what `fit_scales` needs of a batch, by the name of the layer that gave it."""
+        return {}
+
+    def fit_scales(self, model: keras.Model, gold: Any, raw: Sequence[Any]) -> dict[str, float]:
+        """Returns, for each of those layers, the factor for its weights that calibrates it."""
+        return {}
 
     def chosen(self, *names: str) -> dict[str, Any]:
         """Returns these settings as keyword arguments."""

@@ -1,7 +1,6 @@
 """Parses inputs that may have several texts and further keys, and streams a file of them."""
 
 import abc
-import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from mek.runtime.splitting import SplitText
 from mek.tasks.base import Task
 from mek.tasks.records import find_key, read_records, text_keys
 from mek.text.corpus import ReadOptions
-from mek.text.inputs import open_inputs, with_warnings
+from mek.text.inputs import InputSource, open_inputs, with_warnings
 from mek.text.parsing import list_cells
 from mek.text.parsing.fields import WORD_NAMES, fold, given_names
 from mek.text.parsing.input_file import InputFile, Record
@@ -50,7 +49,7 @@ class ParsingTask(Task):
 
     def read_inputs(
         self,
-        path: str | os.PathLike[str] | None,
+        path: InputSource,
         options: ReadOptions,
         trained: ReadOptions,
         tokenized: bool,

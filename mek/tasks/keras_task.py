@@ -130,7 +130,9 @@ class KerasTask(ParsingTask):
     ) -> list[Result]:
         return Results(self.answer([self.parse(text, tokenized) for text in texts], network.run))
 
-    def evaluate(self, corpus: Corpus, predict: Predict, network: Any) -> Evaluation:
+    def evaluate(
+        self, corpus: Corpus, predict: Predict, network: Any, precision: float
+    ) -> Evaluation:
         scores, results = self.answer_and_score(self.gold(corpus), network.run)
         return scores, (
             {"line": example.line, **mistake}

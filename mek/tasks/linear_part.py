@@ -22,6 +22,7 @@ from mek.runtime.weights import read_weights
 from mek.text.vocabulary import Vocabulary
 
 _NETWORK, _LINEAR = "network_logits", "linear_logits"
+_FOR_EACH_CLASS = ("ngram_kernel", "kernel", "bias")
 _TOKENS_AT_ONCE = 200_000
 
 
@@ -64,10 +65,15 @@ class LinearPart:
     def for_classes(self, classes: Sequence[str], own_classes: Sequence[str]) -> Self:
         """Returns a copy that gives the new classes a logit of 0."""
         arrays, places = dict(self.arrays), list(map(classes.index, own_classes))
-        for name in ("ngram_kernel", "kernel", "bias"):
+        for name in _FOR_EACH_CLASS:
             arrays[name] = np.zeros((*arrays[name].shape[:-1], len(classes)), np.float32)
             arrays[name][..., places] = self.arrays[name]
         return dataclasses.replace(self, arrays=arrays)
+
+    def scaled(self, factor: float) -> Self:
+        """Returns a copy whose logits are this many times as large."""
+        scaled = {name: factor * self.arrays[name] for name in _FOR_EACH_CLASS}
+        return dataclasses.replace(self, arrays={**self.arrays, **scaled})
 
     def blended_with(
         self, operations: Sequence[Operation], arrays: dict[str, Arrays]

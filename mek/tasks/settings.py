@@ -301,6 +301,12 @@ class Settings:
         per_task=True,
         saving_only=True,
     )
+    calibrate: bool = setting(
+        True,
+        "Fit confidences to the dev data, and lower a class's for text unlike the training data.",
+        saving_only=True,
+        linear=True,
+    )
     seed: int = setting(0, "Seeds all that is random. Default: 0.", linear=True)
 
     def __post_init__(self) -> None:

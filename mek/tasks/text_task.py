@@ -3,7 +3,6 @@
 import abc
 import contextlib
 import gc
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +18,7 @@ from mek.runtime.weights import Weights
 from mek.tasks.base import Recipe, Task, Workload
 from mek.tasks.settings import DEFAULT_TABLES
 from mek.text.corpus import Example, ReadOptions, read_texts
+from mek.text.inputs import InputSource
 
 # With the default tables, a recipe adds these for a small model that trains quickly.
 NARROW_TABLES: Recipe = {"table_dim": tuple(DEFAULT_TABLES.values()), "equal_rows": (True,)}
@@ -77,7 +77,7 @@ class TextTask(Task):
 
     def read_inputs(
         self,
-        path: str | os.PathLike[str] | None,
+        path: InputSource,
         options: ReadOptions,
         trained: ReadOptions,
         tokenized: bool,

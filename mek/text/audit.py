@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
-from mek.errors import MekError, file_error
+from mek.errors import MekError, file_error, name_line
 from mek.text.examples import Corpus, Example
 from mek.text.parsing.classes import SEPARATORS
 from mek.text.parsing.input_file import listing, locate_all, quote
@@ -97,7 +97,7 @@ def data_problems(corpus: Corpus) -> list[str]:
             conflicts.append((example, first))
     if conflicts:
         later, first = conflicts[0]
-        place = f"line {first.line}"
+        place = name_line(corpus.origin_of(first).path, first.line)
         if first.origin != later.origin:
             place = locate_examples(corpus, [first])
         problems.append(

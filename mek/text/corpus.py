@@ -3,6 +3,7 @@
 import dataclasses
 from collections import Counter
 from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from mek.errors import MekError
@@ -14,14 +15,15 @@ from mek.text.inputs import read_texts
 from mek.text.parsing import joint, records
 from mek.text.parsing.classes import split_labels
 from mek.text.parsing.fields import is_sheet_error
-from mek.text.parsing.input_file import CLASSES, TAGS, InputFile, quote
+from mek.text.parsing.input_file import CLASSES, TAGS, InputFile, InputRows, quote
 from mek.text.parsing.label_names import name_ids, respell_tags, tidy_class
 from mek.text.parsing.missing_values import refuse_missing_labels
 from mek.text.parsing.unknown_tags import mark_unknown, tags_for_scheme
 from mek.text.plain import plain_text
 from mek.text.readers import aligned, conll, conll2012, conllu, delimited, jsonl, labelled_lines
+from mek.text.readers.in_memory import InMemory
 from mek.text.schemes import OUTSIDE, detect_scheme, fits_scheme, is_span_tag
-from mek.text.several_files import Paths, join_corpora, list_paths
+from mek.text.several_files import LabelledData, Source, join_corpora, list_sources
 from mek.text.spellings import label_key, unify_spellings
 from mek.text.task_table import TASKS, find_task
 from mek.text.tokenizer import Tokenizer
@@ -53,7 +55,7 @@ _FORMATS = {
 
 
 def read_corpus(
-    path: Paths,
+    path: LabelledData,
     task: str | None = None,
     options: ReadOptions | None = None,
     tokenizer: Tokenizer | None = None,
@@ -65,7 +67,7 @@ def read_corpus(
 
     Args:
         path: A file, plain or compressed, or a folder that holds `seq.in`. Or a list of them, in
-            any formats, whose examples are joined.
+            any formats, whose examples are joined. Or data in memory, as for `mek.train`.
         task: As for `mek.train`. None tells a tagger's file from a classifier's.
         options: Settings for whatever should not be guessed.
         tokenizer: Splits texts whose entities are given as character offsets.
@@ -75,10 +77,14 @@ def read_corpus(
     """
     if task is not None and task not in TASKS:
         raise MekError(f"`task` must be one of: {', '.join(TASKS)}. Received: task={task!r}.")
-    paths, parts, options = list_paths(path), [], options or ReadOptions()
-    for one in paths:
-        part = _read_file(InputFile(one, options, tokenizer or Tokenizer()), task)
-        if paths[1:]:
+    if isinstance(path, Corpus):  # it has been checked already
+        corpus = dataclasses.replace(path, warnings=[])
+        unify_spellings([corpus], (), known_labels, known_classes)
+        return corpus
+    sources, parts, options = list_sources(path, "data"), [], options or ReadOptions()
+    for one in sources:
+        part = _read_source(one, task, options, tokenizer or Tokenizer())
+        if sources[1:] and isinstance(one, Path):
             part.path = one  # with its sheet, if it names one
         parts.append(part)
         task = part.task
@@ -95,12 +101,22 @@ def read_corpus(
     return corpus
 
 
+def _read_source(
+    source: Source, task: str | None, options: ReadOptions, tokenizer: Tokenizer
+) -> Corpus:
+    if isinstance(source, Corpus):
+        return dataclasses.replace(source, warnings=[])
+    if isinstance(source, InMemory):
+        return _read_file(InputRows(source, task and find_task(task), options, tokenizer), task)
+    return _read_file(InputFile(source, options, tokenizer), task)
+
+
 def _read_file(source: InputFile, task: str | None) -> Corpus:
     task_class: Any = task and find_task(task)
     if task_class and task_class.reader:
         return _read_with_own_reader(source, task_class)
     examples = []
-    if source.path.is_dir() or source.sample:
+    if source.is_folder or source.sample:
         wanted = task_class and (TAGS if task_class.has_tags else CLASSES)
         name, read_as = _choose_format(source, wanted)
         task = task or read_as
@@ -137,7 +153,7 @@ def _read_with_own_reader(source: InputFile, task: Any) -> Corpus:
     for name, value in vars(source.options).items():
         if value is not None and name not in allowed:
             raise MekError(f"--{name} does nothing for {task.name}. Leave it out.")
-    if source.path.is_dir() and not source.shards:
+    if source.is_folder and not source.shards:
         raise source.error("is a folder", "Name its files, repeating the flag for each")
     format, examples = task.reader.read(source) if source.sample else ("", [])
     source.warn_of_lines(

@@ -87,7 +87,8 @@ class Example:
 class Corpus:
     """A labelled file's examples, how it was read, and what the user should know about it.
 
-    For several files, `path` and `format` name them all, as in `a.conll + b.jsonl`.
+    For several files, `path` and `format` name them all, as in `a.conll + b.jsonl`. It has a
+    `tokenizer` once one has been fitted to it.
     """
 
     path: Path | str
@@ -96,6 +97,7 @@ class Corpus:
     examples: list[Example] = field(repr=False)
     scheme: str | None = None
     warnings: list[str] = field(default_factory=list)
+    tokenizer: Tokenizer | None = field(default=None, repr=False, compare=False)
 
     @property
     def has_tags(self) -> bool:

@@ -8,15 +8,24 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from mek.errors import MekWarning
+from mek.errors import MekWarning, VariableName, file_error
 from mek.io.decoding import STANDARD_INPUT
 from mek.text.examples import ReadOptions
 from mek.text.parsing import fields, list_cells, records
-from mek.text.parsing.input_file import InputFile, listing, quote
+from mek.text.parsing.input_file import (
+    SAMPLE_SIZE,
+    InputFile,
+    InputRows,
+    listing,
+    locate_all,
+    quote,
+)
 from mek.text.parsing.json_values import get, parse_values
 from mek.text.readers import conll, conllu, delimited, jsonl, label_studio
+from mek.text.readers.in_memory import InMemory, is_missing
 
 Input = tuple[str | list[str] | list[tuple[str, ...]], dict[str, Any]]
+InputSource = str | os.PathLike[str] | InMemory | None  # None is standard input
 
 _EXTENSIONS = {
     ".csv": "csv",
@@ -28,7 +37,7 @@ _EXTENSIONS = {
 
 
 def read_texts(
-    path: str | os.PathLike[str] | None,
+    path: InputSource,
     options: ReadOptions | None = None,
     trained: ReadOptions | None = None,
 ) -> Iterator[Input]:
@@ -44,6 +53,8 @@ def read_texts(
     options, trained = options or ReadOptions(), trained or ReadOptions()
     source, format = open_inputs(path, options)
     learnt = trained.text_column or tuple(filter(None, [trained.word_column]))
+    if isinstance(path, InMemory) and path.rows and not trained.feature_columns:
+        _find_text_column(source, path, learnt)
     lines = source.stream(keep_returns=format == "csv")
     match format:
         case _ if options.feature_columns or trained.feature_columns:
@@ -65,8 +76,27 @@ def read_texts(
     yield from with_warnings(source, inputs)
 
 
-def open_inputs(path: str | os.PathLike[str] | None, options: ReadOptions) -> tuple[InputFile, str]:
+def column_of_texts(texts: Any) -> Iterable[Any]:
+    """Returns the texts of a series or an array, in which a missing one is empty, as in a file."""
+    if isinstance(texts, bytes) or not isinstance(texts, Iterable):
+        remedy = "Pass a list of strings, a column or a data frame"
+        raise file_error("texts", f"is of the type {type(texts).__name__}", remedy)
+    if not hasattr(texts, "shape"):
+        return texts
+    column: Any = texts
+    if not column.shape:
+        return column.item()
+    values = list(column[:, 0] if column.shape[1:] == (1,) else column)
+    if missing := [line for line, value in enumerate(values, 1) if is_missing(value)]:
+        place = locate_all(VariableName("texts"), missing)
+        warnings.warn(f"{place}: the text is missing, so its result means nothing.", MekWarning, 4)
+    return ["" if is_missing(value) else value for value in values]
+
+
+def open_inputs(path: InputSource, options: ReadOptions) -> tuple[InputFile, str]:
     """Returns a file or standard input, and the format that it is taken to have."""
+    if isinstance(path, InMemory):
+        return InputRows(path, None, options), "jsonl"
     file = None if path is None or os.fspath(path) == "-" else Path(path).expanduser()
     source = InputFile(file or Path(STANDARD_INPUT), options, is_standard_input=file is None)
     return source, options.format or _EXTENSIONS.get(source.suffix, "lines")
@@ -101,6 +131,21 @@ def _training_columns(source: InputFile, names: list[str], learnt: Sequence[str]
     if len(names) > 1 and not any(message in warning for warning in source.warnings):
         source.warn(message)
     return []
+
+
+def _find_text_column(source: InputFile, table: InMemory, learnt: Sequence[str]) -> None:
+    """Where no column has a known name, takes the only one of prose, or says what to pass."""
+    names, sample = list(table.rows[0]), table.rows[:SAMPLE_SIZE]
+    has_learnt = learnt and len(fields.find_named(names, map(fields.fold, learnt))) == len(learnt)
+    if has_learnt or _has_text_key(source, table.rows[0]):
+        return
+    strings = {name: [one[name] for one in sample if isinstance(one[name], str)] for name in names}
+    found = [name for name in names if fields.is_prose(strings[name])] if names[1:] else names
+    if len(found) != 1:
+        example = f"frame[{(found or names or ['text'])[0]!r}]"
+        problem = f"cannot tell which of the columns {listing(names)} has the text"
+        raise source.error(problem, f"Pass that column alone, as in `{example}`")
+    source.options = dataclasses.replace(source.options, text_column=(found[0],))
 
 
 def _with_features(

@@ -27,6 +27,7 @@ __all__ = [
 
 SCHEMES = ("iob1", "bio", "iobes", "bilou", "plain")
 OUTSIDE = "O"
+UNKNOWN_MARK = "?"  # in place of a tag, unless --unknown_tag names another
 UNTYPED = "_"  # the label of spans tagged with a bare B and I; seqeval's name for it
 
 _ALIASES = {"iob2": "bio", "bio2": "bio", "bioes": "iobes", "biluo": "bilou", "bioul": "bilou"}

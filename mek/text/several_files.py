@@ -1,20 +1,62 @@
-"""Joins the corpora of several files into one."""
+"""Lists the files or the data in memory that a caller gives, and joins their corpora."""
 
 import dataclasses
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from mek.errors import MekError, file_error
 from mek.text.examples import Corpus, Example, Origin
+from mek.text.readers.in_memory import FORMS, InMemory, is_table
 from mek.text.schemes import OUTSIDE, convert_tags
 from mek.text.task_table import find_task
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
+LabelledData = Any  # paths, a `Corpus`, or whatever `InMemory.of` takes
+Source = Path | InMemory | Corpus
 
 _COMMON_SCHEME = "bio"
 _FILES_NAMED = 3
+
+
+def list_sources(data: LabelledData, name: str) -> list[Source]:
+    """Takes files, tables or a list of examples. `name` is what messages call data in memory."""
+    if _is_path(data):
+        return [*list_paths(data)]
+    if isinstance(data, InMemory | Corpus):
+        return [data]
+    held = InMemory.of(data, name)
+    if not held.rows:
+        raise file_error(name, "is empty", FORMS)
+    if not all(_is_path(one) or _is_whole(one) for one in held.rows) or _are_texts(held.rows):
+        return [held]
+    files = list(filter(_is_path, held.rows))
+    paths = iter(list_paths(files) if files else ())
+    return [
+        next(paths) if _is_path(one) else list_sources(one, f"{name}[{at}]")[0]
+        for at, one in enumerate(held.rows)
+    ]
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, InMemory | Corpus) or is_table(value)
+
+
+def _are_texts(rows: Sequence[Any]) -> bool:
+    """Tells a list of unlabelled texts from one of mistyped paths."""
+    return (
+        all(
+            isinstance(one, str) and not os.path.exists(os.path.expanduser(one))  # noqa: PTH110, PTH111
+            for one in rows
+        )
+        and any(" " in one and not {"/", "\\"} & set(one) for one in rows[1:])
+    )
 
 
 def list_paths(paths: Paths) -> list[Path]:

@@ -14,6 +14,17 @@ from mek.text.task_table import TASKS, find_task
 RECIPES = ("fast", "best", "paper")  # each is a method of `Task`
 
 
+def check_task(task: str) -> None:
+    if not isinstance(task, str) or task not in TASKS:
+        raise MekError(f"the task must be one of: {', '.join(TASKS)}. Received: {task!r:.80}.")
+
+
+def take_fields(kind: Any, settings: dict[str, Any]) -> dict[str, Any]:
+    """Removes and returns the settings that are fields of a dataclass."""
+    names = [field.name for field in dataclasses.fields(kind)]
+    return {name: settings.pop(name) for name in names if name in settings}
+
+
 def check_choices(recipe: str, task: str, overrides: Mapping[str, Any]) -> None:
     """Refuses a recipe or setting that does not exist, is out of range or does not fit the task."""
     if recipe not in RECIPES:

@@ -12,7 +12,8 @@ from mek.errors import MekWarning
 from mek.loading import open_model
 from mek.reporting import Reporter
 from mek.runtime import folder as files
-from mek.text.corpus import ReadOptions
+from mek.runtime.ops.base import LOGITS
+from mek.training.fit.card import describe_data, write_card
 from mek.training.fit.curves import draw_curves, write_logs
 from mek.training.fit.epochs import Progress
 from mek.training.fit.linear import fit_linear, held_out_scores, save_linear
@@ -21,13 +22,21 @@ from mek.training.prepare.data import Data
 from mek.training.prepare.job import Job
 
 
+def calibrated(job: Job, model: Any, scales: dict[str, float]) -> Job:
+    """Multiplies the weights of the network's output layers, and of any linear part."""
+    for layer, factor in scales.items():
+        for weight in model.get_layer(layer).weights:
+            weight.assign(factor * weight)
+    return dataclasses.replace(job, linear=job.linear and job.linear.scaled(scales.get(LOGITS, 1)))
+
+
 def save_network(
-    folder: Path, job: Job, model: Any, progress: Progress, options: ReadOptions, **record: Any
+    folder: Path, job: Job, model: Any, progress: Progress, data: Data, **record: Any
 ) -> None:
     from mek.training.fit.saving import save_model
 
-    record |= {"best_epoch": progress.best_epoch, "coverage": job.coverage}
-    save_model(folder, job, model, options, record)
+    record |= {"best_epoch": progress.best_epoch, **_provenance(job, data)}
+    save_model(folder, job, model, data.options, record)
     scores = _score_saved(folder, job)
     if job.splits.lent and progress.last_scores:
         scores = {
@@ -37,6 +46,7 @@ def save_network(
     files.write_json(folder / files.HISTORY, progress.history)
     write_logs(folder, progress)
     draw_curves(folder, progress)
+    write_card(folder)
 
 
 def train_linear(
@@ -45,13 +55,14 @@ def train_linear(
     """Fits and saves a model that has no network, and returns its folder."""
 
     def save(folder: Path) -> None:
-        record = {"recipe": recipe, "c": fitted.c, "coverage": job.coverage}
+        record = {"recipe": recipe, "c": fitted.c, **_provenance(job, data)}
         save_linear(folder, dataclasses.replace(job, linear=fitted.part), data.options, record)
         scores = _score_saved(folder, job)
         if len(fitted.held_out) and "dev" not in scores:
             scores = {"dev": held_out_scores(job, fitted) | {"cross_validated": True}} | scores
         files.write_json(folder / files.SCORES, scores)
         files.write_json(folder / files.HISTORY, [])
+        write_card(folder)
 
     with run.checkpoint.held():
         fitted = fit_linear(job, encoder, reporter)
@@ -61,8 +72,13 @@ def train_linear(
         how = "Cross-validation chose" if len(fitted.held_out) else "Too few texts to validate, so"
         reporter.note(f"{how} C={fitted.c:g}, for {len(fitted.part.ngrams.words):,} n-grams.")
         out = run.write(save)
-    reporter.note(f"Saved the linear model to {out}.")
+    run.report_saved("the linear model", out)
     return out
+
+
+def _provenance(job: Job, data: Data) -> dict[str, Any]:
+    splits = {"train": job.splits.learnt, "dev": data.dev, "test": data.test}
+    return {"coverage": job.coverage, "data": describe_data(splits)}
 
 
 def _score_saved(folder: Path, job: Job) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """`mek.train`: from labelled files to a saved model."""
 
-import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,19 +7,27 @@ from typing import Any
 from mek.analysis.selection import Budget
 from mek.encoders import Encoder
 from mek.errors import MekError
-from mek.loading import load
-from mek.reporting import SILENT, Reporter
+from mek.io.files import TemporaryFolder
+from mek.loading import find_folder, load_folder
+from mek.notebook import default_reporter
+from mek.reporting import Reporter
 from mek.runtime.model import Model
 from mek.tasks.settings import LINEAR, Settings
 from mek.text.corpus import ReadOptions
-from mek.text.task_table import TASKS, find_task
-from mek.training.choices import check_choices, check_linear, network_settings
-from mek.training.finishing import save_network, train_linear
+from mek.text.task_table import find_task
+from mek.training.choices import (
+    check_choices,
+    check_linear,
+    check_task,
+    network_settings,
+    take_fields,
+)
+from mek.training.finishing import calibrated, save_network, train_linear
 from mek.training.fit.linear import blend, fit_linear
 from mek.training.fit.run import Run
 from mek.training.fit.run_identity import identify_run
 from mek.training.prepare.contextual import check_sources
-from mek.training.prepare.data import Data, PathLike, Paths, read_data
+from mek.training.prepare.data import Data, LabelledData, PathLike, read_data
 from mek.training.prepare.job import Job
 from mek.training.prepare.preparation import prepare
 from mek.training.prepare.tables import check_auto, load_embeddings, load_sentence_encoder
@@ -29,18 +36,18 @@ from mek.training.prepare.warm_start import BaseModel
 
 def train(
     task: str,
-    train: Paths,
+    train: LabelledData,
     *,
-    out: PathLike,
-    dev: Paths | None = None,
-    test: Paths | None = None,
+    out: PathLike | None = None,
+    dev: LabelledData | None = None,
+    test: LabelledData | None = None,
     embeddings: Sequence[Any] | None = None,
     start_from: PathLike | None = None,
     recipe: str = "fast",
     strategy: str = "one_device",
     resume: bool = False,
     allow_pickle: bool = False,
-    reporter: Reporter = SILENT,
+    reporter: Reporter | None = None,
     **settings: Any,
 ) -> Model | Any:  # not `| None`, which every caller would have to check
     """Trains a model, saves it, and returns it as `mek.load` would. Its `scores` has the results.
@@ -48,10 +55,12 @@ def train(
     Args:
         task: "tagger", "classifier", or "joint" for both at once; or "entailment", "qa", "srl"
             or "coref".
-        train: The labelled file to learn from. This, `dev` and `test` may each be a list of files.
+        train: The labelled data to learn from. This, `dev` and `test` may each be a file, a list
+            of files, a data frame, a Dataset, or a list of pairs, dicts or spaCy docs.
         out: The model's folder. It must be new or empty, or hold an earlier model to replace.
-        dev: A labelled file that picks the best epoch. Without it, some training data is scored.
-        test: A labelled file to score the saved model on. It has no part in training.
+            Without it, the model lasts as long as the object, unless you call its `save`.
+        dev: Labelled data that picks the best epoch. Without it, some training data is scored.
+        test: Labelled data to score the saved model on. It has no part in training.
         embeddings: Anything that `mek.vectors.load` takes, one for each table, or that
             `mek.encoders.load` takes. After "auto", mek chooses among the other tables, or with
             none among those in its cache.
@@ -62,20 +71,24 @@ def train(
         resume: Whether to refuse to start afresh when `OUT.unfinished` holds only other runs'
             checkpoints. The same run carries on from its own in any case.
         allow_pickle: As for `mek.vectors.load`.
-        reporter: Receives notes and progress.
+        reporter: Receives notes and progress. By default, only a notebook shows them.
         **settings: Any other flag of `mek train`, such as `epochs`, `seed` or `tag_column`.
     """
-    if task not in TASKS:
-        raise MekError(f"the task must be one of: {', '.join(TASKS)}. Received: {task!r}.")
+    check_task(task)
+    reporter = reporter or default_reporter()
     overrides = {name: value for name, value in settings.items() if value is not None}
-    reading, budget = _take(ReadOptions, overrides), Budget(**_take(Budget, overrides))
+    reading, budget = take_fields(ReadOptions, overrides), Budget(**take_fields(Budget, overrides))
     check_choices(recipe, task, overrides)
     for_network = {"start_from": start_from, "strategy": strategy != "one_device"}
     for_network |= network_settings(overrides)
     if overrides.get("encoder") == LINEAR:
         check_linear(for_network | {"resume": resume})
     check_auto(embeddings, Settings(**overrides))
-    run = Run(out, strategy, resume, reporter, replaces_model=True)
+    if out is None and resume:
+        raise MekError("`resume` needs the `out` of the run to carry on.")
+    temporary = TemporaryFolder() if out is None else None
+    folder: Any = temporary.path if temporary else out
+    run = Run(folder, strategy, resume, reporter, replaces_model=True, is_temporary=out is None)
     of_version_1 = run.checkpoint.defaults_of_version_1() if resume else {}
     overrides = of_version_1 | overrides
 
@@ -85,7 +98,7 @@ def train(
             embeddings, data.training, budget, reporter, allow_pickle
         )
     elif embeddings is None and budget == Budget():
-        base = BaseModel.open(Path(start_from).expanduser(), task)
+        base = BaseModel.open(find_folder(start_from), task)
         options, tokenizer = base.read_options(reading), base.splitter.tokenizer
         labels, classes = base.manifest["labels"], base.manifest.get("classes", ())
         data = read_data(
@@ -110,7 +123,7 @@ def train(
         sentence_encoder = load_sentence_encoder(job.task.sentence_encoder, reporter)
     finish = train_linear if is_linear else _train_network
     saved = finish(run, job, sentence_encoder, data, recipe, reporter)
-    return saved and load(saved)
+    return saved and load_folder(saved, temporary)
 
 
 def _train_network(
@@ -125,24 +138,19 @@ def _train_network(
         reporter.note(f"Training on {replicas.description}, with the {recipe} recipe.")
         identity = identify_run(job, data.training)
         trainer, progress = run.fit(lambda: Trainer(job, replicas), job.task.metric, identity)
-        if job.tries_blend and not job.splits.lent:
-            trainer.score_dev()  # for the best epoch's logits
-        job, model = trainer.finish()
+        trainer.calibrate()
+        (job, model), scales = trainer.finish(), trainer.scales
         if job.tries_blend and replicas.is_chief:
             fitted = fit_linear(job, encoder, reporter)
-            job, scores = blend(job, fitted, trainer.dev_logits, reporter)
-            progress.last_scores = scores or progress.last_scores
-        record = {"recipe": recipe, "device": replicas.description}
+            job, scores, of_blend = blend(job, fitted, trainer.dev_logits, reporter)
+            progress.last_scores, scales = scores or progress.last_scores, of_blend or scales
+        scales = scales if job.settings.calibrate else {}
+        job = calibrated(job, model, scales)
+        record = {"recipe": recipe, "device": replicas.description, "scales": scales}
         return run.save(
-            lambda folder: save_network(folder, job, model, progress, data.options, **record),
+            lambda folder: save_network(folder, job, model, progress, data, **record),
             f"epoch {progress.best_epoch}",
         )
-
-
-def _take(kind: Any, settings: dict[str, Any]) -> dict[str, Any]:
-    """Removes and returns the settings that are fields of a dataclass."""
-    names = [field.name for field in dataclasses.fields(kind)]
-    return {name: settings.pop(name) for name in names if name in settings}
 
 
 def _describe(job: Job, is_held_out: bool, reporter: Reporter) -> None:

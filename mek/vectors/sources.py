@@ -12,7 +12,7 @@ from mek.errors import MekError, MekWarning, file_error
 from mek.reporting import SILENT, Reporter
 from mek.vectors import cache, hub, named, storage
 from mek.vectors.folders import open_table
-from mek.vectors.formats import convert_file
+from mek.vectors.formats import convert_file, spacy_pipeline
 from mek.vectors.formats.keyed_vectors import from_keyed_vectors
 from mek.vectors.table import Table
 
@@ -34,7 +34,7 @@ def load(
     Args:
         source: a set's name (see `mek vectors list`); a vector file, plain or compressed;
             `ARCHIVE/FILE` for zip or tar; a folder from `Table.save`; `hf:MODEL` or `hf:FOLDER`;
-            gensim `KeyedVectors`; or a table, which is returned as it is.
+            `spacy:PIPELINE`; gensim `KeyedVectors`; or a table, which is returned as it is.
         reporter: receives progress, and the licence of what is downloaded.
         allow_pickle: let gensim unpickle a file that mek cannot read as plain data. That runs
             any code in the file. Ordinary gensim files do not need it.
@@ -48,6 +48,10 @@ def load(
     if isinstance(source, str):
         if source.startswith(hub.PREFIX):
             return hub.load_model(source.removeprefix(hub.PREFIX), reporter)
+        if source.startswith(spacy_pipeline.PREFIX):
+            return spacy_pipeline.load_pipeline(
+                source.removeprefix(spacy_pipeline.PREFIX), reporter
+            )
         if named_set := named.find_set(source):
             return named_set.load(reporter)
         if not source.strip():

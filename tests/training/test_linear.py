@@ -179,7 +179,7 @@ def test_the_copies_of_a_text_stay_in_one_fold(train):
 
 def test_held_out_logits_point_to_a_wrong_label(fit):
     pairs = [*draw(40), ("we saw a storm and rain", "food"), *draw(40, seed=1)]
-    fitted, _ = fit(pairs, [*TOPICS, "absent"], folds=5)
+    fitted, _ = fit(pairs, [*TOPICS, "absent"])
     assert sorted(fitted.held_out) == list(range(81))
     gold = [list(TOPICS).index(pairs[at][1]) for at in fitted.held_out]
     of_gold = softmax(fitted.held_out_logits, axis=1)[range(81), gold]

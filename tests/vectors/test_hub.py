@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 import pytest
-from huggingface_hub import close_session, constants
+from huggingface_hub import constants
 from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
@@ -285,20 +285,6 @@ def test_a_faulty_model_is_an_error_naming_the_file(folder, file, change, messag
         (folder / file).unlink()
     with pytest.raises(MekError, match=f"{file}: {message}"):
         vectors.load(f"hf:{folder}")
-
-
-@pytest.fixture
-def use_hub(monkeypatch, tmp_path):
-    def use_hub(url):
-        template = url + "/{repo_id}/resolve/{revision}/{filename}"
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
-
-    close_session()  # the client reads the proxy settings when it is made
-    yield use_hub
-    close_session()
 
 
 def upload(server, folder, revision="main"):

@@ -57,17 +57,18 @@ class BagMaker:
         ngrams.data[ngrams.indices == Vocabulary.UNKNOWN] = 0
         ngrams.eliminate_zeros()
         encoded = (_mean_states(texts, *encoder) for encoder in self.encoders)
-        return Bags(ngrams, np.hstack([self._mean_rows(texts), *encoded]))
+        return Bags(ngrams, np.hstack([mean_rows(texts, self.features), *encoded]))
 
-    def _mean_rows(self, texts: Sequence[Sequence[str]]) -> np.ndarray:
-        distinct = Vocabulary(itertools.chain.from_iterable(texts))
-        shares = _count_matrix(list(map(distinct.ids, texts)), len(distinct), power=1)
-        shares = shares[:, Vocabulary.RESERVED :]
-        means = np.zeros((len(texts), sum(self.features.widths)), np.float32)
-        for start in range(0, len(distinct.words), _WORDS_AT_ONCE):
-            part = slice(start, start + _WORDS_AT_ONCE)
-            means += shares[:, part] @ self.features.vectors(distinct.words[part])
-        return means
+
+def mean_rows(texts: Sequence[Sequence[str]], features: Features) -> np.ndarray:
+    distinct = Vocabulary(itertools.chain.from_iterable(texts))
+    shares = _count_matrix(list(map(distinct.ids, texts)), len(distinct), power=1)
+    shares = shares[:, Vocabulary.RESERVED :]
+    means = np.zeros((len(texts), sum(features.widths)), np.float32)
+    for start in range(0, len(distinct.words), _WORDS_AT_ONCE):
+        part = slice(start, start + _WORDS_AT_ONCE)
+        means += shares[:, part] @ features.vectors(distinct.words[part])
+    return means
 
 
 def _count_matrix(ids: list[np.ndarray], columns: int, power: float) -> Any:

@@ -11,6 +11,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from mek.confidence.coverage import describe_confidences
+from mek.confidence.intervals import bootstrap, macro_f1, share_right
 from mek.errors import MekError, file_error
 from mek.runtime.dense import softmax
 from mek.runtime.evaluation import check_labels
@@ -27,6 +29,7 @@ from mek.text.audit import count_labels
 from mek.text.corpus import Corpus, Example
 from mek.text.parsing.input_file import listing
 from mek.text.scoring import score_label_sets, score_labels
+from mek.text.writers.layout import Layout
 
 _LIKELY = 0.5  # a probability, whose logit is 0
 _FEW_A_CLASS = 20  # examples
@@ -60,6 +63,10 @@ class Classifier(TextTask):
     def metric(self) -> str:
         """With class weights it is F1, since accuracy would favour the common classes."""
         return "f1" if self.multi_label or self.weights is not None else "accuracy"
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(has_classes=True, multi_label=self.multi_label)
 
     @classmethod
     def fast(cls, work: Workload) -> Recipe:
@@ -156,7 +163,8 @@ class Classifier(TextTask):
     ) -> list[Result]:
         words = [self.splitter.words_to_classify(text.text, text.tokens) for text in texts]
         described = network.run(
-            words, lambda scores: describe_classes(self.labels, scores.logits, self.multi_label)
+            words,
+            lambda scores: describe_classes(self.labels, scores.trusted_logits, self.multi_label),
         )
         results = [
             Result(text=text.text, **classes)
@@ -167,7 +175,9 @@ class Classifier(TextTask):
             result["labels"] = sorted(likely, key=result.scores.get, reverse=True)
         return results
 
-    def evaluate(self, corpus: Corpus, predict: Predict, network: Any) -> Evaluation:
+    def evaluate(
+        self, corpus: Corpus, predict: Predict, network: Any, precision: float
+    ) -> Evaluation:
         if not self.multi_label and corpus.examples[0].label is None:
             raise file_error(
                 corpus.path, "the model gives each text one class", "Leave --multi_label out"
@@ -190,7 +200,39 @@ class Classifier(TextTask):
             )
             if wanted != found
         )
-        return (score_label_sets if self.multi_label else score_labels)(gold, predicted), mistakes
+        return self.score_results(gold, results, precision), mistakes
+
+    def score_results(
+        self, gold: Sequence[Any], results: Sequence[Result], precision: float
+    ) -> dict[str, Any]:
+        """Returns the scores, the headline one's interval, and how good the confidences are."""
+        pairs = list(zip(gold, results, strict=True))
+        if self.multi_label:
+            scores = score_label_sets(gold, [one.labels for one in results])
+            interval = bootstrap("f1", (macro_f1(wanted, one.labels) for wanted, one in pairs))
+            judged = [(one.scores[x], x in wanted) for wanted, one in pairs for x in one.labels]
+        else:
+            scores = score_labels(gold, [one.label for one in results])
+            judged = [(one.scores[one.label], one.label == wanted) for wanted, one in pairs]
+            interval = bootstrap("accuracy", (share_right(is_right) for _, is_right in judged))
+        return scores | {
+            "interval": interval,
+            "confidence": describe_confidences(judged, precision),
+        }
+
+    def fit_scale(self, logits: np.ndarray, gold: Sequence[Any]) -> float:
+        """Returns the factor that calibrates held-out logits."""
+        from mek.confidence.temperature import class_scale
+
+        known, targets = self.known_targets(gold)
+        return class_scale(logits[known], targets, self.weights)
+
+    def known_targets(self, gold: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
+        """Returns which of `gold` the model could get right, and the targets of those."""
+        if self.multi_label:
+            return np.ones(len(gold), bool), np.array([np.isin(self.labels, one) for one in gold])
+        known = np.isin(gold, self.labels)
+        return known, np.searchsorted(self.labels, gold)[known]
 
     def explain(self, network: Any, text: Any, label: str | None, top: int) -> dict[str, Any]:
         self._check_explainable(label, top)

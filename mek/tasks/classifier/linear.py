@@ -64,7 +64,6 @@ def fit(
     encoders: Sequence[tuple[Encoder, int]] = (),
     *,
     seed: int = 0,
-    folds: int | None = None,
     last_held_out: int = 0,
     grid: Sequence[float] = GRID,
     reporter: Reporter = SILENT,
@@ -75,8 +74,6 @@ def fit(
         texts: Lists of words, as `Features.read` gives them.
         targets: What `task.target` gives for each text.
         encoders: Each with the number of its top layers to average.
-        folds: Hold every text out once, in this many folds. By default, little data has three
-            folds, and of more a tenth is held out once.
         last_held_out: How many texts, at the end, must be among those held out.
         grid: The values of C to try in turn, until one is worse than the last.
     """
@@ -90,7 +87,7 @@ def fit(
     count = design.rows.shape[0] - len(blanks)
     targets = np.concatenate([targets[order[:count]], blanks])
 
-    splits = _split(shuffled[:count], strata[order[:count]], len(targets), folds)
+    splits = _split(shuffled[:count], strata[order[:count]], len(targets))
     is_last = np.pad(order[:count] >= len(texts) - last_held_out, (0, len(blanks)))
     if len(splits) == 1 and is_last.any():
         splits = [(np.flatnonzero(~is_last), np.flatnonzero(is_last))]
@@ -119,12 +116,8 @@ def choose_share(
 
     With too few of those to tell, it returns None.
     """
-    if task.multi_label:
-        targets = np.array([np.isin(task.labels, labels) for labels in gold])
-    else:
-        known = np.isin(gold, task.labels)
-        network, linear = network[known], linear[known]
-        targets = np.searchsorted(task.labels, gold)[known]
+    known, targets = task.known_targets(gold)
+    network, linear = network[known], linear[known]
     if len(targets) < _FEWEST_TO_VALIDATE:
         return None
     # Calibration takes out the shift of class weights, which the two models apply differently.
@@ -186,16 +179,17 @@ def _cross_validate(
     return min(trials, key=lambda trial: trial.calibration.loss)
 
 
-def _split(
-    texts: Sequence[Sequence[str]], strata: np.ndarray, rows: int, folds: int | None
-) -> list[Fold]:
-    """Keeps the copies of a text together. Rows after those of the texts are always learnt."""
+def _split(texts: Sequence[Sequence[str]], strata: np.ndarray, rows: int) -> list[Fold]:
+    """Little data has three folds, and of more a tenth is held out once.
+
+    The copies of a text stay together. Rows after those of the texts are always learnt.
+    """
     first_copy: dict[tuple[str, ...], int] = {}
     copies = np.array([first_copy.setdefault(tuple(text), at) for at, text in enumerate(texts)])
     distinct = np.unique(copies)
-    has_every_fold = bool(folds) or len(distinct) <= _MOST_FOR_EVERY_FOLD
-    count = min(folds or (3 if has_every_fold else 10), np.bincount(strata[distinct]).max())
-    if count < 2 or (len(distinct) < _FEWEST_TO_VALIDATE and not folds):
+    has_every_fold = len(distinct) <= _MOST_FOR_EVERY_FOLD
+    count = min(3 if has_every_fold else 10, np.bincount(strata[distinct]).max())
+    if count < 2 or len(distinct) < _FEWEST_TO_VALIDATE:
         return []
     with warnings.catch_warnings(action="ignore"):  # of classes with fewer texts than folds
         parts = list(StratifiedKFold(count).split(distinct, strata[distinct]))

@@ -1,8 +1,10 @@
 """A classifier's encoders, and its loss with class weights."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from mek import models
@@ -32,6 +34,12 @@ class Builder(TaskBuilder):
         if self.task.multi_label:
             return keras.losses.BinaryCrossentropy(from_logits=True)
         return super().loss()
+
+    def raw_scores(self, outputs: Any) -> dict[str, Any]:
+        return {"logits": outputs}
+
+    def fit_scales(self, model: keras.Model, gold: Any, raw: Sequence[Any]) -> dict[str, float]:
+        return {"logits": self.task.fit_scale(np.array([one["logits"] for one in raw]), gold)}
 
     def example_losses(self, loss: Any, targets: Any, outputs: Any) -> tf.Tensor:
         if (weights := self.task.weights) is None:

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from mek.confidence.coverage import describe_confidences
+from mek.confidence.intervals import bootstrap, share_right
 from mek.runtime.chain import Chain
 from mek.runtime.manifest import Manifest
 from mek.runtime.network import Scores
@@ -14,7 +16,7 @@ from mek.tasks.base import Evaluation, Predict
 from mek.tasks.classifier import Classifier, describe_classes
 from mek.tasks.settings import Settings
 from mek.tasks.tagger import Tagger
-from mek.tasks.tagger.scores import blank_unknown, score_known_tags, tag_mistakes
+from mek.tasks.tagger.scores import blank_unknown, judge_tags, score_known_tags, tag_mistakes
 from mek.text.corpus import Corpus, Example
 from mek.text.scoring import score_labels
 
@@ -79,23 +81,28 @@ class Joint(Tagger):
         self, chain: Chain, texts: list[SplitText], scores: Scores, n_best: int | None
     ) -> list[Result]:
         results = super()._results(chain, texts, scores, n_best)
-        classes = describe_classes(self.classes, scores.logits)
+        classes = describe_classes(self.classes, scores.trusted_logits)
         for result, more in zip(results, classes, strict=True):
             result.update(more)
         return results
 
-    def evaluate(self, corpus: Corpus, predict: Predict, network: Any) -> Evaluation:
-        results, tags = self._tag_corpus(corpus, predict)
+    def evaluate(
+        self, corpus: Corpus, predict: Predict, network: Any, precision: float
+    ) -> Evaluation:
+        results, tags = self.tag_corpus(corpus, predict)
         examples, gold = self.gold(corpus)
         predicted = tags, [result.label for result in results]
-        return self._score(gold, predicted), self._mistakes(examples, gold, predicted)
+        judged = judge_tags(examples, gold[0], tags, results, self.scheme)
+        scores = self._score(gold, predicted) | {
+            "interval": bootstrap(self.metric, map(share_right, _exact_matches(gold, predicted))),
+            "confidence": describe_confidences(judged, precision),
+            "classes": self.classifier.score_results(gold[1], results, precision),
+        }
+        return scores, self._mistakes(examples, gold, predicted)
 
     def _score(self, gold: TagsAndClasses, predicted: TagsAndClasses) -> dict[str, Any]:
         """Returns a tagger's scores, with a classifier's under `classes`, and `exact_match`."""
-        right = [
-            operator.eq(*blank_unknown(wanted_tags, found_tags)) and wanted == found
-            for wanted_tags, wanted, found_tags, found in zip(*gold, *predicted, strict=True)
-        ]
+        right = _exact_matches(gold, predicted)
         return score_known_tags(gold[0], predicted[0], self.scheme) | {
             "exact_match": sum(right) / len(right),
             "classes": score_labels(gold[1], predicted[1]),
@@ -111,3 +118,10 @@ class Joint(Tagger):
                 both = {"line": one.line, "tokens": one.tokens, "gold": tags}
                 labels = {"gold_label": label, "predicted_label": found}
                 yield both | {"predicted": found_tags} | mistake | labels
+
+
+def _exact_matches(gold: TagsAndClasses, predicted: TagsAndClasses) -> list[bool]:
+    return [
+        operator.eq(*blank_unknown(wanted_tags, found_tags)) and wanted == found
+        for wanted_tags, wanted, found_tags, found in zip(*gold, *predicted, strict=True)
+    ]

@@ -1,5 +1,6 @@
 """The tagger's network, with a second output for the classes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -37,3 +38,11 @@ class Builder(TaskBuilder):
 
     def decode(self, outputs: Any) -> Any:
         return {name: part.decode(outputs[name]) for name, part in self._parts.items()}
+
+    def raw_scores(self, outputs: Any) -> dict[str, Any]:
+        return {name: part.raw_scores(outputs[name])[name] for name, part in self._parts.items()}
+
+    def fit_scales(self, model: keras.Model, gold: Any, raw: Sequence[Any]) -> dict[str, float]:
+        examples, (tags, classes) = gold
+        of_tags = self._parts["crf"].fit_scales(model, (examples, tags), raw)
+        return of_tags | self._parts["logits"].fit_scales(model, classes, raw)

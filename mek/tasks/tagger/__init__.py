@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from mek.confidence.coverage import describe_confidences
 from mek.errors import file_error
 from mek.runtime.chain import Chain
 from mek.runtime.evaluation import gold_tags
@@ -27,11 +28,12 @@ from mek.tasks.base import Evaluation, Predict, Recipe, Workload
 from mek.tasks.settings import Settings
 from mek.tasks.tagger.long_texts import by_sentence
 from mek.tasks.tagger.results import tagged_results
-from mek.tasks.tagger.scores import score_known_tags, tag_mistakes
+from mek.tasks.tagger.scores import headline_interval, judge_tags, score_known_tags, tag_mistakes
 from mek.tasks.text_task import SMALL_NETWORK, TextTask
 from mek.text.audit import count_labels, line_of_token
 from mek.text.corpus import Corpus, Example
 from mek.text.parsing.cut_tokens import spread_tags, whole_tokens
+from mek.text.writers.layout import Layout
 from mek.vectors.hub import PREFIX as HUB_PREFIX
 
 
@@ -73,6 +75,11 @@ class Tagger(TextTask):
     @property
     def reads_context(self) -> bool:
         return bool(self.context)
+
+    @property
+    def layout(self) -> Layout:
+        is_plain = self.scheme == "plain"
+        return Layout(not is_plain, is_plain, self.has_classes)
 
     @classmethod
     def fast(cls, work: Workload) -> Recipe:
@@ -233,13 +240,19 @@ class Tagger(TextTask):
     ) -> list[Result]:
         return tagged_results(self.tags, chain, texts, scores, n_best)
 
-    def evaluate(self, corpus: Corpus, predict: Predict, network: Any) -> Evaluation:
+    def evaluate(
+        self, corpus: Corpus, predict: Predict, network: Any, precision: float
+    ) -> Evaluation:
         gold = gold_tags(corpus, self.tags)
-        _, predicted = self._tag_corpus(corpus, predict)
+        results, predicted = self.tag_corpus(corpus, predict)
         mistakes = tag_mistakes(corpus.examples, gold, predicted, self.scheme)
-        return score_known_tags(gold, predicted, self.scheme), mistakes
+        judged = judge_tags(corpus.examples, gold, predicted, results, self.scheme)
+        return score_known_tags(gold, predicted, self.scheme) | {
+            "interval": headline_interval(gold, predicted, self.scheme),
+            "confidence": describe_confidences(judged, precision),
+        }, mistakes
 
-    def _tag_corpus(self, corpus: Corpus, predict: Predict) -> tuple[list[Result], list[list[str]]]:
+    def tag_corpus(self, corpus: Corpus, predict: Predict) -> tuple[list[Result], list[list[str]]]:
         """Returns the results, and the tags that they give to the corpus's own tokens."""
         texts: list[Any] = []
         for example in corpus.examples:

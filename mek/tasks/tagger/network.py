@@ -1,5 +1,6 @@
 """The biLSTM-CRF."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -7,7 +8,9 @@ import keras
 import mek.crf
 from mek import models
 from mek.losses import CRFLoss
+from mek.runtime.ops.crf import ChainScores
 from mek.tasks.builder import TaskBuilder
+from mek.tasks.tagger.calibration import chain_scale
 
 
 class Builder(TaskBuilder):
@@ -20,3 +23,11 @@ class Builder(TaskBuilder):
 
     def decode(self, outputs: Any) -> Any:
         return mek.crf.decode(outputs)
+
+    def raw_scores(self, outputs: Any) -> dict[str, Any]:
+        return {"crf": mek.crf.unpack(outputs).emissions}
+
+    def fit_scales(self, model: keras.Model, gold: Any, raw: Sequence[Any]) -> dict[str, float]:
+        chain, (examples, tags) = ChainScores.from_keras(model.get_layer("crf")).arrays, gold
+        emissions = [one["crf"] for one in raw]
+        return {"crf": chain_scale(self.task.tags, chain, examples, tags, emissions)}

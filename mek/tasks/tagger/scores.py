@@ -1,8 +1,13 @@
 """Scores a tagger, and describes its mistakes. A gold tag of None is unknown."""
 
+import itertools
+import operator
 from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
+from mek.confidence.coverage import Judged
+from mek.confidence.intervals import bootstrap, pooled_f1, share_right
+from mek.runtime.results import Result
 from mek.text.corpus import Example
 from mek.text.schemes import OUTSIDE, spans_from_tags
 from mek.text.scoring import score_tags
@@ -23,6 +28,47 @@ def score_known_tags(
     blanked = [blank_unknown(*pair) for pair in pairs]
     by_span = score_tags([pair[0] for pair in blanked], [pair[1] for pair in blanked], scheme)
     return by_span | {"accuracy": by_token["accuracy"]}
+
+
+def headline_interval(
+    gold: Sequence[Sequence[str | None]], predicted: Sequence[Sequence[str]], scheme: str
+) -> dict[str, Any]:
+    """Resamples the sentences."""
+    pairs = zip(gold, predicted, strict=True)
+    if scheme == "plain":
+        counts = ((sum(map(operator.eq, a, b)), len(a) - a.count(None)) for a, b in pairs)
+        return bootstrap("accuracy", itertools.starmap(share_right, counts))
+    spans = ([spans_from_tags(tags, scheme) for tags in blank_unknown(*pair)] for pair in pairs)
+    return bootstrap("f1", itertools.starmap(pooled_f1, spans))
+
+
+def judge_tags(
+    examples: Sequence[Example],
+    gold: Sequence[Sequence[str | None]],
+    predicted: Sequence[Sequence[str]],
+    results: Sequence[Result],
+    scheme: str,
+) -> Iterator[Judged]:
+    """Yields the confidence of each entity or plain tag, unless its gold tags are unknown."""
+    for example, wanted, found, result in zip(examples, gold, predicted, results, strict=True):
+        if scheme == "plain":
+            tokens = zip(wanted, found, token_confidences(example, result), strict=True)
+            yield from ((confidence, a == b) for a, b, confidence in tokens if a is not None)
+        elif result["entities"]:
+            right = set(spans_from_tags([tag or OUTSIDE for tag in wanted], scheme))
+            for span, entity in zip(
+                spans_from_tags(found, scheme), result["entities"], strict=True
+            ):
+                if None not in wanted[span.start : span.end]:
+                    yield entity["confidence"], span in right
+
+
+def token_confidences(example: Example, result: Result) -> list[float]:
+    """Returns one for each of the example's own tokens, of which some may be parts of one."""
+    owners = itertools.accumulate(
+        at not in (example.cuts or ()) for at in range(len(example.tokens or ()))
+    )
+    return [result["tokens"][owner - 1]["confidence"] for owner in owners]
 
 
 def blank_unknown(

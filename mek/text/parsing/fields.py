@@ -112,10 +112,10 @@ def find_text(
     if not free:
         raise source.error("no column holds text", "Name one with --text_column")
     main = max(free, key=lambda index: sum(map(len, set(columns[index]))))
-    chosen = [index for index in free if index == main or _is_prose(columns[index])]
+    chosen = [index for index in free if index == main or is_prose(columns[index])]
     if label is None and chosen == free and len(free) == 2 and not names:
         chosen = [main]  # the other is a label of several words
-    if names and (len(free) > 1 + (label is None) or not _is_prose(columns[main])):
+    if names and (len(free) > 1 + (label is None) or not is_prose(columns[main])):
         source.warn(
             f"took the text from {listing(names[index] for index in chosen)}. "
             "To choose, set --text_column"
@@ -204,7 +204,7 @@ def join_text(parts: Iterable[str]) -> str:
     return " ".join(part for part in parts if part.strip())
 
 
-def _is_prose(values: Sequence[str]) -> bool:
+def is_prose(values: Sequence[str]) -> bool:
     filled = [value for value in values if value]
     wordy = sum(" " in value and not value[:4].isdigit() for value in filled)  # not dates
     is_long = sum(value.count(" ") for value in filled) > 5 * len(filled)

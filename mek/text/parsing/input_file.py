@@ -8,11 +8,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from mek.errors import MekError, file_error, locate
+from mek.errors import MekError, file_error, locate, name_line
 from mek.io import archives, compression
 from mek.io.decoding import read_lines
 from mek.text.examples import ReadOptions
-from mek.text.readers import columnar, workbook
+from mek.text.readers import columnar, spacy_docs, workbook
+from mek.text.readers.in_memory import InMemory
 from mek.text.tokenizer import Tokenizer
 
 SAMPLE_SIZE = 300  # how many lines are examined to guess a file's layout
@@ -29,7 +30,8 @@ _BREAKS = re.compile(r"[\t\r\n]")
 class InputFile:
     """A file's lines, the user's options, and the warnings so far.
 
-    A sheet's lines are its rows, with tabs between the cells. Those of Parquet and Arrow are JSON.
+    A sheet's lines are its rows, with tabs between the cells. Those of Parquet, Arrow and spaCy's
+    files are JSON.
     """
 
     path: Path
@@ -60,11 +62,19 @@ class InputFile:
         """The files that hold the rows, if they are Parquet or Arrow."""
         return [] if self.is_standard_input else columnar.shards(self.path)
 
+    @property
+    def is_folder(self) -> bool:
+        return self.path.is_dir()
+
+    @property
+    def _is_binary(self) -> bool:
+        return bool(self.shards) or self.path.suffix == spacy_docs.SUFFIX
+
     @functools.cached_property
     def suffix(self) -> str:
         """The extension that tells how the lines are laid out, whatever they are packed in."""
-        if self.grid is not None or self.shards:
-            return ".jsonl" if self.shards else ".tsv"
+        if self.grid is not None or self._is_binary:
+            return ".jsonl" if self._is_binary else ".tsv"
         if self.is_standard_input or not archives.is_zip(self.path):
             return extension(self.path)
         with archives.open_zip(self.path) as archive:
@@ -77,6 +87,8 @@ class InputFile:
             return ("\t".join(_BREAKS.sub(" ", cell) for cell in row) for row in self.grid)
         if self.shards:
             return columnar.json_lines(self.shards, streamed=True)
+        if self._is_binary:
+            return spacy_docs.json_lines(self.path)
         return read_lines(
             None if self.is_standard_input else self.path,
             self.options.encoding,
@@ -112,11 +124,31 @@ class InputFile:
             self.warnings.append(f"{locate_all(self.path, lines)}: {message}.")
 
 
+class InputRows(InputFile):
+    """Data in memory, as if it were a file of JSON lines."""
+
+    grid, shards, suffix, is_folder = None, [], ".jsonl", False
+
+    def __init__(
+        self, data: InMemory, task: Any, options: ReadOptions, tokenizer: Tokenizer | None = None
+    ) -> None:
+        name: Any = data.name
+        super().__init__(name, options, tokenizer or Tokenizer())
+        self.features, self.lines = data.features, data.json_lines(task)
+
+    def __post_init__(self) -> None:
+        self.options = replace(self.options, format="jsonl")
+
+    def stream(self, *, keep_returns: bool = False) -> Iterator[str]:
+        return iter(self.lines)
+
+
 def locate_all(path: Path | str, lines: Sequence[int]) -> str:
     """Names the first few of some lines, and counts the rest."""
     first, *others = dict.fromkeys(lines)
     rest = f" and {len(others) - 3:,} more" if len(others) > 3 else ""
-    also = f" (also {', '.join(map(str, others[:3]))}{rest})" if others else ""
+    numbers = (name_line(path, line).split()[1] for line in others[:3])
+    also = f" (also {', '.join(numbers)}{rest})" if others else ""
     return locate(path, first) + also
 
 

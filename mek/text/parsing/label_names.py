@@ -7,12 +7,11 @@ from collections.abc import Sequence
 
 from mek.text.examples import Example, ReadOptions
 from mek.text.parsing.annotations import listed, mapping
-from mek.text.parsing.input_file import InputFile
+from mek.text.parsing.input_file import InputFile, InputRows
 from mek.text.parsing.json_values import get, parse_values
-from mek.text.parsing.unknown_tags import DEFAULT_MARK
 from mek.text.plain import plain_text, plain_word
 from mek.text.readers import columnar
-from mek.text.schemes import OUTSIDE, is_span_tag
+from mek.text.schemes import OUTSIDE, UNKNOWN_MARK, is_span_tag
 from mek.text.spellings import tidy
 
 _HUGGING_FACE_INFO = "dataset_info.json"
@@ -33,10 +32,12 @@ def known_names(source: InputFile) -> Sequence[str]:
 
 def hugging_face_names(source: InputFile, column: str) -> list[str]:
     """Returns the names that a Hugging Face data set keeps for a column's ids, if any."""
+    if isinstance(source, InputRows):
+        return _described_names(source, [source.features or ""], column)
     described = [columnar.description(shard) or "" for shard in source.shards[:1]]
     if names := _described_names(source, described, column):
         return names
-    path = (source.path if source.path.is_dir() else source.path.parent) / _HUGGING_FACE_INFO
+    path = (source.path if source.is_folder else source.path.parent) / _HUGGING_FACE_INFO
     if not path.is_file():
         return []
     beside = InputFile(path, ReadOptions(), warnings=source.warnings)
@@ -140,7 +141,7 @@ def respell_tags(source: InputFile, examples: list[Example]) -> list[Example]:
     """Tidies tags. Among span tags, `b - PER` can only be `B-PER`, and `o` only `O`."""
     options = source.options
     written = {tag for one in examples for tag in one.tags or ()}
-    mark = options.unknown_tag or DEFAULT_MARK
+    mark = options.unknown_tag or UNKNOWN_MARK
     names = {tag: tidy(tag) or tag for tag in written - {mark}}
     if options.scheme != "plain":
         names = _with_prefix_first(names)

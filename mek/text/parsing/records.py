@@ -6,7 +6,7 @@ import re
 from mek.errors import MekError
 from mek.text.parsing import fields, json_values, list_cells
 from mek.text.parsing.input_file import SAMPLE_SIZE, InputFile, Record, quote, share
-from mek.text.readers import delimited, doccano, label_studio, prodigy
+from mek.text.readers import delimited, doccano, label_studio, predictions, prodigy
 
 _TOOLS = {"Label Studio": label_studio, "Prodigy": prodigy, "doccano": doccano}
 _JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*["\'}]|\s*\[\s*(?:\]\s*$|\[\s*")')
@@ -54,6 +54,8 @@ def load(source: InputFile, *, from_table: bool = False) -> list[Record]:
             if not found:
                 problem = f"nothing in this export of {name} is annotated and accepted"
                 raise source.error(problem, "Annotate some texts, and export them again")
+        elif found and predictions.recognise(found):
+            predictions.rewrite(found)
         source.records = found
     return source.records
 

@@ -4,14 +4,12 @@ import dataclasses
 from collections.abc import Iterator
 
 from mek.text.examples import Example, ReadOptions
-from mek.text.schemes import OUTSIDE, is_span_tag
-
-DEFAULT_MARK = "?"
+from mek.text.schemes import OUTSIDE, UNKNOWN_MARK, is_span_tag
 
 
 def mark_unknown(examples: list[Example], options: ReadOptions) -> list[Example]:
     """Moves marked tokens to `unknown`. Among plain tags, `?` is a mark only if a flag says so."""
-    mark = options.unknown_tag or DEFAULT_MARK
+    mark = options.unknown_tag or UNKNOWN_MARK
     tags = {tag for example in examples for tag in example.tags or ()}
     others = tags - {mark, OUTSIDE}
     among_spans = options.scheme != "plain" and 2 * sum(map(is_span_tag, others)) >= len(others)

@@ -1,11 +1,12 @@
 """Reads records, of JSON or of a table, that have token tags, character spans or a class."""
 
+import dataclasses
 import json
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from mek.text.examples import Example
+from mek.text.examples import OFFSET_UNITS, Example
 from mek.text.parsing import fields
 from mek.text.parsing.annotations import listed
 from mek.text.parsing.character_spans import SpanTagger, read_span
@@ -26,6 +27,7 @@ from mek.text.parsing.label_names import known_names
 from mek.text.parsing.records import is_json, is_table, load
 from mek.text.parsing.unknown_tags import only_entities_known
 from mek.text.readers.conllu import align
+from mek.text.readers.in_memory import is_missing
 from mek.text.readers.prodigy import PARTIAL
 from mek.text.schemes import OUTSIDE, is_span_tag
 from mek.text.tokenizer import words_between_spaces
@@ -124,6 +126,7 @@ def _read_tagged(source: InputFile, records: list[Record]) -> list[Example]:
             texts.append((number, text, spans or []))
         missing = [line for (line, _), spans in zip(records, values, strict=True) if spans is None]
         source.warn_of_lines(missing, f"there is no {tag_key!r}, so the text has no entities")
+        _take_stated_offsets(source, records)
         examples = SpanTagger(source).examples(texts)
         pairs = zip(examples, records, strict=True)
         return [
@@ -134,6 +137,15 @@ def _read_tagged(source: InputFile, records: list[Record]) -> list[Example]:
     takes_ids = has_ids and (source.options.scheme == "plain" or bool(known_names(source)))
     text_key = text_key or "text"
     return [_tagged(source, at, one, word_key, tag_key, text_key, takes_ids) for at, one in records]
+
+
+def _take_stated_offsets(source: InputFile, records: list[Record]) -> None:
+    """mek's own pre-annotations say what their offsets count. A tool's export may differ."""
+    stated = next(
+        (one["offsets"] for _, one in records if one.get("offsets") in OFFSET_UNITS), None
+    )
+    if stated and not (source.tool or source.options.offsets):
+        source.options = dataclasses.replace(source.options, offsets=stated)
 
 
 def _check_conflicts(
@@ -279,5 +291,5 @@ def _text(source: InputFile, line: int, record: dict[str, Any], key: str) -> str
     if isinstance(value, list) and all(isinstance(token, str) for token in value):
         return " ".join(value)
     if isinstance(value, int | float) or (value is None and key in record):
-        return "" if value is None else str(value)
+        return "" if is_missing(value) else str(value)
     return _field(source, line, record, key, str, "text_column")

@@ -26,7 +26,7 @@ def is_flat(keys: Collection[str]) -> bool:
 
 def recognise(records: list[Record]) -> bool:
     return is_flat(records[0][1]) or any(
-        ("annotations" in record or "completions" in record)
+        not {"annotations", "completions", "predictions"}.isdisjoint(record)
         and is_task(record)
         or "annotation_id" in record
         and is_flat(record)
@@ -118,7 +118,9 @@ def _from_tasks(source: InputFile, records: list[Record]) -> list[list[Annotatio
 
 
 def _annotations(task: dict[str, Any]) -> list[dict[str, Any]]:
-    return list(map(mapping, listed(task.get("annotations", task.get("completions")))))
+    """Predictions count only in a file for import, since an export always has `annotations`."""
+    key = next((key for key in ("annotations", "completions") if key in task), "predictions")
+    return list(map(mapping, listed(task.get(key))))
 
 
 def _data_without_labels(

@@ -14,6 +14,7 @@ import numpy as np
 from mek.encoders import Encoder
 from mek.reporting import Reporter
 from mek.runtime.inventory import write_manifest
+from mek.runtime.ops.base import LOGITS
 from mek.runtime.token_vectors import write_gates
 from mek.runtime.weights import Weights, write_weights
 from mek.text.corpus import ReadOptions
@@ -51,8 +52,10 @@ def held_out_scores(job: Job, fitted: Any) -> dict[str, Any]:
 
 def blend(
     job: Job, fitted: Any, network_logits: np.ndarray, reporter: Reporter
-) -> tuple[Job, dict[str, Any]]:
-    """Adds the linear model to the job if the dev data favours that. Also returns the dev scores.
+) -> tuple[Job, dict[str, Any], dict[str, float]]:
+    """Adds the linear model to the job if the dev data favours that.
+
+    Then it also returns the blend's dev scores, and the factor that calibrates its logits.
 
     Args:
         network_logits: For the dev data, from before the network learnt any of it.
@@ -70,7 +73,7 @@ def blend(
     share = _module(job).choose_share(job.task, network_logits, linear_logits, gold, mean_tokens)
     if share == 0:
         reporter.note("The model is the network alone: a linear one adds little on the dev data.")
-        return job, {}
+        return job, {}, {}
     reason = "that suits this data best" if share else "there is too little dev data to choose"
     share = share or _EVEN_SHARE
     reporter.note(
@@ -78,8 +81,11 @@ def blend(
         f"{reason}. --noblend keeps the network alone."
     )
     logits = (1 - share) * network_logits + share * linear_logits
-    scores = job.task.score_outputs(gold, logits) if gold else {}
-    return dataclasses.replace(job, linear=dataclasses.replace(fitted.part, share=share)), scores
+    task: Any = job.task
+    job = dataclasses.replace(job, linear=dataclasses.replace(fitted.part, share=share))
+    if not gold:
+        return job, {}, {LOGITS: 1.0}
+    return job, task.score_outputs(gold, logits), {LOGITS: task.fit_scale(logits, gold)}
 
 
 def save_linear(folder: Path, job: Job, options: ReadOptions, record: dict[str, Any]) -> None:

@@ -33,6 +33,7 @@ class Run:
     Args:
         resume: Whether it is an error that the checkpoints there are all of other runs.
         replaces_model: Whether `out` may hold a model folder, which is replaced.
+        is_temporary: Whether `out` is deleted with the model, and so is not worth naming.
     """
 
     def __init__(
@@ -42,7 +43,9 @@ class Run:
         resume: bool,
         reporter: Reporter,
         replaces_model: bool = False,
+        is_temporary: bool = False,
     ) -> None:
+        self._is_temporary = is_temporary
         self.out, self._strategy, self._resume = Path(out).expanduser(), strategy, resume
         self._reporter, self._replaces_model = reporter, replaces_model
         self._place = find_place(strategy)
@@ -84,7 +87,7 @@ class Run:
         try:
             run_epochs(trainer, progress, reporter, keep)
         except KeyboardInterrupt:
-            if progress.history and checkpoint.exists():
+            if progress.history and checkpoint.exists() and not self._is_temporary:
                 reporter.note(f"To carry on from the last whole {trainer.unit}, run this again.")
             raise
         return trainer, progress
@@ -99,8 +102,12 @@ class Run:
         self.checkpoint.remove()
         with contextlib.suppress(MekError):  # the other workers are no longer needed
             self._replicas.from_each_worker(b"")
-        self._reporter.note(f"Saved {what} to {out}.")
+        self.report_saved(what, out)
         return out
+
+    def report_saved(self, what: str, out: Path) -> None:
+        kept = f"Kept {what}. To store it, call model.save(FOLDER)."
+        self._reporter.note(kept if self._is_temporary else f"Saved {what} to {out}.")
 
     def write(self, write: Callable[[Path], None]) -> Path:
         """Writes the model folder atomically, and returns its path."""

@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from mek.reporting import Reporter
 from mek.runtime.batching import unstack
+from mek.runtime.ops.base import LOGITS
 from mek.tasks.builder import find_builder
 from mek.training.fit.building import build_model, compile_model, word_tables
 from mek.training.fit.epochs import Progress, State, describe_score
@@ -36,6 +37,7 @@ class Trainer(Learner):
 
     Attributes:
         dev_logits: With `--blend`, the network's, from when the dev data was last scored.
+        scales: The factor that calibrates each output layer, by its name.
     """
 
     def __init__(self, job: Job, replicas: Replicas) -> None:
@@ -49,7 +51,8 @@ class Trainer(Learner):
         if lent_epochs:
             later = job.training.epoch(settings.epochs, settings)
         self._steps = len(batches) * lent_epochs + len(later) * (settings.epochs - lent_epochs)
-        self._has_learnt_dev = False
+        self._has_learnt_dev = self._is_last_lent_epoch = False
+        self.scales: dict[str, float] = {}
         self.picks_an_epoch = job.dev is not None and not lent_epochs
         with replicas.strategy.scope():
             model = self._compiled(build_model(job))
@@ -67,6 +70,7 @@ class Trainer(Learner):
     def begin_epoch(self, progress: Progress) -> Sequence[np.ndarray]:
         epoch, examples = len(progress.history) + 1, self.job.training
         self._has_learnt_dev = 0 < examples.sampler.lent_epochs < epoch
+        self._is_last_lent_epoch = examples.sampler.lent_epochs == epoch
         return examples.epoch(epoch, self.job.settings)
 
     def report_start(self, reporter: Reporter) -> None:
@@ -75,25 +79,46 @@ class Trainer(Learner):
             reporter.note(f"Starting from {self.job.base.folder}, with dev {before}.")
 
     def score_dev(self) -> dict[str, Any]:
-        if (examples := self.job.dev) is None or self._has_learnt_dev:
+        if self.job.dev is None or self._has_learnt_dev:
             return {}
-        predicted: list[Any] = [None] * len(examples.lengths)
-        for indices in examples.scoring_batches():
-            best = unstack(self._predict(examples.inputs(indices)))
-            for index, row in examples.by_text(indices, best):
-                predicted[index] = row
-        if self.job.linear:
-            predicted = list((1 - self.job.linear.share) * np.array(predicted) + self._dev_offsets)
-        elif self.job.tries_blend:
-            self.dev_logits = np.array(predicted)
+        predicted = self._predict_dev(calibrates=self._is_last_lent_epoch)
         return self.job.task.score_outputs(self.job.dev_gold, predicted)
 
+    def calibrate(self) -> None:
+        """Fits `scales` to the best epoch. Dev data that is learnt has set them already."""
+        if self.job.dev and not self.job.splits.lent and not self.job.task.runs_in_keras:
+            self._predict_dev(calibrates=True)
+
+    def _predict_dev(self, calibrates: bool) -> list[Any]:
+        examples = self.job.dev
+        assert examples
+        predicted: list[Any] = [None] * len(examples.lengths)
+        raw: list[Any] = [{} for _ in predicted]
+        for indices in examples.scoring_batches():
+            best, scores = self._predict(examples.inputs(indices))
+            for index, row in examples.by_text(indices, unstack(best)):
+                predicted[index] = row
+            for layer in scores if calibrates else ():
+                for index, row in examples.by_text(indices, scores[layer]):
+                    raw[index][layer] = row
+        if self.job.linear:
+            predicted = list((1 - self.job.linear.share) * np.array(predicted) + self._dev_offsets)
+            raw = [{LOGITS: row} for row in predicted]
+        elif self.job.tries_blend:
+            self.dev_logits = np.array(predicted)
+        if calibrates:
+            self.scales = self._builder.fit_scales(self.model, self.job.dev_gold, raw)
+        return predicted
+
     def state(self) -> State:
-        return super().state() | {"dev_logits": [self.dev_logits]}
+        scales = np.array(list(self.scales)), np.array(list(self.scales.values()))
+        return super().state() | {"dev_logits": [self.dev_logits], "scales": list(scales)}
 
     def take_state(self, state: State) -> None:
         super().take_state(state)
         (self.dev_logits,) = state.get("dev_logits", [self.dev_logits])  # version 1 has none
+        layers, factors = state.get("scales", [np.zeros(0)] * 2)
+        self.scales = dict(zip(layers.tolist(), factors.tolist(), strict=True))
 
     def finish(self) -> tuple[Job, keras.Model]:
         """Returns the job and the model to save: on one device, and with a fresh optimiser."""
@@ -118,4 +143,5 @@ class Trainer(Learner):
         return self._builder.example_losses(self.model.loss, targets, outputs)
 
     def _predict_batch(self, inputs: dict[str, tf.Tensor]) -> Any:
-        return self._builder.decode(self.model(inputs, training=False))
+        outputs = self.model(inputs, training=False)
+        return self._builder.decode(outputs), self._builder.raw_scores(outputs)

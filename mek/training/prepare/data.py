@@ -9,11 +9,11 @@ from mek.runtime.evaluation import pass_on_warnings
 from mek.runtime.splitting import fit_tokenizer
 from mek.text.audit import count_labels, overlap_problems, too_few_outside
 from mek.text.corpus import Corpus, ReadOptions, read_corpus
-from mek.text.several_files import PathLike, Paths
+from mek.text.several_files import LabelledData, PathLike, list_sources
 from mek.text.task_table import find_task
 from mek.text.tokenizer import Tokenizer
 
-__all__ = ["Data", "PathLike", "Paths", "read_data", "read_splits"]
+__all__ = ["Data", "LabelledData", "PathLike", "read_data", "read_splits"]
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,9 @@ class Data:
 
 def read_data(
     task: str,
-    train: Paths,
-    dev: Paths | None,
-    test: Paths | None,
+    train: LabelledData,
+    dev: LabelledData | None,
+    test: LabelledData | None,
     options: ReadOptions,
     tokenizer: Tokenizer | None = None,
     **known: Collection[str],
@@ -52,9 +52,9 @@ def read_data(
 
 def read_splits(
     task: str | None,
-    train: Paths,
-    dev: Paths | None,
-    test: Paths | None,
+    train: LabelledData,
+    dev: LabelledData | None,
+    test: LabelledData | None,
     options: ReadOptions,
     tokenizer: Tokenizer | None = None,
     known_labels: Collection[str] = (),
@@ -68,11 +68,16 @@ def read_splits(
         known_classes: Its `classes`, if it is a joint model.
     """
     known = {"known_labels": list(known_labels), "known_classes": list(known_classes)}
+    train, dev, test = (
+        data if isinstance(data, Corpus | None) else list_sources(data, name)
+        for name, data in (("train", train), ("dev", dev), ("test", test))
+    )
     training = read_corpus(train, task, options, tokenizer, **known)
-    if tokenizer is None:
+    if (tokenizer := tokenizer or training.tokenizer) is None:
         tokenizer = fit_tokenizer(training)
         if tokenizer != Tokenizer() and any(one.cuts is not None for one in training.examples):
             training = read_corpus(train, task, options, tokenizer, **known)
+    training.tokenizer = tokenizer
     if training.scheme == "plain":
         options = dataclasses.replace(options, scheme="plain")
     known["known_labels"] += count_labels(training)

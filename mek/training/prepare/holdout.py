@@ -67,17 +67,25 @@ def hold_out(corpus: Corpus, share: float, seed: int) -> tuple[Corpus, Corpus]:
     """
     wanted = min(max(1, round(share * len(corpus.examples))), _MOST_HELD_OUT)
     held: set[int] = set()
-    if corpus.has_documents:
-        documents = _group(itertools.accumulate(one.opens_document for one in corpus.examples))
+    if documents := document_groups(corpus):
         held = _draw(corpus, [one for one in documents if len(one) <= wanted], wanted, seed)
     if 2 * len(held) < wanted:
-        copies = _group(tuple(one.tokens or [one.text]) for one in corpus.examples)
-        held = _draw(corpus, copies, wanted, seed)
+        held = _draw(corpus, copy_groups(corpus), wanted, seed)
     parts: tuple[list[Example], list[Example]] = ([], [])
     for index, example in enumerate(corpus.examples):
         parts[index in held].append(example)
     training, dev = (dataclasses.replace(corpus, examples=part) for part in parts)
     return training, dev
+
+
+def document_groups(corpus: Corpus) -> list[list[int]]:
+    """Returns the places of each document's examples, or none if the corpus marks no documents."""
+    numbers = itertools.accumulate(one.opens_document for one in corpus.examples)
+    return _group(numbers) if corpus.has_documents else []
+
+
+def copy_groups(corpus: Corpus) -> list[list[int]]:
+    return _group(tuple(one.tokens or [one.text]) for one in corpus.examples)
 
 
 def _group(keys: Iterable[Hashable]) -> list[list[int]]:

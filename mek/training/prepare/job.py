@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import mek
+from mek.confidence.familiarity import usual_share
 from mek.runtime import folder as files
 from mek.runtime.features import Embedding, Features
 from mek.settings import declaring
@@ -60,11 +63,20 @@ class Job:
             "format_version": files.FORMAT_VERSION,
             "mek_version": mek.__version__,
             **self.task.to_manifest(),
+            "usual_known_share": self._usual_known_share(),
             "reading": reading | {"scheme": "plain" if options.scheme == "plain" else None},
             "features": self.features.save(folder, self.settings.prune),
             "encoders": save_encoders(folder, encoders),
             "training": {**record, "settings": dataclasses.asdict(self.settings)},
         }
+
+    def _usual_known_share(self) -> float | None:
+        """Several labels need none, since an unfamiliar text can be given no label."""
+        layout = self.task.layout
+        if not (self.settings.calibrate and layout.has_classes) or layout.multi_label:
+            return None
+        inherited = self.base and self.base.manifest.get("usual_known_share")
+        return inherited or usual_share(self.training.words(np.arange(self.training.sampler.own)))
 
     def without_copies(self) -> "Job":
         """Drops the words that occur only in recased copies. Prediction can still look them up."""

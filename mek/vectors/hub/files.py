@@ -105,12 +105,12 @@ class HubFiles(ModelFiles):
         from huggingface_hub.utils import HFValidationError, validate_repo_id
 
         self._name, self._prefix = prefix + model, prefix
-        self._repository, _, revision = model.partition("@")
-        self._revision = revision or PINNED_COMMITS.get(model, "main")
+        self.repository, _, revision = model.partition("@")
+        self.revision = revision or PINNED_COMMITS.get(model, "main")
         self._commit: str | None = None
         self._has_answered = False
         try:
-            validate_repo_id(self._repository)
+            validate_repo_id(self.repository)
         except HFValidationError:
             problem = "is neither a folder nor the name of a hub model"
             remedy = f"Write {prefix}OWNER/NAME or {prefix}FOLDER"
@@ -137,8 +137,8 @@ class HubFiles(ModelFiles):
         """Returns a path, None, or the client's record that the model has no such file."""
         from huggingface_hub import try_to_load_from_cache
 
-        revision = self._commit or self._revision
-        return try_to_load_from_cache(self._repository, file, revision=revision)
+        revision = self._commit or self.revision
+        return try_to_load_from_cache(self.repository, file, revision=revision)
 
     def _ask_for_commit(self, file: str) -> None:
         """Asks for one byte, since every response names its commit. A busy hub is not awaited."""
@@ -185,7 +185,7 @@ class HubFiles(ModelFiles):
         try:
             with utils.http_stream_backoff(
                 "GET",
-                hf_hub_url(self._repository, file, revision=self._commit or self._revision),
+                hf_hub_url(self.repository, file, revision=self._commit or self.revision),
                 headers=headers,
                 timeout=(download.CONNECT_SECONDS, patience, patience, patience),
                 follow_redirects=True,
@@ -212,7 +212,7 @@ class HubFiles(ModelFiles):
 
         status = error.response.status_code
         if isinstance(error, errors.RevisionNotFoundError):
-            problem = f"the model has no revision {self._revision}"
+            problem = f"the model has no revision {self.revision}"
             return self._failure(problem, "Name one of its branches, tags or commits after the @")
         if status in (401, 403) or isinstance(error, errors.RepositoryNotFoundError):
             problem = f"the hub answered {status}: the model is private, gated or does not exist"
