@@ -20,7 +20,7 @@ from mek.text.task_table import find_task
 from mek.training.choices import check_task
 
 Suspect = dict[str, Any]
-_AtToken = tuple[int, Suspect]
+_AtToken = tuple[int | None, Suspect]  # None for a class
 
 _FOLDS_FOR_TAGS = 3
 _TOKENS_TO_LEARN = 1_000_000  # over all epochs; longer training also learns the wrong labels
@@ -38,7 +38,8 @@ def audit(
     """Returns the labels that models of the rest of the data disagree with, likeliest first.
 
     Each has its `line`, its `text`, the `given` label, the `suggested` one, and a `score` from 0
-    to 1. For data in memory it also has its `row`, which counts from 0.
+    to 1. For data in memory it also has its `row`, which counts from 0. An entity or a tag also
+    has its first `token`, from 0, and its `context`.
 
     Args:
         task: "classifier", "tagger" or "joint".
@@ -87,11 +88,12 @@ def _suspects(model: Model, corpus: Corpus) -> Iterator[Suspect]:
             yield _place(corpus, example, token) | suspect
 
 
-def _place(corpus: Corpus, example: Example, token: int) -> dict[str, Any]:
+def _place(corpus: Corpus, example: Example, token: int | None) -> dict[str, Any]:
     path = corpus.origin_of(example).path
     file = {"file": str(path)} if example.origin else {}
     row = {"row": example.line - 1} if isinstance(path, VariableName) else {}
-    return file | {"line": line_of_token(corpus, example, token)} | row
+    place = {"token": token} if token is not None else {}
+    return file | {"line": line_of_token(corpus, example, token or 0)} | row | place
 
 
 def _wrong_classes(example: Example, result: Result) -> Iterator[_AtToken]:
@@ -102,10 +104,10 @@ def _wrong_classes(example: Example, result: Result) -> Iterator[_AtToken]:
         if wrong := {*given} ^ {*result.labels}:
             score = max(abs(scores[label] - (label in given)) for label in wrong)
             labels = {"given": list(example.classes), "suggested": result.labels}
-            yield 0, shown | labels | {"score": score}
+            yield None, shown | labels | {"score": score}
     elif example.label != result.label and example.label in scores:
         score = result.confidence / (result.confidence + scores[example.label])
-        yield 0, shown | {"given": example.label, "suggested": result.label, "score": score}
+        yield None, shown | {"given": example.label, "suggested": result.label, "score": score}
 
 
 def _wrong_tags(example: Example, tags: list[str], result: Result) -> Iterator[_AtToken]:
