@@ -21,6 +21,18 @@ from mek.training.fit.run import Run
 from mek.training.prepare.data import Data
 from mek.training.prepare.job import Job
 
+# On six small sets' dev data, the second half of training left scores 1.2 to 1.5 times too large.
+_LATER_OVERCONFIDENCE = 0.7
+
+
+def scales_at_the_end(job: Job, scales: dict[str, float]) -> dict[str, float]:
+    """Corrects factors that were fitted before the network went on to learn the dev data."""
+    if not job.splits.lent or job.base:
+        return scales
+    remaining = 1 - job.training.sampler.lent_epochs / job.settings.epochs
+    excess = 1 + _LATER_OVERCONFIDENCE * remaining * (1 - (job.linear.share if job.linear else 0))
+    return {layer: round(factor / excess, 3) for layer, factor in scales.items()}
+
 
 def calibrated(job: Job, model: Any, scales: dict[str, float]) -> Job:
     """Multiplies the weights of the network's output layers, and of any linear part."""

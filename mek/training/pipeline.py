@@ -22,7 +22,7 @@ from mek.training.choices import (
     network_settings,
     take_fields,
 )
-from mek.training.finishing import calibrated, save_network, train_linear
+from mek.training.finishing import calibrated, save_network, scales_at_the_end, train_linear
 from mek.training.fit.linear import blend, fit_linear
 from mek.training.fit.run import Run
 from mek.training.fit.run_identity import identify_run
@@ -144,7 +144,7 @@ def _train_network(
             fitted = fit_linear(job, encoder, reporter)
             job, scores, of_blend = blend(job, fitted, trainer.dev_logits, reporter)
             progress.last_scores, scales = scores or progress.last_scores, of_blend or scales
-        scales = scales if job.settings.calibrate else {}
+        scales = scales_at_the_end(job, scales) if job.settings.calibrate else {}
         job = calibrated(job, model, scales)
         record = {"recipe": recipe, "device": replicas.description, "scales": scales}
         return run.save(
