@@ -56,6 +56,8 @@ nav:
       - guides/tag.md
       - guides/classify.md
       - guides/predict.md
+      - guides/python.md
+      - guides/label.md
       - guides/deploy.md
       - guides/accuracy.md
       - guides/vectors.md
@@ -79,6 +81,7 @@ nav:
       - reference/recipes.md
       - reference/linear.md
       - reference/prediction.md
+      - reference/confidence.md
       - reference/serving.md
       - reference/exports.md
       - reference/model-folder.md

@@ -10,6 +10,7 @@ import pytest
 import mek.vectors
 from mek.cli.main import main
 from mek.demo.data import SPLITS, read_split
+from mek.tasks.settings import DEFAULT_TABLES
 from tests.promises.interface import describe
 
 ROOT = Path(__file__).parent.parent
@@ -25,12 +26,13 @@ def readers_folder(toy, tagger, tiny_elmo, tmp_path, monkeypatch):
     """Holds the files that the examples name, and stands a small table in for the named sets."""
     for path in (toy.train_tags, toy.dev_tags, *toy.embeddings):
         shutil.copy(path, tmp_path)
+    shutil.copy(toy.train_classes, tmp_path / "tickets.csv")
     shutil.copytree(tagger.folder, tmp_path / "my-tagger")
     shutil.copytree(tiny_elmo, tmp_path / "my-elmo")
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     load, small = mek.vectors.load, mek.vectors.from_arrays(["cat", "ana"], [[1.0], [2.0]])
-    named = {"glove-6b-100", "senna-50"}
+    named = {"glove-6b-100", "senna-50", *DEFAULT_TABLES}
     monkeypatch.setattr(
         mek.vectors,
         "load",

@@ -27,8 +27,10 @@ _LATER_OVERCONFIDENCE = 0.7
 
 def scales_at_the_end(job: Job, scales: dict[str, float]) -> dict[str, float]:
     """Corrects factors that were fitted before the network went on to learn the dev data."""
-    if not job.splits.lent or job.base:
+    if not job.splits.lent:
         return scales
+    if job.base:  # its own calibration rests on more than a few corrections
+        return {}
     remaining = 1 - job.training.sampler.lent_epochs / job.settings.epochs
     excess = 1 + _LATER_OVERCONFIDENCE * remaining * (1 - (job.linear.share if job.linear else 0))
     return {layer: round(factor / excess, 3) for layer, factor in scales.items()}

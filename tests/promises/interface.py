@@ -26,9 +26,10 @@ def describe():
     found = {}
     for module in re.findall(r"^## (\S+)", REFERENCE.read_text(encoding="utf-8"), re.MULTILINE):
         _add(found, module, importlib.import_module(module))
-    for name in ("predict", "evaluate", "explain", "top_words"):
+    for name in ("predict", "evaluate", "save", "write", "explain", "top_words"):
         _add(found, f"model.{name}", getattr(Model, name))
-    for command, module in ({name: name for name in main.COMMANDS} | main._SUBCOMMANDS).items():
+    folds = {"evaluate --folds": "loop.folds"}
+    for command, module in ({name: name for name in main.COMMANDS} | main._MODULES | folds).items():
         flags = absl_flags.FlagValues()
         importlib.import_module(f"mek.cli.{module}").define_flags(flags)
         found[f"mek {command}"] = sorted(

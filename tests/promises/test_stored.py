@@ -51,7 +51,7 @@ def test_its_joint_model_gives_the_answers_that_it_gave(stored):
 
 def test_its_model_trains_further_from_where_it_was(stored, tmp_path):
     data, earlier = stored / "train.jsonl", mek.load(stored / "tagger")
-    choices = {"dev": data, "out": tmp_path, "epochs": 1, "learning_rate": 0}
+    choices = {"dev": data, "out": tmp_path, "epochs": 1, "learning_rate": 0, "calibrate": False}
     further = mek.train("tagger", data, start_from=earlier.folder, **choices)
     assert_holds(further.predict(["Ana loves Rome"]), earlier.predict(["Ana loves Rome"]))
     assert keras.saving.load_model(stored / "classifier/model.keras").output_shape == (None, 2)

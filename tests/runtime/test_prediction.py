@@ -137,6 +137,7 @@ def test_a_later_format_is_refused(tagger, tmp_path):
 def test_any_file_cut_in_half_is_named(tagger, tmp_path):
     copy = shutil.copytree(tagger.folder, tmp_path / "model")
     unread = {"model.keras", "scores.json", "history.json", "curves.png", "events.out.tfevents.mek"}
+    unread |= {"README.md"}
     paths = [path for path in copy.rglob("*") if path.is_file() and path.name not in unread]
     assert len(paths) > 12
     for path in paths:
