@@ -119,7 +119,9 @@ def _plan(flags: absl_flags.FlagValues) -> list[Run]:
     if flags.gpus and not flags.ray_address:
         raise MekError("--gpus is for --ray_address. Here, a run takes the first GPU that it sees.")
     cells: list[Cell] = [
-        cell for table in flags.tables or () for cell in table_cells(table, flags.stand_ins)
+        cell
+        for table in flags.tables or ()
+        for cell in table_cells(table, flags.stand_ins, flags.recipe)
     ]
     for listed in flags.embeddings or ():
         names = tuple(map(resolve, listed.split(",")))

@@ -42,7 +42,7 @@ def calibration() -> dict[str, Any]:
         model = mek.train(SETS[name].task, rows["train"], seed=seed, out=out)
         dev, test = (model.evaluate(rows[split])["confidence"] for split in ("dev", "test"))
         figures = {"dev_error": dev["calibration_error"], "error": test["calibration_error"]}
-        if name.startswith("banking"):
+        if name == "banking77_10":
             threshold = dev["wanted"]["threshold"]
             results = model.predict([row["text"] for row in rows["test"]], threshold=threshold)
             pairs = zip(results, rows["test"], strict=True)

@@ -35,10 +35,10 @@ class Run:
         return f"{self.data} with {tables}, {self.recipe} recipe, seed {self.seed}"
 
 
-def table_cells(table: str, stand_ins: bool) -> list[Cell]:
+def table_cells(table: str, stand_ins: bool, recipe: str = "paper") -> list[Cell]:
     """Returns the rows of one of the paper's tables."""
     if stand_ins:
-        return _stand_in_cells(table)
+        return _stand_in_cells(table, recipe)
     rows = {
         "1": published.TABLE_1,
         "4": published.TABLE_4,
@@ -49,18 +49,22 @@ def table_cells(table: str, stand_ins: bool) -> list[Cell]:
 
 def every_cell(table: str) -> list[Cell]:
     """Returns a table's rows with the paper's vectors, and then with the stand-ins."""
-    return table_cells(table, stand_ins=False) + table_cells(table, stand_ins=True)
+    with_stand_ins = (cell for one in ("paper", "fast") for cell in _stand_in_cells(table, one))
+    return list(dict.fromkeys([*table_cells(table, stand_ins=False), *with_stand_ins]))
 
 
-def _stand_in_cells(table: str) -> list[Cell]:
-    first, second = str(GLOVE), str(EXPLOSION)
+def _stand_in_cells(table: str, recipe: str) -> list[Cell]:
+    """The paper's recipe scales no table, and explosion's values are five times GloVe's."""
+    is_scaled = recipe != "paper"
+    first, second = str(GLOVE), str(EXPLOSION if is_scaled else CRAWL)
     if table == "1":
         sets = [(first, second), (first,), (second,)]
         return [(data, one) for data in published.TABLE_1 if data != "ontonotes" for one in sets]
     if table == "4":
         sets = [(first,), *((first, f"{kind}:{second}") for kind in ABLATIONS), (first, second)]
         return [(data, one) for data in published.TABLE_4 for one in sets]
-    return [("conll2003", (first, str(other))) for other in (EXPLOSION, CRAWL, GOOGLE_NEWS)]
+    others = (EXPLOSION, CRAWL, GOOGLE_NEWS) if is_scaled else (CRAWL,)
+    return [("conll2003", (first, str(other))) for other in others]
 
 
 def plan(

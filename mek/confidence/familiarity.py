@@ -13,6 +13,7 @@ import numpy as np
 FREE_WORDS = 2  # counted as known in every text, so that one new word cannot condemn a short one
 POWER = 4
 _QUANTILE = 0.1
+_MOST_USUAL = 0.9  # however uniform the training data, a new text may have a typo or a name
 
 _FEWEST_TEXTS = 50
 
@@ -35,7 +36,7 @@ def usual_share(texts: Sequence[Sequence[str]]) -> float | None:
         return None
     counts = Counter(word for text in distinct for word in set(text))
     shares = [known_share(sum(counts[word] > 1 for word in text), len(text)) for text in distinct]
-    return round(float(np.quantile(shares, _QUANTILE)), 4)
+    return round(min(float(np.quantile(shares, _QUANTILE)), _MOST_USUAL), 4)
 
 
 def familiarity(

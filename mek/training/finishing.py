@@ -22,7 +22,7 @@ from mek.training.prepare.data import Data
 from mek.training.prepare.job import Job
 
 # On six small sets' dev data, the second half of training left scores 1.2 to 1.5 times too large.
-_LATER_OVERCONFIDENCE = 0.7
+_OVERCONFIDENCE_AFTER_HALF = 0.35
 
 
 def scales_at_the_end(job: Job, scales: dict[str, float]) -> dict[str, float]:
@@ -31,8 +31,10 @@ def scales_at_the_end(job: Job, scales: dict[str, float]) -> dict[str, float]:
         return scales
     if job.base:  # its own calibration rests on more than a few corrections
         return {}
-    remaining = 1 - job.training.sampler.lent_epochs / job.settings.epochs
-    excess = 1 + _LATER_OVERCONFIDENCE * remaining * (1 - (job.linear.share if job.linear else 0))
+    remaining = min(1 - job.training.sampler.lent_epochs / job.settings.epochs, 0.5)
+    # The sum of a cosine schedule's last rates grows about as the cube of their share of the steps.
+    growth = _OVERCONFIDENCE_AFTER_HALF * (2 * remaining) ** 3
+    excess = 1 + growth * (1 - (job.linear.share if job.linear else 0))
     return {layer: round(factor / excess, 3) for layer, factor in scales.items()}
 
 

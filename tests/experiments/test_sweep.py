@@ -138,7 +138,8 @@ def test_unreadable_records(tmp_path, content, message):
 
 def test_the_tables_have_the_papers_rows():
     assert [len(table_cells(table, stand_ins=False)) for table in "145"] == [24, 10, 5]
-    assert [len(table_cells(table, stand_ins=True)) for table in "145"] == [21, 10, 3]
+    assert [len(table_cells(table, True, "fast")) for table in "145"] == [21, 10, 3]
+    assert "explosion" not in str([table_cells(table, True, "paper") for table in "145"])
 
 
 @pytest.mark.parametrize(("recipe", "has_rome"), [("paper", True), ("fast", False)])

@@ -54,7 +54,8 @@ def breaks(pinned, current):
         if name not in current:
             yield f"{name} is gone"
             continue
-        yield from (f"{name} lost {part}" for part in parts if part not in current[name])
+        kept = {*current[name], *(part.partition("=")[0] for part in current[name])}
+        yield from (f"{name} lost {part}" for part in parts if part not in kept)
         for part in current[name] if name.endswith("()") else ():
             if part not in parts and "=" not in part and "*" not in part:
                 yield f"{name} now needs {part}"

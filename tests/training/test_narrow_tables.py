@@ -8,7 +8,11 @@ from numpy.testing import assert_allclose
 import mek
 from mek.cli.main import main
 from mek.layers.embedding_table import EmbeddingTable
+from mek.reporting import Reporter
+from mek.text import ReadOptions
 from mek.training.fit.building import word_tables
+from mek.training.prepare.data import read_data
+from mek.training.prepare.preparation import prepare
 from tests.export.saved_keras import open_features
 from tests.export.test_subwords import byte_level, wordpiece
 from tests.vectors.test_hub import make_model
@@ -78,3 +82,18 @@ def test_rows_that_change_after_loading_are_saved_whole(tmp_path):
     assert whole - small > 0.7 * rows.nbytes
     again = keras.saving.load_model(tmp_path / "whole.keras")
     assert (again.layers[0].rows.numpy() == rows).all()
+
+
+@pytest.mark.parametrize(
+    ("recipe", "factor", "warned"), [("paper", 10, 1), ("paper", 2, 0), ("fast", 10, 0)]
+)
+def test_unscaled_tables_that_differ_much_in_size_get_a_warning(
+    recipe, factor, warned, toy, recwarn
+):
+    data = read_data("tagger", toy.train_tags, None, None, ReadOptions())
+    tables = [
+        mek.vectors.from_arrays(["ana", "rome"], size * np.eye(2), name)
+        for name, size in (("small", 1), ("large", factor))
+    ]
+    prepare(data, tables, recipe, {}, Reporter())
+    assert sum("large are 10 times those of small" in str(one.message) for one in recwarn) == warned

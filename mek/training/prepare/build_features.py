@@ -1,12 +1,14 @@
 """Builds a run's vocabularies, and fits the tables to them."""
 
 import itertools
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from mek.analysis.overlap import warn_unless_tables_fit
+from mek.errors import MekWarning
 from mek.runtime.features import Embedding, Features, spelling
 from mek.runtime.passages import BREAK
 from mek.runtime.token_features import Token, TokenFeatures, word_of
@@ -17,6 +19,9 @@ from mek.vectors.alignment import RESERVED_ROWS, Alignment, Lookup, align, one_f
 from mek.vectors.casing import table_keys
 from mek.vectors.filling import Filling
 from mek.vectors.narrowing import narrow_table
+
+_MOST_UNEQUAL = 4
+_WORDS_COMPARED = 5000
 
 
 def build_features(
@@ -96,6 +101,23 @@ def measure_coverage(
         }
         for table, found in zip(tables, known, strict=True)
     ]
+
+
+def warn_of_unequal_scales(features: Features, alignments: list[Alignment]) -> None:
+    """Compares the pretrained rows of the data's words, as the network will get them."""
+    sizes = {}
+    for embedding, one in zip(features.embeddings, alignments, strict=True):
+        table, keys = embedding.lookup.table, one.keys[:_WORDS_COMPARED]
+        if (rows := one.rows[RESERVED_ROWS:][: len(keys)][table.contains(keys)]).any():
+            sizes[float(np.sqrt(np.square(rows).mean()))] = table.name
+    if sizes and (ratio := max(sizes) / min(sizes)) > _MOST_UNEQUAL:
+        warnings.warn(
+            f"the values of {sizes[max(sizes)]} are {ratio:.0f} times those of "
+            f"{sizes[min(sizes)]}, so a network will learn poorly from the two. Set "
+            "--table_std=0.4 to scale them alike.",
+            MekWarning,
+            stacklevel=4,
+        )
 
 
 def _lookups(

@@ -17,7 +17,7 @@ from mek.runtime.splitting import Splitter
 from mek.runtime.token_features import word_of
 from mek.settings import declaring
 from mek.tasks.base import Task, Workload
-from mek.tasks.settings import Settings
+from mek.tasks.settings import LINEAR, Settings
 from mek.text.audit import count_labels
 from mek.text.cleaning import clean_tokens
 from mek.text.corpus import Corpus, Example
@@ -30,7 +30,11 @@ from mek.training.prepare.batches import (
     EncodedTexts,
     spell_vocabulary,
 )
-from mek.training.prepare.build_features import build_features, measure_coverage
+from mek.training.prepare.build_features import (
+    build_features,
+    measure_coverage,
+    warn_of_unequal_scales,
+)
 from mek.training.prepare.contextual import choose_layers
 from mek.training.prepare.data import Data
 from mek.training.prepare.holdout import Splits, split_data
@@ -121,6 +125,8 @@ def prepare(
         texts, kept, tables, settings, base.features if base else None, copies
     )
     features.lower_case = lower_case
+    if settings.encoder != LINEAR and not base and not all(settings.table_std):
+        warn_of_unequal_scales(features, alignments)
     spellings = spell_vocabulary(features) if settings.character_filters else None
 
     def encode(listed: InputList, **to_learn: Any) -> EncodedTexts:
