@@ -25,6 +25,8 @@ import mead  # noqa: E402
 import numpy as np  # noqa: E402
 import torch  # noqa: E402
 
+np.fromstring = np.frombuffer  # type: ignore[assignment]  # NumPy 2 dropped its binary mode
+
 if __name__ == "__main__":
     job_file = Path(sys.argv[1])
     job = json.loads(job_file.read_bytes())
