@@ -25,6 +25,11 @@ class MekWarning(UserWarning):
 class VariableName(str):
     """Stands for a path in messages about data in memory, whose rows count from 0."""
 
+    first_line = 1
+
+    def row(self, line: int) -> int:
+        return max(0, line - self.first_line)
+
 
 def locate(path: str | os.PathLike[str], line: int | None = None) -> str:
     """Returns `PATH, line N`, for the start of a message."""
@@ -32,7 +37,7 @@ def locate(path: str | os.PathLike[str], line: int | None = None) -> str:
 
 
 def name_line(path: str | os.PathLike[str], line: int) -> str:
-    return f"row {line - 1}" if isinstance(path, VariableName) else f"line {line}"
+    return f"row {path.row(line)}" if isinstance(path, VariableName) else f"line {line}"
 
 
 def describe_os_error(error: OSError) -> str:

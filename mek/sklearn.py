@@ -26,15 +26,15 @@ class _Estimator(BaseEstimator):
         self, *, embeddings: Any = None, recipe: str = "fast", seed: int = 0, **settings: Any
     ) -> None:
         self.embeddings, self.recipe, self.seed = embeddings, recipe, seed
-        self._settings = settings
+        self.set_params(**settings)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return super().get_params(deep=False) | self._settings
+        return {name: one for name, one in vars(self).items() if name == name.strip("_")}
 
     def set_params(self, **params: Any) -> Self:
-        own = {name: params.pop(name) for name in self._get_param_names() if name in params}
-        self._settings = self._settings | params
-        return super().set_params(**own)
+        for name, value in params.items():
+            setattr(self, name, value)
+        return self
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -75,7 +75,7 @@ class TextClassifier(ClassifierMixin, _Estimator):
         else:
             self.classes_ = np.unique(targets)
             labels = [{"label": str(one)} for one in targets]  # type: ignore[dict-item]
-        # Not through a file's reader, which would merge labels that differ only in their spelling.
+        # Not through a file's reader, which would refuse or drop labels such as NA and -1.
         rows: Any = enumerate(zip(texts, labels, strict=True), 1)
         examples = [Example(line, text=text, **own) for line, (text, own) in rows if text.strip()]
         if not examples:

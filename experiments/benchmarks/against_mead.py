@@ -83,13 +83,13 @@ def write_inputs(name: str, folder: Path) -> dict[str, Any]:
                 lines.append(" ".join([one.label or "", *tokens]))
         write_whole(folder / key, "\n".join(lines) + "\n")
         files[f"{key}_file"] = str(folder / key)
-    vectors = []
+    vectors: list[dict[str, Any]] = []
     for table in map(mek.vectors.load, PAIR):
         known = [word for word in sorted(words) if table.contains([word])[0]]
         subset = KeyedVectors(table.dim)
         subset.add_vectors(known, table.lookup(known))
-        subset.save_word2vec_format(path := str(folder / f"{len(vectors)}.bin"), binary=True)
-        vectors.append({"label": table.name, "file": path, "dsz": table.dim})
+        subset.save_word2vec_format(file := str(folder / f"{len(vectors)}.bin"), binary=True)
+        vectors.append({"label": table.name, "file": file, "dsz": table.dim})
     return {"files": files, "vectors": vectors}
 
 
@@ -104,12 +104,12 @@ def run_mead(name: str, seed: int) -> dict[str, Any]:
     config = config | {"features": features + [_CHARACTERS] * is_tagger, "train": train}
     with tempfile.TemporaryDirectory() as scratch:
         job = {"config": config, "seed": seed, **write_inputs(name, Path(scratch))}
-        return run_peer(PEER_PYTHON.value, "mead_run.py", job)
+        return run_peer(str(PEER_PYTHON.value), "mead_run.py", job)
 
 
 def runs_of(name: str) -> dict[str, list[tuple[list[float], float]]]:
     """Returns each system's runs, as their dev scores by epoch and their test score."""
-    wanted = (name, "paper", {}, [path.name for path in PAIR])
+    wanted: Any = (name, "paper", {}, [path.name for path in PAIR])
     ours = [
         (one["dev_by_epoch"], one["scores"]["test"]["accuracy"])
         for one in records.read_records(records.RESULTS)
@@ -120,7 +120,7 @@ def runs_of(name: str) -> dict[str, list[tuple[list[float], float]]]:
 
 
 def report(path: Path) -> None:
-    shown = {name: runs for name in CONFIGS if all((runs := runs_of(name)).values())}
+    shown = {name: both for name in CONFIGS if all((both := runs_of(name)).values())}
     figure = Figure((3.4 * len(shown), 3), layout="constrained")
     for axes, name in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
         for (system, runs), colour in zip(shown[name].items(), ("#0072b2", "#d55e00"), strict=True):

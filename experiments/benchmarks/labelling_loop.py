@@ -117,8 +117,8 @@ def suggestions() -> dict[str, Any]:
             )
             labelled += [pool[one.row] for one in chosen]
         for way, own in (("suggested", labelled), ("random", pool[:RANDOM_LABELS])):
-            for kind, choices in (("linear", {"encoder": "linear"}), ("default", {})):
-                model = mek.train("classifier", own, seed=seed, **choices)
+            for kind, encoder in (("linear", "linear"), ("default", None)):
+                model = mek.train("classifier", own, seed=seed, encoder=encoder)
                 for split in ("dev", "test"):
                     scores = found.setdefault(f"{len(own)} {way}, {kind}, {split}", [])
                     scores.append(round(100 * model.evaluate(rows[split])["accuracy"], 2))

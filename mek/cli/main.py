@@ -65,10 +65,10 @@ def _dispatch(argv: list[str]) -> None:
 
     if (longer := " ".join(argv[:2])) in _MODULES:
         name = longer
-    module = _MODULES.get(name, name)
+    module, rest = _MODULES.get(name, name), argv[len(name.split()) :]
     if name == "evaluate" and any(one.partition("=")[0].lstrip("-") == "folds" for one in argv):
-        module = "loop.folds"  # it takes the flags of training, of which some clash with its own
+        # It takes the flags of training, of which some clash with its own.
+        name, module = "evaluate --folds", "loop.folds"
     command = importlib.import_module(f"mek.cli.{module}")
-    rest = argv[len(name.split()) :]
     usage = command.usage() if hasattr(command, "usage") else str(command.__doc__)
     run_command(f"mek {name}", usage, command.define_flags, command.run, rest)

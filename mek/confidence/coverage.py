@@ -14,8 +14,14 @@ _BINS = 10
 _STEPS = 10_000  # a threshold has four decimals, so that it can be typed
 
 
-def describe_confidences(judged: Iterable[Judged], precision: float) -> dict[str, Any] | None:
-    """Returns None if there are no predictions. `wanted` is None if no threshold is so precise."""
+def describe_confidences(
+    judged: Iterable[Judged], precision: float, floor: float = 0.0
+) -> dict[str, Any] | None:
+    """Returns None if there are no predictions. `wanted` is None if no threshold is so precise.
+
+    Args:
+        floor: A lower threshold would bring in answers that were not judged.
+    """
     if not len(pairs := np.array(list(judged), float)):
         return None
     confidences, right = pairs.T
@@ -31,9 +37,9 @@ def describe_confidences(judged: Iterable[Judged], precision: float) -> dict[str
         "calibration_error": float(
             np.abs(np.bincount(bins, confidences - right)).sum() / len(bins)
         ),
-        "thresholds": [at(one) for one in _THRESHOLDS if one <= confidences.max()],
+        "thresholds": [at(one) for one in _THRESHOLDS if floor <= one <= confidences.max()],
         "wanted_precision": precision,
-        "wanted": None if lowest is None else at(lowest),
+        "wanted": None if lowest is None else at(max(lowest, floor)),
     }
 
 

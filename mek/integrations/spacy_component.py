@@ -43,7 +43,7 @@ class MekComponent:
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return (*self._model.labels, *self._model.classes) if self._model else ()
+        return tuple(dict.fromkeys(self._model.labels + self._model.classes)) if self._model else ()
 
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))

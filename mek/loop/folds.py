@@ -12,6 +12,7 @@ from mek.errors import MekError, file_error
 from mek.notebook import default_reporter
 from mek.reporting import Reporter
 from mek.runtime.model import Model
+from mek.tasks.settings import Settings
 from mek.text.corpus import Corpus, ReadOptions
 from mek.text.several_files import LabelledData
 from mek.training.choices import check_task, take_fields
@@ -39,7 +40,7 @@ def cross_validate(
     Args:
         task: As for `mek.train`.
         train: Anything that `mek.train` takes.
-        folds: Into how many parts to split it. Documents and copies of a text are never split.
+        folds: Into how many parts to split it. Documents, or else copies of a text, stay together.
         reporter: Receives notes and progress. By default, only a notebook shows them.
         **settings: Any other argument of `mek.train`, but for `out` and `test`.
     """
@@ -64,7 +65,7 @@ def train_on_folds(
     corpus: Corpus, folds: int, reporter: Reporter, settings: Mapping[str, Any]
 ) -> Iterator[tuple[Model, Corpus]]:
     """Yields each fold's model, with the examples that it did not learn."""
-    fold_of = assign_folds(corpus, folds, settings.get("seed") or 0)
+    fold_of = assign_folds(corpus, folds, Settings(seed=settings.get("seed") or 0).seed)
     for fold in range(folds):
         learnt, held_out = (
             dataclasses.replace(
@@ -73,7 +74,16 @@ def train_on_folds(
             for one in (fold_of != fold, fold_of == fold)
         )
         reporter.note(f"Fold {fold + 1}/{folds}: learning from {len(learnt.examples):,} examples.")
-        yield train(corpus.task, learnt, reporter=_ProgressOnly(reporter), **settings), held_out
+        try:
+            model = train(corpus.task, learnt, reporter=_ProgressOnly(reporter), **settings)
+        except MekError as error:
+            raise MekError(f"training without fold {fold + 1} of {folds}: {error}") from None
+        yield model, held_out
+
+
+def text_key(text: str) -> str:
+    """Is the same for texts that differ only in case or spacing."""
+    return "".join(text.casefold().split())
 
 
 def assign_folds(corpus: Corpus, folds: int, seed: int) -> np.ndarray:
@@ -82,7 +92,7 @@ def assign_folds(corpus: Corpus, folds: int, seed: int) -> np.ndarray:
         raise MekError(f"`folds` must be a whole number, at least 2. Received: folds={folds!r}.")
     groups = document_groups(corpus)
     if not groups or folds * max(map(len, groups)) > len(corpus.examples):
-        groups = copy_groups(corpus)
+        groups = copy_groups(corpus, text_key)
     if len(groups) < folds:
         problem = f"it has {len(groups)} distinct examples, too few for {folds} folds"
         raise file_error(corpus.path, problem, "Lower --folds, or label more")

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from mek.errors import MekError
+from mek.loop.folds import text_key
 from mek.runtime.model import Model
 from mek.runtime.results import Result, Results
 from mek.text.corpus import read_corpus
@@ -71,11 +72,7 @@ def choose(
 
 def _labelled_keys(model: Model, labelled: LabelledData) -> Iterator[str]:
     corpus = read_corpus(labelled, model.task, model._read_options, model._task.splitter.tokenizer)
-    return (_key(one.text or one.texts[0]) for one in corpus.examples)
-
-
-def _key(text: str) -> str:
-    return "".join(text.casefold().split())
+    return (text_key(one.text or one.texts[0]) for one in corpus.examples)
 
 
 def _least_sure(
@@ -86,7 +83,7 @@ def _least_sure(
     while chunk := list(itertools.islice(inputs, _TEXTS_AT_ONCE)):
         results = model.predict([text for text, _ in chunk], tokenized=tokenized)
         for result, (_, note) in zip(results, chunk, strict=True):
-            if (key := _key(result.text)) and key not in done:
+            if (key := text_key(result.text)) and key not in done:
                 kept.setdefault(key, _Candidate(_doubt(result), next(places), result, note))
         if len(kept) > 2 * most:
             kept = dict(heapq.nlargest(most, kept.items(), key=lambda pair: pair[1].doubt))

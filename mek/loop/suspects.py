@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from mek.errors import MekError, VariableName
+from mek.errors import MekError
 from mek.loop.folds import DEFAULT_FOLDS, read_labelled, train_on_folds
 from mek.notebook import default_reporter
 from mek.reporting import Reporter
+from mek.runtime.evaluation import place_of
 from mek.runtime.model import Model
 from mek.runtime.results import Result
 from mek.settings import declaring
 from mek.tasks.settings import LINEAR, Settings
 from mek.tasks.tagger.scores import token_confidences
-from mek.text.audit import line_of_token
 from mek.text.corpus import Corpus, Example
 from mek.text.schemes import Span, convert_tags, spans_from_tags
 from mek.text.several_files import LabelledData
@@ -85,19 +85,12 @@ def _suspects(model: Model, corpus: Corpus) -> Iterator[Suspect]:
             spans = (spans_from_tags(one, task.scheme) for one in (given, tags[at]))
             found += _wrong_entities(example, *spans, result=result)
         for token, suspect in found:
-            yield _place(corpus, example, token) | suspect
-
-
-def _place(corpus: Corpus, example: Example, token: int | None) -> dict[str, Any]:
-    path = corpus.origin_of(example).path
-    file = {"file": str(path)} if example.origin else {}
-    row = {"row": example.line - 1} if isinstance(path, VariableName) else {}
-    place = {"token": token} if token is not None else {}
-    return file | {"line": line_of_token(corpus, example, token or 0)} | row | place
+            within = {} if token is None else {"token": token}
+            yield place_of(corpus, example, token or 0) | within | suspect
 
 
 def _wrong_classes(example: Example, result: Result) -> Iterator[_AtToken]:
-    """A class that no other fold has cannot be judged."""
+    """A class that no other fold has may be mistyped, so it competes with all the others."""
     scores, shown = result.scores, {"text": example.text or example.texts[0]}
     if "labels" in result:
         given = [label for label in example.classes if label in scores]
@@ -105,8 +98,9 @@ def _wrong_classes(example: Example, result: Result) -> Iterator[_AtToken]:
             score = max(abs(scores[label] - (label in given)) for label in wrong)
             labels = {"given": list(example.classes), "suggested": result.labels}
             yield None, shown | labels | {"score": score}
-    elif example.label != result.label and example.label in scores:
-        score = result.confidence / (result.confidence + scores[example.label])
+    elif example.label != result.label:
+        own = scores.get(example.label, 1 - result.confidence)
+        score = result.confidence / (result.confidence + own)
         yield None, shown | {"given": example.label, "suggested": result.label, "score": score}
 
 

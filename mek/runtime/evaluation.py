@@ -2,13 +2,13 @@
 
 import json
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from mek.errors import MekWarning, file_error
+from mek.errors import MekWarning, VariableName, file_error
 from mek.runtime.tag_set import TagSet
-from mek.text.audit import count_labels
+from mek.text.audit import count_labels, line_of_token
 from mek.text.corpus import Corpus, Example
 from mek.text.parsing.input_file import listing
 from mek.text.schemes import convert_tags
@@ -57,14 +57,19 @@ def check_labels(corpus: Corpus, known: Collection[str]) -> None:
         )
 
 
-def with_places(
-    mistakes: Iterable[dict[str, Any]], examples: Sequence[Example]
-) -> Iterator[dict[str, Any]]:
-    """Replaces the position under `line` by the example's line, and its `file` if it has one."""
+def with_places(mistakes: Iterable[dict[str, Any]], corpus: Corpus) -> Iterator[dict[str, Any]]:
+    """Replaces the position under `line` by the example's place."""
     for mistake in mistakes:
-        example = examples[mistake["line"]]
-        file = {"file": str(example.origin.path)} if example.origin else {}
-        yield file | mistake | {"line": example.line}
+        place = place_of(corpus, corpus.examples[mistake["line"]])
+        yield place | mistake | place
+
+
+def place_of(corpus: Corpus, example: Example, token: int = 0) -> dict[str, Any]:
+    """Returns its `line`, with its `file` if there are several, and its `row` if in memory."""
+    path, line = corpus.origin_of(example).path, line_of_token(corpus, example, token)
+    file = {"file": str(path)} if example.origin else {}
+    row = {"row": path.row(line)} if isinstance(path, VariableName) else {}
+    return file | {"line": line} | row
 
 
 def check_errors_file(path: Path) -> None:

@@ -61,7 +61,7 @@ def check_inventory(folder: Path, inventory: dict[str, str]) -> None:
             raise files.damaged(folder / name)
 
 
-def check_destination(folder: Path, replaces_model: bool = True) -> None:
+def check_destination(folder: Path, replaces_model: bool = True, new_card: bytes = b"") -> None:
     """Refuses a place where saving would fail, or would destroy anything but an earlier model."""
     remedy = "Choose a new or empty folder for --out"
     if folder.exists():
@@ -73,6 +73,10 @@ def check_destination(folder: Path, replaces_model: bool = True) -> None:
                 raise file_error(folder, "is not empty", remedy)
             if name not in own:
                 raise file_error(folder, f"holds {name}, which is no part of a model", remedy)
+        card = folder / files.CARD
+        if card.is_file() and not _is_as_signed(card) and card.read_bytes() != new_card:
+            problem = "has edits, which saving a model here would lose"
+            raise file_error(card, problem, "Move it away, or choose another folder")
     parents = (path for path in folder.resolve().parents if path.exists())
     place = folder if is_written_in_place(folder) else next(parents)
     if not place.is_dir() or not os.access(place, os.W_OK | os.X_OK):
@@ -85,8 +89,7 @@ def _model_files(folder: Path) -> set[str]:
         match files.read_json(folder / files.MANIFEST):
             case {"format_version": int(version), "files": dict(listed)}:
                 if version <= files.FORMAT_VERSION:
-                    is_edited = not _is_as_signed(folder / files.CARD)
-                    return {*listed, *NOT_READ_TO_PREDICT} - ({files.CARD} if is_edited else set())
+                    return {*listed, *NOT_READ_TO_PREDICT}
     return set()
 
 
@@ -100,7 +103,7 @@ def _signed(content: bytes) -> bytes:
 
 
 def _is_as_signed(path: Path) -> bool:
-    content = path.read_bytes().replace(b"\r", b"") if path.is_file() else b""
+    content = path.read_bytes().replace(b"\r", b"")
     return content == _signed(content.rpartition(b"<!-- mek ")[0])
 
 

@@ -2,13 +2,13 @@
 
 import dataclasses
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from mek.confidence.coverage import DEFAULT_PRECISION
 from mek.confidence.thresholds import abstain, check_share, check_trimming, keep_top
-from mek.errors import MekError
+from mek.errors import MekError, file_error
 from mek.io.files import TemporaryFolder, replacing, replacing_file
 from mek.runtime import folder as files
 from mek.runtime.evaluation import check_errors_file, pass_on_warnings, with_places, write_errors
@@ -20,7 +20,7 @@ from mek.runtime.weights import Weights
 from mek.text.corpus import ReadOptions, read_corpus
 from mek.text.inputs import column_of_texts
 from mek.text.readers.in_memory import InMemory, is_table
-from mek.text.several_files import LabelledData
+from mek.text.several_files import LabelledData, list_paths
 from mek.text.task_table import find_task
 from mek.text.writers import find_writer
 
@@ -128,12 +128,13 @@ class Model:
         corpus = dataclasses.replace(data, examples=numbered)
         scores, mistakes = self._task.evaluate(corpus, self.predict, self._network, precision)
         if errors is not None:
-            write_errors(Path(errors).expanduser(), with_places(mistakes, data.examples))
+            write_errors(Path(errors).expanduser(), with_places(mistakes, data))
         return scores
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Writes a copy of the model's folder, which must be new, empty or an earlier model's."""
-        check_destination(path := Path(folder).expanduser())
+        (path,) = list_paths([folder])
+        check_destination(path, new_card=bytes(self._contents.get(files.CARD, b"")))
         with replacing(path) as draft:
             write_contents(draft, self._contents)
         return path
@@ -148,10 +149,10 @@ class Model:
 
         Without `format`, the file's extension chooses: .jsonl, .csv, .conll or .spacy.
         """
-        path = Path(path).expanduser()
+        (path,) = list_paths([path])
         write = find_writer(format or path.suffix[1:].lower(), self._task.layout)
         with replacing_file(path) as draft, draft.open("wb") as file:
-            write(((result, {}) for result in results), self._task.layout, file)
+            write(_with_rows(results), self._task.layout, file)
 
     def explain(self, text: Any, *, label: str | None = None, top: int = 10) -> dict[str, Any]:
         """Returns a classifier's `label` for a text, its `confidence`, and the weightiest `words`.
@@ -176,6 +177,10 @@ class Model:
 
     def _inputs(self, texts: Any, tokenized: bool) -> Iterable[Any]:
         if not is_table(texts):
+            shape: Any = getattr(texts, "shape", ())
+            if any(self._task.layout) and len(shape) == 2 and shape[1] > 1:
+                remedy = "Pass one, as in `texts[:, 0]`, or for rows of tokens `texts.tolist()`"
+                raise file_error("texts", "is an array of several columns", remedy)
             return column_of_texts(texts)
         table, options = InMemory.of(texts, "texts"), self._read_options
         rows = self._task.read_inputs(table, ReadOptions(), options, tokenized)
@@ -190,3 +195,12 @@ class Model:
         return (
             f"<mek {self.task}{labels}, {'unsaved' if self._temporary else f'from {self.folder}'}>"
         )
+
+
+def _with_rows(results: Any) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """Sets a suggestion's `row` apart as a field, so that every format keeps it."""
+    for result in results if isinstance(results, Iterable) else [results]:
+        if not isinstance(result, dict):
+            raise MekError(f"`results` must be a list from `predict`. Received: {results!r:.80}.")
+        own = dict(result)
+        yield own, {"row": own.pop("row")} if "row" in own else {}

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mek.errors import MekWarning, VariableName, file_error
 from mek.io.decoding import STANDARD_INPUT
 from mek.text.examples import ReadOptions
@@ -81,6 +83,8 @@ def column_of_texts(texts: Any) -> Iterable[Any]:
     if isinstance(texts, bytes) or not isinstance(texts, Iterable):
         remedy = "Pass a list of strings, a column or a data frame"
         raise file_error("texts", f"is of the type {type(texts).__name__}", remedy)
+    if hasattr(texts, "to_pylist"):  # Arrow
+        texts = np.fromiter(texts.to_pylist(), object)
     if not hasattr(texts, "shape"):
         return texts
     column: Any = texts

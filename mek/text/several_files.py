@@ -49,13 +49,16 @@ def _is_whole(value: Any) -> bool:
 
 
 def _are_texts(rows: Sequence[Any]) -> bool:
-    """Tells a list of unlabelled texts from one of mistyped paths."""
+    """Tells a list of texts or of labels from one of mistyped paths."""
     return (
         all(
             isinstance(one, str) and not os.path.exists(os.path.expanduser(one))  # noqa: PTH110, PTH111
             for one in rows
         )
-        and any(" " in one and not {"/", "\\"} & set(one) for one in rows[1:])
+        and (
+            2 * len(set(rows)) < len(rows)
+            or any(" " in one and not {"/", "\\"} & set(one) for one in rows[1:])
+        )
     )
 
 

@@ -42,7 +42,7 @@ def train(
     dev: LabelledData | None = None,
     test: LabelledData | None = None,
     embeddings: Sequence[Any] | None = None,
-    start_from: PathLike | None = None,
+    start_from: PathLike | Model | None = None,
     recipe: str = "fast",
     strategy: str = "one_device",
     resume: bool = False,
@@ -64,7 +64,7 @@ def train(
         embeddings: Anything that `mek.vectors.load` takes, one for each table, or that
             `mek.encoders.load` takes. After "auto", mek chooses among the other tables, or with
             none among those in its cache.
-        start_from: A saved model to train further. It brings its own tables.
+        start_from: A model, or its folder, to train further. It brings its own tables.
         recipe: "fast", "best" or "paper".
         strategy: How to use devices: "one_device", "mirrored" or "multi_worker". Of several
             workers, only the first saves and returns the model. The others return None.
@@ -98,7 +98,9 @@ def train(
             embeddings, data.training, budget, reporter, allow_pickle
         )
     elif embeddings is None and budget == Budget():
-        base = BaseModel.open(find_folder(start_from), task)
+        base = BaseModel.open(
+            start_from.folder if isinstance(start_from, Model) else find_folder(start_from), task
+        )
         options, tokenizer = base.read_options(reading), base.splitter.tokenizer
         labels, classes = base.manifest["labels"], base.manifest.get("classes", ())
         data = read_data(

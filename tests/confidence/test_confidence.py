@@ -166,3 +166,15 @@ def test_a_taggers_scores_judge_each_entity(tagger):
 def test_a_wrong_choice_is_refused(choice, message, tagger):
     with pytest.raises(MekError, match=message):
         tagger.predict(["Ana"], **choice)
+
+
+def test_the_threshold_for_several_labels_gives_the_precision_that_it_promises(train_topics):
+    pairs = [(text, [label]) for text, label in draw(90)]
+    model = train_topics(pairs, multi_label=True)
+    found = model.evaluate(pairs)["confidence"]
+    for row in (found["wanted"], *found["thresholds"]):
+        results = model.predict([text for text, _ in pairs], threshold=row["threshold"])
+        right = [
+            x in gold for one, (_, gold) in zip(results, pairs, strict=True) for x in one.labels
+        ]
+        assert np.mean(right) == pytest.approx(row["precision"])

@@ -1,6 +1,7 @@
 """Data in memory, wherever a file is taken, and models that have no folder."""
 
 import gc
+import json
 import multiprocessing
 import pickle
 import sys
@@ -18,6 +19,10 @@ from tests.training.test_linear import TEXTS, TOPICS, draw
 PAIRS = draw(60)
 FRAME = pd.DataFrame(PAIRS, columns=["text", "label"])
 SENTENCES = [(["Ana", "Silva", "left", "Rome"], ["B-PER", "I-PER", "O", "B-LOC"]), (["Hi"], ["O"])]
+BY_TOKEN = pd.DataFrame(
+    [(at, *pair) for at, one in enumerate(SENTENCES) for pair in zip(*one, strict=True)],
+    columns=["sentence_id", "word", "tag"],
+)
 
 
 def as_dataset(columns, **features):
@@ -88,6 +93,8 @@ TAGGED = {
         ),
     ),
     "spacy": tagged_docs,
+    "lists as text": lambda: pd.DataFrame(SENTENCES, columns=["tokens", "tags"]).map(str),
+    "a token a row": lambda: BY_TOKEN,
 }
 
 
@@ -95,6 +102,18 @@ TAGGED = {
 def test_every_form_of_tagged_data_gives_the_same_examples(form):
     corpus = read_corpus(TAGGED[form](), "tagger")
     assert [(one.tokens, one.tags) for one in corpus.examples] == SENTENCES
+
+
+def test_a_frame_of_classes_is_not_taken_for_tokens():
+    with pytest.raises(MekError, match="for a classifier, not for a tagger"):
+        read_corpus(FRAME, "tagger")
+
+
+def test_a_frame_of_tokens_names_the_row_at_fault():
+    frame = BY_TOKEN.copy()
+    frame.loc[3, "tag"] = "LOC"
+    with pytest.raises(MekError, match="data, row 3: 'LOC' is not a tag"):
+        read_corpus(frame, "tagger")
 
 
 def test_triples_are_for_joint_models_and_for_entailment():
@@ -119,6 +138,7 @@ def test_a_frame_and_its_file_give_the_same_model(label, train_topics, tmp_path)
 @pytest.mark.parametrize(
     ("data", "message"),
     [
+        (FRAME.label, "is a text with no label"),
         (FRAME.text, r"train, row 0: is a text with no label\. Pass .* \(text, label\)"),
         (list(FRAME.text), "is a text with no label"),
         ((list(FRAME.text), list(FRAME.label)), r"zip\(texts, labels\)"),
@@ -154,6 +174,7 @@ def test_a_frames_columns_can_be_named():
         lambda texts: pd.DataFrame({"id": range(len(texts)), "message": texts}),
         lambda texts: pd.DataFrame({"anything": texts}),
         lambda texts: pytest.importorskip("polars").Series(texts),
+        lambda texts: pytest.importorskip("pyarrow").chunked_array([texts]),
         lambda texts: as_dataset({"text": texts}),
         lambda texts: as_dataset({"text": texts})["text"],
     ],
@@ -167,6 +188,13 @@ def test_predict_says_which_column_to_pass(topics):
         topics.predict(pd.DataFrame({"a": FRAME.text, "b": FRAME.text}))
     with pytest.raises(MekError, match="is of the type int"):
         topics.predict(3)
+    with pytest.raises(MekError, match="an array of several columns"):
+        topics.predict(FRAME.to_numpy())
+
+
+def test_mistakes_name_their_row(topics, tmp_path):
+    topics.evaluate([*PAIRS[:2], ("soup", "sport")], errors=tmp_path / "errors.jsonl")
+    assert json.loads((tmp_path / "errors.jsonl").read_bytes())["row"] == 2
 
 
 def test_a_missing_text_keeps_its_row(topics):
@@ -200,8 +228,11 @@ def test_saving_replaces_only_a_model(topics, tmp_path):
     topics.save(topics.save(tmp_path / "model"))
     with (tmp_path / "model" / "README.md").open("a", encoding="utf-8") as card:
         card.write("My own notes.\n")
-    with pytest.raises(MekError, match="holds README.md"):
+    with pytest.raises(MekError, match="README.md: has edits"):
         topics.save(tmp_path / "model")
+    edited = mek.load(tmp_path / "model")
+    copy = edited.save(edited.save(tmp_path / "copy"))
+    assert (copy / "README.md").read_text("utf-8").endswith("My own notes.\n")
 
 
 def test_only_a_notebook_shows_progress(train_topics, monkeypatch, capsys):

@@ -11,7 +11,7 @@ import mek
 from mek import MekError
 from mek.cli.main import main
 from mek.loop.folds import assign_folds
-from mek.text import read_corpus
+from mek.text import ReadOptions, read_corpus
 from tests.training.test_linear import FILLERS, TOPICS, draw, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::mek.MekWarning")
@@ -25,7 +25,9 @@ def flags(quick, tmp_path):
 
 def test_folds_are_stratified_and_keep_copies_together():
     pairs = list(dict(draw(90)).items())
-    fold_of = assign_folds(read_corpus(pairs * 2, "classifier"), 4, seed=0)
+    fold_of = assign_folds(
+        read_corpus([*pairs, *((a.upper(), b) for a, b in pairs)], "classifier"), 4, seed=0
+    )
     assert np.array_equal(*np.split(fold_of, 2))
     for topic in TOPICS:
         counts = Counter(
@@ -64,7 +66,12 @@ def test_the_command_cross_validates(flags, tmp_path, capsys):
 
 @pytest.mark.parametrize(
     ("choices", "message"),
-    [({"folds": 1}, "at least 2"), ({"folds": 99}, "too few for 99"), ({"out": "x"}, "keep none")],
+    [
+        ({"folds": 1}, "at least 2"),
+        ({"folds": 99}, "too few for 99"),
+        ({"out": "x"}, "keep none"),
+        ({"seed": -1}, "seed"),
+    ],
 )
 def test_folds_refuse_what_cannot_work(choices, message, quick):
     with pytest.raises(MekError, match=message):
@@ -84,6 +91,11 @@ def test_an_audit_puts_the_changed_classes_first(quick, flags, tmp_path, capsys)
     assert main(["audit", str(tmp_path / "a.csv"), "--json", "--top=3", *flags]) == 0
     listed = json.loads(capsys.readouterr().out)["suspects"]
     assert [one["line"] for one in listed] == [one["row"] + 2 for one in suspects[:3]]
+
+
+def test_an_audit_finds_a_mistyped_class(quick):
+    first, *_ = mek.audit("classifier", [("we saw soup", "fodo"), *draw(60)], folds=3, **quick)
+    assert (first["row"], first["given"], first["suggested"]) == (0, "fodo", "food")
 
 
 def test_an_audit_of_several_labels(quick):
@@ -129,3 +141,16 @@ def test_the_command_suggests_with_each_rows_fields(tagger, tmp_path, capsys):
     assert main(["suggest", str(tagger.folder), f"--input={tmp_path / 'a.csv'}", "--count=1"]) == 0
     found = json.loads(capsys.readouterr().out)
     assert (found["id"], found["text"]) == ("2", "qq zz xx")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+def test_the_loop_closes_with_named_columns(suffix, train_topics, tmp_path):
+    frame = pd.DataFrame(draw(60), columns=["Ticket body", "Queue"])
+    named = {"text_column": "Ticket body", "label_column": "Queue"}
+    model = train_topics(frame, **named)
+    chosen = mek.suggest(model, MIXED, 3, labelled=[(MIXED[0], "food")])
+    model.write(chosen, path := tmp_path / f"next.{suffix}")
+    written = pd.read_csv(path) if suffix == "csv" else pd.read_json(path, lines=True)
+    assert [MIXED[row] for row in written["row"]] == list(written["text"])
+    assert model.evaluate(path)["accuracy"] == 1
+    assert len(read_corpus([frame, path], "classifier", ReadOptions(**named)).examples) == 63

@@ -70,6 +70,27 @@ def test_plain_tags_read_back(format, tmp_path):
         assert example.tags == [token["tag"] for token in result["tokens"]]
 
 
+@pytest.mark.parametrize("format", WRITERS)
+def test_texts_with_no_entity_read_back(format, tagger, tmp_path):
+    path = tmp_path / f"a.{SUFFIXES.get(format, format)}"
+    tagger.write(results := tagger.predict(["loves .", "hates loves"]), path, format)
+    assert not any(one.entities for one in results)
+    assert [one.tags for one in read_corpus(path, "tagger").examples] == [["O", "O"]] * 2
+
+
+def test_a_spacy_file_of_classes_is_for_a_classifier(topics, tmp_path):
+    pytest.importorskip("spacy")
+    topics.write(topics.predict(["soup", "rain"]), tmp_path / "a.spacy")
+    assert read_corpus(tmp_path / "a.spacy").task == "classifier"
+
+
+def test_only_results_are_written(topics, tmp_path):
+    for wrong in (topics.predict(["soup"])[0], ["soup"], None):
+        with pytest.raises(MekError, match="must be a list from `predict`"):
+            topics.write(wrong, tmp_path / "a.csv")
+    assert not list(tmp_path.iterdir())
+
+
 @given(st.text("'=+-@ \t\ra1"))
 def test_a_guarded_cell_is_no_formula_and_comes_back(cell):
     assert not guard_formula(cell).lstrip().startswith(tuple("=+-@"))

@@ -34,7 +34,7 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     for seed_with in (random.seed, np.random.seed, torch.manual_seed):
         seed_with(job["seed"])
-    scores = collections.defaultdict(list)
+    scores: dict[str, list[float]] = collections.defaultdict(list)
 
     def report(metrics: dict[str, float], _: int, phase: str, *__: Any, **___: Any) -> None:
         if "acc" in metrics:

@@ -217,7 +217,7 @@ class Classifier(TextTask):
             interval = bootstrap("accuracy", (share_right(is_right) for _, is_right in judged))
         return scores | {
             "interval": interval,
-            "confidence": describe_confidences(judged, precision),
+            "confidence": describe_confidences(judged, precision, 0.5 * self.multi_label),
         }
 
     def fit_scale(self, logits: np.ndarray, gold: Sequence[Any]) -> float:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import regex
 
 from mek.errors import MekError
-from mek.text.parsing.input_file import InputFile, listing
+from mek.text.parsing.input_file import COLUMN_FLAGS, InputFile, listing
 
 # Usual names, the likeliest first.
 TEXT_NAMES = (
@@ -92,6 +92,22 @@ def find_given(
         f"Set --{flag} to {choices}a number from 1 to {width}",
         line,
     )
+
+
+def are_predictions(names: Sequence[str]) -> bool:
+    """Tells the columns or keys that mek writes."""
+    return {"text", "confidence"} <= set(map(fold, names))
+
+
+def forget_absent_columns(source: InputFile, names: Sequence[str]) -> None:
+    """Lets mek's predictions be read beside a file whose columns have to be named by flags."""
+    present = set(map(fold, names))
+    for flag in COLUMN_FLAGS:
+        given = getattr(source.options, flag) or ()
+        parts = given.split(",") if isinstance(given, str) else given
+        if given_names(*parts) and {fold(",".join(parts)), *map(fold, parts)}.isdisjoint(present):
+            source.forget_columns([flag])
+            source.warn(f"has no column {listing(parts)}, so it is read as mek's predictions are")
 
 
 def find_text(

@@ -1,5 +1,6 @@
 """The file object that every reader takes, and helpers for readers' messages."""
 
+import copy
 import functools
 import itertools
 import re
@@ -22,6 +23,8 @@ SAMPLE_SIZE = 300  # how many lines are examined to guess a file's layout
 TAGS, CLASSES = "tagger", "classifier"
 
 Record = tuple[int, dict[str, Any]]  # the line it starts on, and its values by name
+
+COLUMN_FLAGS = ("text_column", "label_column", "word_column", "tag_column")
 
 _BREAKS = re.compile(r"[\t\r\n]")
 
@@ -123,11 +126,16 @@ class InputFile:
         if lines:
             self.warnings.append(f"{locate_all(self.path, lines)}: {message}.")
 
+    def forget_columns(self, flags: Iterable[str] = COLUMN_FLAGS) -> None:
+        """For data that mek has named the columns of, so flags meant for other files do not fit."""
+        self.options = replace(self.options, **dict.fromkeys(flags, None))
+
 
 class InputRows(InputFile):
-    """Data in memory, as if it were a file of JSON lines."""
+    """Data in memory, as if it were a file of JSON lines, or for a tagger perhaps a sheet."""
 
-    grid, shards, suffix, is_folder = None, [], ".jsonl", False
+    grid: workbook.Grid | None = None
+    shards, suffix, is_folder = [], ".jsonl", False
 
     def __init__(
         self, data: InMemory, task: Any, options: ReadOptions, tokenizer: Tokenizer | None = None
@@ -135,9 +143,18 @@ class InputRows(InputFile):
         name: Any = data.name
         super().__init__(name, options, tokenizer or Tokenizer())
         self.features, self.lines = data.features, data.json_lines(task)
+        self.options = replace(self.options, format="jsonl")
+        if data.has_no_names:
+            self.forget_columns()
+        elif task and task.has_tags and not task.reader and (grid := data.grid()):
+            self.path = name = copy.copy(name)
+            name.first_line = 2  # after the header
+            self.grid, self.suffix = grid, ".tsv"
+            self.lines = list(super().stream())
+            self.options = replace(self.options, header=True, format=None)
 
     def __post_init__(self) -> None:
-        self.options = replace(self.options, format="jsonl")
+        pass
 
     def stream(self, *, keep_returns: bool = False) -> Iterator[str]:
         return iter(self.lines)

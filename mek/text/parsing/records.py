@@ -1,5 +1,6 @@
 """Finds a file's records: JSON objects or rows with lists, in a tool's form or in mek's own."""
 
+import copy
 import itertools
 import re
 
@@ -25,8 +26,8 @@ def is_table(source: InputFile) -> bool:
     """Tells whether the file is a labelling tool's table, or has lists of tokens, tags or spans."""
     if not any("[" in line or "Comments" in line or "_" in line for line in source.sample):
         return False
-    trial = InputFile(source.path, source.options)  # so that no warning is given twice
-    trial.grid = source.grid
+    trial = copy.copy(source)
+    trial.warnings = []  # so that none is given twice
     try:
         opened = delimited.open_table(trial, itertools.islice(source.lines, 10 * SAMPLE_SIZE))
     except MekError:
@@ -35,6 +36,8 @@ def is_table(source: InputFile) -> bool:
         return True
     words = fields.find_named(opened.names, fields.word_names(source))
     spans = fields.find_named(opened.names, fields.span_names(source))
+    if fields.are_predictions(opened.names) and "entities" in opened.names:
+        return True  # even if none was found
     return any(
         at in words
         or (at in spans and any(map(_SPAN_START.match, values)))
@@ -56,6 +59,8 @@ def load(source: InputFile, *, from_table: bool = False) -> list[Record]:
                 raise source.error(problem, "Annotate some texts, and export them again")
         elif found and predictions.recognise(found):
             predictions.rewrite(found)
+        if found and (predictions.recognise(found) or fields.are_predictions(list(found[0][1]))):
+            fields.forget_absent_columns(source, list({key for _, one in found for key in one}))
         source.records = found
     return source.records
 

@@ -4,14 +4,14 @@ from pathlib import Path
 
 from mek.io.compression import COMPRESSED_SUFFIXES
 from mek.text.examples import Example
-from mek.text.parsing.input_file import CLASSES, TAGS, InputFile
+from mek.text.parsing.input_file import CLASSES, TAGS, InputFile, InputRows
 from mek.text.tokenizer import words_between_spaces
 
 _SEQ_IN, _SEQ_OUT, _LABEL = "seq.in", "seq.out", "label"
 
 
 def recognise(source: InputFile) -> str | None:
-    if source.shards:
+    if source.shards or isinstance(source, InputRows):
         return None
     path = source.path
     name = path.stem if path.suffix in COMPRESSED_SUFFIXES else path.name

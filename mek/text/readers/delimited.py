@@ -75,7 +75,8 @@ def open_table(source: InputFile, lines: Iterable[str], *, exact: bool = False) 
     first_rows = list(itertools.islice(filter(is_filled, ahead), SAMPLE_SIZE))
     sample = first_rows.copy()
     names = _take_header(source, sample)
-    if "confidence" in names:  # as in mek's own predictions
+    if fields.are_predictions(names):
+        fields.forget_absent_columns(source, names)
         names = list(map(csv_rows.unguard_formula, names))
         rows = ((line, list(map(csv_rows.unguard_formula, cells))) for line, cells in rows)
     header_line = first_rows[len(first_rows) - len(sample) - 1][0] if names else 0

@@ -46,6 +46,25 @@ class InMemory:
             raise file_error(name, f"is of the type {type(data).__name__}", FORMS)
         return cls(name, list(data))
 
+    @property
+    def has_no_names(self) -> bool:
+        return all(
+            _is_sequence(row)
+            and not hasattr(row, "_asdict")
+            and not any(isinstance(value, Mapping) for value in row)
+            for row in self.rows
+        )
+
+    def grid(self) -> list[list[str]] | None:
+        """Returns the header and the cells as a CSV file has them, if each is a single value."""
+        if not all(isinstance(row, Mapping) for row in self.rows):
+            return None
+        names = list(dict.fromkeys(name for row in self.rows for name in row))
+        rows = [names, *([row.get(name) for name in names] for row in self.rows)]
+        if not all(np.isscalar(cell) or is_missing(cell) for row in rows for cell in row):
+            return None
+        return [["" if is_missing(cell) else str(cell) for cell in row] for row in rows]
+
     def json_lines(self, task: Any) -> list[str]:
         """`task` is the class that the rows are for, if that is known."""
         lines = []

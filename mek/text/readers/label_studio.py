@@ -40,6 +40,8 @@ def rewrite(source: InputFile, records: list[Record]) -> list[Record]:
     labels = [item for group in texts for one in group for item in one.labels.items()]
     with_spans = list(dict.fromkeys(name for name, value in labels if _are_spans(value)))
     with_choices = list(dict.fromkeys(name for name, _ in labels if name not in with_spans))
+    if not labels:
+        with_spans = ["spans"]  # every text is annotated as having none
     chosen = choose(source, texts)
     for _, record in chosen:
         for name in with_spans:

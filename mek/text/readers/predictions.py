@@ -12,7 +12,12 @@ def rewrite(records: list[Record]) -> None:
         if {"scores", "confidence", "labels"} <= record.keys():
             record.pop("label", None)  # which is only the likeliest
     tokens = [list(map(mapping, listed(record.get("tokens")))) for _, record in records]
-    if has_entities or all(one.get("tag") in (OUTSIDE, None) for own in tokens for one in own):
+    tags = [one.get("tag") for own in tokens for one in own]
+    if (
+        has_entities
+        or not tags
+        or (OUTSIDE in tags and all(one in (OUTSIDE, None) for one in tags))
+    ):
         return
     for (_, record), own in zip(records, tokens, strict=True):
         record["tokens"] = [one.get("text") for one in own]

@@ -25,8 +25,10 @@ def as_record(doc: Any) -> dict[str, Any]:
         record["pos_tags"] = [token.tag_ for token in tokens]
     if doc.has_annotation("POS"):
         record["upos"] = [token.pos_ for token in tokens]
-    if doc.has_annotation("ENT_IOB") or len(record) == 2:
+    if doc.has_annotation("ENT_IOB") or (len(record) == 2 and not doc.cats):
         record["ner_tags"] = _entity_tags(doc)
+    if len(record) == 2:
+        del record["tokens"]  # or its categories would pass for their tags
     return record | ({"label": chosen_classes(doc.cats)} if doc.cats else {})
 
 

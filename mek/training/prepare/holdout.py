@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -84,8 +84,8 @@ def document_groups(corpus: Corpus) -> list[list[int]]:
     return _group(numbers) if corpus.has_documents else []
 
 
-def copy_groups(corpus: Corpus) -> list[list[int]]:
-    return _group(tuple(one.tokens or [one.text]) for one in corpus.examples)
+def copy_groups(corpus: Corpus, key: Callable[[str], str] = str) -> list[list[int]]:
+    return _group(tuple(map(key, one.tokens or [one.text or ""])) for one in corpus.examples)
 
 
 def _group(keys: Iterable[Hashable]) -> list[list[int]]:
