@@ -25,7 +25,7 @@ import mead  # noqa: E402
 import numpy as np  # noqa: E402
 import torch  # noqa: E402
 
-np.fromstring = np.frombuffer  # type: ignore[assignment]  # NumPy 2 dropped its binary mode
+vars(np).update(fromstring=np.frombuffer, int=int, float=float)  # which NumPy has since dropped
 
 if __name__ == "__main__":
     job_file = Path(sys.argv[1])
@@ -41,6 +41,7 @@ if __name__ == "__main__":
             scores[phase].append(round(float(metrics["acc"]), 5))
 
     config = job["config"] | {"dataset": "data", "backend": "pytorch", "basedir": "model"}
+    config["model"]["nogpu"] = True
     task = mead.Task.get_task_specific(config["task"], {"datacache": "cache"})
     task.read_config(config, [{"label": "data", **job["files"]}], [])
     task.config_params["train"]["reporting"].append(report)
