@@ -4,6 +4,8 @@
         --peer_python=.venv-sklearn/bin/python
 """
 
+import functools
+import itertools
 import random
 import statistics
 import warnings
@@ -105,23 +107,21 @@ def _compare(changed: list[int], ours: list[Any], job: dict[str, Any]) -> dict[s
 
 
 def suggestions() -> dict[str, Any]:
-    """The rounds use the linear classifier. The default one is then trained on each set."""
+    """The linear classifier and the default one each make their own suggestions."""
     found: dict[str, list[float]] = {}
-    for seed in SEEDS:
+    for seed, encoder in itertools.product(SEEDS, ("linear", None)):
         rows = draw("banking77", seed)
+        train = functools.partial(mek.train, "classifier", encoder=encoder, seed=seed)
         pool, labelled = rows["train"], rows["train"][:FIRST_LABELS]
+        texts = [row["text"] for row in pool]
         while len(labelled) < SUGGESTED_LABELS:
-            model = mek.train("classifier", labelled, encoder="linear", seed=seed)
-            chosen = mek.suggest(
-                model, [row["text"] for row in pool], EACH_ROUND, labelled=labelled
-            )
+            chosen = mek.suggest(train(labelled), texts, EACH_ROUND, labelled=labelled)
             labelled += [pool[one.row] for one in chosen]
         for way, own in (("suggested", labelled), ("random", pool[:RANDOM_LABELS])):
-            for kind, encoder in (("linear", "linear"), ("default", None)):
-                model = mek.train("classifier", own, seed=seed, encoder=encoder)
-                for split in ("dev", "test"):
-                    scores = found.setdefault(f"{len(own)} {way}, {kind}, {split}", [])
-                    scores.append(round(100 * model.evaluate(rows[split])["accuracy"], 2))
+            model = train(own)
+            for split in ("dev", "test"):
+                scores = found.setdefault(f"{len(own)} {way}, {encoder or 'default'}, {split}", [])
+                scores.append(round(100 * model.evaluate(rows[split])["accuracy"], 2))
         print(found, flush=True)
     means = {
         name: {"mean": round(statistics.mean(own), 2), "by_seed": own}

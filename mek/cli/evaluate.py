@@ -111,7 +111,9 @@ def _print_confidence(report: dict[str, Any]) -> None:
     )
     print(f"\ncalibration error: {report['calibration_error']:.3f}")
     precision = f"{100 * report['wanted_precision']:g}% precision"
-    if wanted := report["wanted"]:
+    if (wanted := report["wanted"]) and wanted["coverage"] == 1:
+        print(f"It needs no threshold for {precision}.")
+    elif wanted:
         keeps = f"which keeps {wanted['coverage']:.1%} of the answers"
         print(f"For {precision}, predict with --threshold={wanted['threshold']:g}, {keeps}.")
     else:
