@@ -85,7 +85,10 @@ def select_embeddings(
         usable = _with_coverage(tables, blocks, corpus)
         known: list[Any] = [rows.any(axis=1) for rows in blocks]
         warn_unless_tables_fit(labels.words, labels.counts, known)
-        explained = functools.cache(WordProbe(labels, blocks).explained)
+        errors = functools.cache(WordProbe(labels, blocks).errors)
+
+        def explained(combination: Combination) -> float:
+            return float(1 - errors(combination).sum())
 
         def fits(combination: Combination) -> bool:
             return budget.allows([tables[index] for index in combination])
@@ -120,6 +123,7 @@ def select_embeddings(
                 "tables": [tables[index].name for index in combination],
                 "dim": sum(tables[index].dim for index in combination),
                 "explained": explained(combination),
+                "is_tied": _is_tied(errors(combination) - errors(chosen)),
             }
             for combination in ranked
         ],
@@ -155,6 +159,12 @@ def _search(
         tried += ranked
         best = ranked[:_KEPT_AT_EACH_SIZE]
     return sorted(tried, key=rank)
+
+
+def _is_tied(excess: np.ndarray) -> bool:
+    """Tells whether the words' excess errors add up to no more than chance, or to very little."""
+    standard_error = excess.std() * math.sqrt(len(excess))
+    return bool(excess.sum() <= max(2 * standard_error, _WORTH_A_TABLE))
 
 
 def _diversity(others: list[np.ndarray], rows: np.ndarray) -> float | None:

@@ -35,11 +35,12 @@ class WordProbe:
 
         # `Rome` and `rome` may share a row, so they share a fold.
         hashes = [zlib.crc32(word.lower().encode(errors="replace")) for word in labels.words]
-        self._folds = []
+        self._folds, self._rows = [], []
         for fold in range(_FOLDS):
             held = np.array(hashes) % _FOLDS == fold
             scale = np.sqrt(weights[held, None])
             inputs = scale * np.hstack([p[held] - m for p, m in zip(parts, means, strict=True)])
+            self._rows.append((inputs, scale * targets[held]))
             self._folds.append((inputs.T @ inputs, inputs.T @ (scale * targets[held])))
         self._gram, self._moments = (
             functools.reduce(np.add, sums) for sums in zip(*self._folds, strict=True)
@@ -48,19 +49,19 @@ class WordProbe:
         for block in range(len(blocks)):
             self._penalty[self._block_of_column == block] = self._best_penalty(block)
 
-    def explained(self, chosen: Sequence[int]) -> float:
-        """Returns the share of the labels' variance that these tables predict, with spelling."""
+    def errors(self, chosen: Sequence[int]) -> np.ndarray:
+        """Returns what each word leaves unexplained, as a share of the labels' variance."""
         columns = np.flatnonzero(np.isin(self._block_of_column, [-1, *chosen]))
         # Tables share one prior between them, so a copy of a table changes nothing at all.
         shares = np.where(self._block_of_column[columns] < 0, 1, len(chosen))
         square = np.ix_(columns, columns)
         total = self._gram[square] + np.diag(self._penalty[columns] * shares)
-        gained = 0.0
-        for gram, moments in self._folds:
-            held = gram[square]
-            fit = np.linalg.solve(total - held, self._moments[columns] - moments[columns])
-            gained += (fit * (2 * moments[columns] - held @ fit)).sum()
-        return float(gained / self._variance)
+        errors = []
+        for (gram, moments), (inputs, targets) in zip(self._folds, self._rows, strict=True):
+            fit = np.linalg.solve(total - gram[square], self._moments[columns] - moments[columns])
+            missed = inputs[:, columns] @ fit.astype(inputs.dtype) - targets
+            errors.append(np.square(missed).sum(axis=1, dtype=float))
+        return np.concatenate(errors) / self._variance
 
     def _best_penalty(self, block: int) -> float:
         """Returns the penalty with which the table alone does best."""

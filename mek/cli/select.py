@@ -80,12 +80,19 @@ def _explain(selection: dict[str, Any]) -> None:
         f"{_percent(selection['without_tables'])} with no table.\n"
     )
     print_table(
-        ("combination", "width", "explained"),
+        ("combination", "width", "explained", "against the first"),
         [
-            (" + ".join(one["tables"]), one["dim"], _percent(one["explained"]))
-            for one in selection["combinations"][:_COMBINATIONS_SHOWN]
+            (
+                " + ".join(one["tables"]),
+                one["dim"],
+                _percent(one["explained"]),
+                ("tied" if one["is_tied"] else "behind") if at else "",
+            )
+            for at, one in enumerate(selection["combinations"][:_COMBINATIONS_SHOWN])
         ],
     )
+    if tied := sum(one["is_tied"] for one in selection["combinations"][1:]):
+        print(f"\nThis data cannot tell the first from {tied} more. Among those, choose by size.")
     print(printable(f"\n--embeddings={shlex.quote(','.join(selection['embeddings']))}"))
 
 

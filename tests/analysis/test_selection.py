@@ -50,6 +50,17 @@ def test_it_sees_through_noise_and_a_rotated_copy(world, task):
     ]
 
 
+def test_it_says_which_candidates_it_cannot_tell_apart(world):
+    noise = np.random.default_rng(1).normal(0, 0.5, (2, 900, 6))
+    twins = [from_arrays(WORDS, world.matrices["left"] + noise[at], "ab"[at]) for at in range(2)]
+    found = select_embeddings(
+        [*twins, world.tables["right"]], world.folder / "tagger", max_tables=1
+    )
+    tied = {one["tables"][0]: one["is_tied"] for one in found["combinations"]}
+    assert tied == {"a": True, "b": True, "right": False}
+    assert found["combinations"][0]["explained"] - found["combinations"][1]["explained"] > 0.002
+
+
 @pytest.mark.parametrize("limit", [{"max_tables": 1}, {"max_dim": 11}, {"max_megabytes": 0.02}])
 def test_it_keeps_to_a_budget(world, limit):
     sources = [world.tables["right"], world.tables["left"]]
