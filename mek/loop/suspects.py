@@ -7,12 +7,11 @@ from mek.errors import MekError
 from mek.loop.folds import DEFAULT_FOLDS, read_labelled, train_on_folds
 from mek.notebook import default_reporter
 from mek.reporting import Reporter
-from mek.runtime.evaluation import place_of
+from mek.runtime.evaluation import place_of, token_confidences
 from mek.runtime.model import Model
 from mek.runtime.results import Result
 from mek.settings import declaring
 from mek.tasks.settings import LINEAR, Settings
-from mek.tasks.tagger.scores import token_confidences
 from mek.text.corpus import Corpus, Example
 from mek.text.schemes import Span, convert_tags, spans_from_tags
 from mek.text.several_files import LabelledData

@@ -1,5 +1,6 @@
 """Checks a labelled file against a model's labels, and writes the model's mistakes."""
 
+import itertools
 import json
 import warnings
 from collections.abc import Collection, Iterable, Iterator
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mek.errors import MekWarning, VariableName, file_error
+from mek.runtime.results import Result
 from mek.runtime.tag_set import TagSet
 from mek.text.audit import count_labels, line_of_token
 from mek.text.corpus import Corpus, Example
@@ -55,6 +57,14 @@ def check_labels(corpus: Corpus, known: Collection[str]) -> None:
             MekWarning,
             stacklevel=4,
         )
+
+
+def token_confidences(example: Example, result: Result) -> list[float]:
+    """Returns one for each of the example's own tokens, of which some may be parts of one."""
+    owners = itertools.accumulate(
+        at not in (example.cuts or ()) for at in range(len(example.tokens or ()))
+    )
+    return [result["tokens"][owner - 1]["confidence"] for owner in owners]
 
 
 def with_places(mistakes: Iterable[dict[str, Any]], corpus: Corpus) -> Iterator[dict[str, Any]]:

@@ -163,6 +163,7 @@ def test_another_checkout_is_warmed_up_trains_on_one_file_and_resumes(benchmark,
     assert len(trainings(1)) == 2
 
 
+@pytest.mark.slow
 def test_a_peer_runs_again_on_new_files_and_a_missing_one_stops_no_other(
     benchmark, data_dir, tmp_path, capsys
 ):

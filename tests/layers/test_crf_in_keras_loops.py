@@ -50,6 +50,7 @@ def test_wrong_labels_stop_training_and_leave_the_model_whole(mode):
 
 
 @tensorflow_only
+@pytest.mark.slow
 def test_xla_reports_from_evaluation_and_from_one_of_several_steps():
     model = tagger(jit_compile=True, steps_per_execution=2)
     with pytest.raises(MekError, match="tag 2 cannot follow tag 0"):

@@ -141,6 +141,7 @@ def test_two_heads_learn_under_mixed_precision():
 
 
 @tensorflow_only
+@pytest.mark.slow
 def test_compiled_steps_equal_eager_ones():
     gold = np.where(IDS == 1, -1, GOLD)
     histories = [

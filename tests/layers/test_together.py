@@ -50,6 +50,7 @@ def plain_losses():
 
 
 @pytest.mark.skipif(keras.backend.backend() == "torch", reason="torch.compile needs a C++ compiler")
+@pytest.mark.slow
 def test_compiling_changes_no_loss(plain_losses):
     assert plain_losses[2] < plain_losses[0]
     assert_allclose(losses(build(jit_compile=True)), plain_losses, rtol=1e-4)

@@ -55,6 +55,7 @@ def test_a_paragraph_is_tagged_as_if_it_stood_alone(tagger, after):
     ]
 
 
+@pytest.mark.slow
 def test_a_model_that_learnt_from_whole_documents_still_ends_entities_at_a_blank_line(
     train_toy, tmp_path
 ):

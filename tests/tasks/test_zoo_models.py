@@ -72,6 +72,7 @@ def spans_in(value):
 
 
 @pytest.mark.parametrize("task", SETTINGS)
+@pytest.mark.slow
 def test_it_overfits_twenty_examples_and_is_saved_as_it_was_trained(trained, task):
     model, _ = trained(task)
     metric = "accuracy" if task == "entailment" else "f1"

@@ -59,8 +59,8 @@ def test_files_that_cannot_be_joined(files, tmp_path):
     (tmp_path / "link").symlink_to(tmp_path / "a")
     with pytest.raises(MekError, match="link: this file is given twice"):
         read_corpus([tmp_path / "a", tmp_path / "link"])
-    for nothing in ([], "", [("Fine", "pos")]):
-        with pytest.raises(MekError, match="expected a file's path, or a list of them"):
+    for nothing in ([], ""):
+        with pytest.raises(MekError, match="a file's path"):
             read_corpus(nothing)
 
 

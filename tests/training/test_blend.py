@@ -98,7 +98,8 @@ def test_the_logits_are_the_weighted_mean_of_the_two_models(model, train):
     ids = words.encode(list(map(Tokenizer().split, texts)))
     network = load_keras_model(model.folder / "model.keras")({"words": ids}).numpy()
     alone = train(draw(400), **dict.fromkeys(QUICK) | {"encoder": "linear"})
-    expected = softmax((network + np.log(scores_of(alone.predict(texts)))) / 2, axis=1)
+    (scale,) = json.loads((model.folder / "mek.json").read_bytes())["training"]["scales"].values()
+    expected = softmax((network + scale * np.log(scores_of(alone.predict(texts)))) / 2, axis=1)
     assert_allclose(scores_of(model.predict(texts)), expected, atol=0.025)  # their folds differ
 
 

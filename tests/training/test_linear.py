@@ -209,8 +209,9 @@ def test_a_class_with_one_text_is_learnt(train, multi_label):
     assert multi_label.predict(["a tax"])[0].labels == ["money"]
 
 
-def test_a_class_weights_square_root_multiplies_its_odds(train, model):
-    weighted = train(draw(90, noise=0.1), class_weights={"sport": 9})
+def test_a_class_weights_square_root_multiplies_its_odds(train):
+    model = train(draw(90, noise=0.1), calibrate=False)
+    weighted = train(draw(90, noise=0.1), class_weights={"sport": 9}, calibrate=False)
     expected = normalize(scores_of(model.predict(TEXTS)) * [1, 3, 1], "l1")
     assert_allclose(scores_of(weighted.predict(TEXTS)), expected, atol=1e-4)
 

@@ -74,7 +74,15 @@ def test_the_saved_model_scores_on_dev_what_keras_scored_in_training(
     through_keras = by_epoch[manifest["training"]["best_epoch"] - 1]
     assert 0 < through_keras["f1"] < 1
     for scores in (model.evaluate(dev), model.scores["dev"]):
-        assert {name: scores[name] for name in through_keras} == through_keras
+        assert shared(scores, through_keras) == through_keras
+
+
+def shared(scores, others):
+    """Leaves out the intervals and confidences, which training does not measure."""
+    return {
+        name: shared(scores[name], one) if name == "classes" else scores[name]
+        for name, one in others.items()
+    }
 
 
 def test_dev_words_are_in_the_vocabulary_and_training_leaves_the_callers_process(

@@ -88,6 +88,7 @@ def test_resuming_after_ctrl_c_and_a_full_disk_gives_the_unbroken_model(
     assert [path.name for path in out.parent.iterdir()] == ["model"]
 
 
+@pytest.mark.slow
 def test_resuming_after_a_kill_in_the_middle_of_a_checkpoint(train_toy, toy, unbroken, tmp_path):
     script = """if True:
         import itertools, os, signal, sys, numpy

@@ -7,6 +7,7 @@ import mek
 from mek import MekError
 
 
+@pytest.mark.slow
 def test_with_no_learning_the_model_stays_as_it_was(train_toy, toy, tmp_path):
     """The new file has new words, characters and shapes, and only some of the labels."""
     lower = tmp_path / "lower.txt"
@@ -26,8 +27,8 @@ def test_with_no_learning_the_model_stays_as_it_was(train_toy, toy, tmp_path):
     further = mek.train(
         "tagger",
         data,
-        **{"dev": data, "out": tmp_path / "further", "start_from": base.folder},
-        **{"learning_rate": 0.0, "epochs": 1, "dropout": 0.0},
+        **{"dev": data, "out": tmp_path / "further", "start_from": base},
+        **{"learning_rate": 0.0, "epochs": 1, "dropout": 0.0, "calibrate": False},
     )
     for before, after in zip(base.predict(texts), further.predict(texts), strict=True):
         assert [t.tag for t in after.tokens] == [t.tag for t in before.tokens]

@@ -46,6 +46,7 @@ def in_any_case(train_toy):
     return lambda toy, **more: train_toy("tagger", embeddings=toy.embeddings[1:], **choices | more)
 
 
+@pytest.mark.slow
 def test_a_tagger_of_cased_text_finds_names_in_any_case(in_any_case, toy):
     texts = ["ana silva loves rome.", "OSLO HATES OMAR."]
     expected = [["B-PER", "I-PER", "O", "B-LOC", "O"], ["B-LOC", "O", "B-PER", "O"]]

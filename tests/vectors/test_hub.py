@@ -118,6 +118,7 @@ def test_coverage_counts_unknown_tokens_bytes_and_lone_letters_as_missing(folder
     assert coverage(table, ["cat", "cat", "cat", "東"]) == {"words": 1 / 2, "tokens": 3 / 4}
 
 
+@pytest.mark.slow
 def test_chinese_text_is_told_that_english_tables_do_not_fit(folder, tmp_path, train_toy):
     make_model(folder, bytes_only())
     data, tables = tmp_path / "zh.conll", [f"hf:{folder}"]

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from mek.confidence.coverage import Judged
 from mek.confidence.intervals import bootstrap, pooled_f1, share_right
+from mek.runtime.evaluation import token_confidences
 from mek.runtime.results import Result
 from mek.text.corpus import Example
 from mek.text.schemes import OUTSIDE, spans_from_tags
@@ -61,14 +62,6 @@ def judge_tags(
             ):
                 if None not in wanted[span.start : span.end]:
                     yield entity["confidence"], span in right
-
-
-def token_confidences(example: Example, result: Result) -> list[float]:
-    """Returns one for each of the example's own tokens, of which some may be parts of one."""
-    owners = itertools.accumulate(
-        at not in (example.cuts or ()) for at in range(len(example.tokens or ()))
-    )
-    return [result["tokens"][owner - 1]["confidence"] for owner in owners]
 
 
 def blank_unknown(
