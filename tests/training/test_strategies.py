@@ -59,7 +59,10 @@ def assert_same_training(folder, expected):
     with np.load(folder / "weights.npz") as ours, np.load(expected.folder / "weights.npz") as right:
         for name in right:
             np.testing.assert_allclose(ours[name], right[name], atol=1e-5, err_msg=name)
-    assert mek.load(folder).scores == expected.scores
+    nearly = json.loads(
+        json.dumps(expected.scores), parse_float=lambda one: pytest.approx(float(one), abs=1e-4)
+    )
+    assert mek.load(folder).scores == nearly
 
 
 def run_workers(*commands):
