@@ -3,15 +3,15 @@ VENV ?= .venv
 ADDONS_VENV ?= .venv-addons
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet $(PIP_FLAGS)
-INSTALLED_FROM := pyproject.toml setup.py $(wildcard mek/runtime/kernels/*)
+INSTALLED_FROM := pyproject.toml setup.py $(wildcard mek/native/*.[ch])
 LAYER_TESTS := tests/layers tests/crf tests/addons tests/test_losses.py tests/test_metrics.py \
 	tests/test_optimizers.py
 # On tiny tensors nearly all of JAX's time is compiling. XLA's flags vary by version, so JAX is pinned.
 QUICK_JAX := JAX_DISABLE_MOST_OPTIMIZATIONS=1 \
 	XLA_FLAGS="--xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
 
-.PHONY: demo test test-slow test-backends test-sanitised test-ray test-install test-oldest lint \
-	docs addons-fixtures notebooks dist
+.PHONY: demo test test-slow test-backends test-sanitised test-arm test-ray test-install test-oldest \
+	lint docs addons-fixtures notebooks dist
 
 demo: $(VENV)/.mek
 	$(BIN)/mek demo
@@ -34,9 +34,12 @@ test-sanitised: $(VENV)/.dev
 	cd build/sanitised && gcc -shared -fPIC -g -O1 -fopenmp-simd -DPy_LIMITED_API=0x030B0000 \
 		-fsanitize=address,undefined -fno-sanitize-recover=all \
 		-I"$$($(abspath $(BIN))/python -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
-		mek/runtime/kernels/*.c -o mek/runtime/_kernels.abi3.so
+		mek/native/*.c -o mek/native/_kernels.abi3.so
 	cd build/sanitised && LD_PRELOAD=$$(gcc -print-file-name=libasan.so) ASAN_OPTIONS=detect_leaks=0 \
-		$(abspath $(BIN))/python -m pytest --capture=sys tests/runtime/test_kernels.py tests/runtime/test_chain.py
+		$(abspath $(BIN))/python -m pytest --capture=sys tests/native
+
+test-arm: $(VENV)/.dev
+	PYTHON=$(abspath $(BIN))/python .ci/check-arm
 
 test-ray: $(VENV)/.dev
 	$(INSTALL) --editable ".[ray]"

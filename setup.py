@@ -1,18 +1,18 @@
 """Builds prediction's C kernels where it can. pyproject.toml holds all the other settings."""
 
-import platform
+from pathlib import Path
 
 from setuptools import Extension, setup
 
-FOLDER = "mek/runtime/kernels"
+FOLDER = Path("mek/native")
 KERNELS = Extension(
-    "mek.runtime._kernels",
-    [f"{FOLDER}/{name}.c" for name in ("module", "avx2", "avx512", "chain")],
-    depends=[f"{FOLDER}/{name}.h" for name in ("kernels", "lstm")],
+    "mek.native._kernels",
+    sorted(path.as_posix() for path in FOLDER.glob("*.c")),
+    depends=sorted(path.as_posix() for path in FOLDER.glob("*.h")),
     extra_compile_args=["-O3", "-fno-trapping-math", "-fno-math-errno", "-fopenmp-simd"],
     define_macros=[("Py_LIMITED_API", "0x030B0000")],
     py_limited_api=True,
     optional=True,  # with no compiler, mek installs all the same, and predicts through NumPy
 )
 
-setup(ext_modules=[KERNELS] if platform.machine() == "x86_64" else [])
+setup(ext_modules=[KERNELS], options={"bdist_wheel": {"py_limited_api": "cp311"}})

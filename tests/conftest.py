@@ -11,7 +11,6 @@ from hypothesis import settings
 
 from mek.cores import core_count
 from mek.devices import thread_settings
-from mek.runtime import native
 
 # Test modules import TensorFlow before mek can set it up. With these, it computes as it does for
 # users and in the tests' subprocesses, bit for bit.
@@ -24,7 +23,12 @@ gc.set_threshold(50_000)  # tracing makes many objects, and each full collection
 settings.register_profile("mek", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("mek")
 
-pytest_plugins = ["tests.contextual_models", "tests.local_server", "tests.topics"]
+pytest_plugins = [
+    "tests.contextual_models",
+    "tests.kernel_kinds",
+    "tests.local_server",
+    "tests.topics",
+]
 
 ROOT = Path(__file__).parent.parent
 
@@ -32,14 +36,6 @@ ROOT = Path(__file__).parent.parent
 @pytest.fixture(autouse=True, scope="session")
 def private_cache(tmp_path_factory):
     os.environ["MEK_CACHE"] = str(tmp_path_factory.mktemp("cache"))
-
-
-@pytest.fixture(params=["avx512", "avx2", "numpy"])
-def each_kind_of_kernels(request, monkeypatch):
-    """Runs a test with each kind of kernels. It bears on what is loaded from then on."""
-    monkeypatch.setenv("MEK_KERNELS", request.param)
-    if native.kind() != request.param:
-        pytest.skip(f"needs a C compiler at install, and a processor with {request.param}")
 
 
 @pytest.fixture(scope="session")

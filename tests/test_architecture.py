@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import tomllib
 from collections import Counter
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import pytest
 PACKAGE = Path(__file__).parent.parent / "mek"
 # A room may import those before it.
 ROOMS = """
-    errors settings reporting notebook io cores text confidence vectors contextual
+    errors settings reporting notebook io cores native text confidence vectors contextual
     runtime analysis devices crf losses metrics optimizers layers addons models encoders tasks
     loading training loop sklearn integrations pretraining export serving __init__ demo cli __main__
 """.split()  # noqa: SIM905
@@ -52,6 +53,12 @@ def test_there_is_no_import_circle():
 def test_no_package_but_layers_has_over_20_modules():
     sizes = Counter(path.parent.relative_to(PACKAGE).as_posix() for path in PACKAGE.rglob("*.py"))
     assert [package for package, size in sizes.items() if size > 20] == ["layers"]
+
+
+def test_a_prediction_only_install_has_the_usual_bounds():
+    project = tomllib.loads((PACKAGE.parent / "pyproject.toml").read_text("utf-8"))["project"]
+    lines = (PACKAGE.parent / "requirements-predict.txt").read_text("utf-8").splitlines()
+    assert {line for line in lines if not line.startswith("#")} < set(project["dependencies"])
 
 
 @pytest.mark.parametrize("command", ["help", "check", "info", "predict", "evaluate", "bad train"])

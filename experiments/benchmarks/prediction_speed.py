@@ -25,8 +25,8 @@ from experiments.benchmarks.common import record, run_peer
 from experiments.benchmarks.models import model_folder
 from experiments.benchmarks.speed_plot import draw
 from experiments.conll2003 import DATA_SET as CONLL
+from mek import native
 from mek.export.reader import Export
-from mek.runtime import native
 from mek.runtime.model import Model
 from mek.text.corpus import Corpus, read_corpus
 from mek.text.schemes import convert_tags, tags_from_spans

@@ -15,6 +15,7 @@ from mek.cli.flags import (
     define_files_flag,
     define_json_flag,
     define_settings,
+    define_threads_flag,
     given_settings,
     required,
 )
@@ -48,6 +49,7 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
         "Let a tagger trained with context read neighbouring sentences.",
         flag_values=flags,
     )
+    define_threads_flag(flags)
     define_settings(ReadOptions, flags)
 
 

@@ -54,6 +54,12 @@ def define_json_flag(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_boolean("json", False, "Print the result as JSON.", flag_values=flags)
 
 
+def define_threads_flag(flags: absl_flags.FlagValues) -> None:
+    """`run_command` applies it."""
+    help = "How many cores to use. Default: MEK_THREADS, or all."
+    absl_flags.DEFINE_integer("threads", None, help, lower_bound=1, flag_values=flags)
+
+
 def define_table_flags(flags: absl_flags.FlagValues) -> None:
     """Defines the flags of every command that opens tables."""
     define_json_flag(flags)

@@ -14,7 +14,7 @@ from absl import flags as absl_flags
 
 import mek
 from mek.cli.console import print_result
-from mek.cli.flags import define_settings, given_settings
+from mek.cli.flags import define_settings, define_threads_flag, given_settings
 from mek.errors import MekError
 from mek.runtime.model import Model
 from mek.text.corpus import ReadOptions
@@ -47,6 +47,7 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
         "Take the texts for sentences of documents. An empty text ends a document.",
         flag_values=flags,
     )
+    define_threads_flag(flags)
     define_settings(ReadOptions, flags)
 
 

@@ -14,6 +14,8 @@ from absl import flags as absl_flags
 
 from mek.cli.console import show_error, show_warning
 from mek.cli.flags import describe_flags
+from mek.cores import THREADS
+from mek.devices import environment
 from mek.errors import MekError, MekWarning, describe_os_error
 
 HELP_FLAGS = {"-h", "-help", "--help", "--helpfull"}
@@ -41,6 +43,12 @@ def exit_status(work: Callable[[], None]) -> int:
         return 1
     except OSError as error:
         show_error(f"{error.filename}: " * bool(error.filename) + f"{describe_os_error(error)}.")
+        return 1
+    except ModuleNotFoundError as error:
+        show_error(
+            f"this needs {error.name}, which is not installed. If mek was installed only to "
+            "predict, install it again without --no-deps."
+        )
         return 1
     except MemoryError:
         show_error(
@@ -75,7 +83,9 @@ def run_command(
         raise MekError(f"`{name}` has no flag --{error.flagname}. {advice}") from None
     except absl_flags.Error as error:
         raise MekError(f"{error}. See `{name} --help`.") from None
-    run(arguments, flags)
+    threads = flags["threads"].value if "threads" in flags else None
+    with environment({THREADS: str(threads)} if threads else {}):
+        run(arguments, flags)
 
 
 def _parse(name: str, flags: absl_flags.FlagValues, argv: Sequence[str]) -> list[str]:

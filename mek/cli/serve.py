@@ -11,7 +11,7 @@ from typing import Any
 from absl import flags as absl_flags
 
 from mek.cli.console import ConsoleReporter
-from mek.cli.flags import define_settings, given_settings
+from mek.cli.flags import define_settings, define_threads_flag, given_settings
 from mek.errors import MekError, missing_extra
 from mek.loading import find_folder, open_model
 from mek.runtime.mixing import EncodesTexts
@@ -26,6 +26,7 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_string(
         "host", "127.0.0.1", "The address. 0.0.0.0 lets in anyone who can reach it.", **shared
     )
+    define_threads_flag(flags)
     define_settings(Limits, flags)
 
 

@@ -14,6 +14,7 @@ from mek.cli.flags import (
     define_run_flags,
     define_settings,
     define_table_flags,
+    define_threads_flag,
     given_settings,
     required,
 )
@@ -57,6 +58,7 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
     for name, description in _PATHS.items():
         absl_flags.DEFINE_string(name, None, description, flag_values=flags)
     define_run_flags(flags, RECIPES)
+    define_threads_flag(flags)
     define_table_flags(flags)
     for settings in _SETTINGS:
         define_settings(settings, flags)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mek.text.tokenizer.subwords import WordSplitter
 from mek.vectors.hub import read_tokenizer
 from mek.vectors.hub.files import LocalFiles
-from mek.vectors.tokenizer_table import for_words, split_words, word_prefix
 
 _SPECIAL_TOKENS = (("[CLS]", "[SEP]", "[UNK]"), ("<s>", "</s>", "<unk>"))
 _MOST_SUBWORDS = 32  # of one word, such as a line of base64
@@ -26,9 +26,9 @@ class Window(NamedTuple):
 class Subwords:
     def __init__(self, folder: Path, size: int, splits_chinese: bool = False) -> None:
         files = LocalFiles(folder)
-        self._tokenizer = for_words(read_tokenizer(files, splits_chinese))
+        self._splitter = WordSplitter(read_tokenizer(files, splits_chinese))
+        self._tokenizer = self._splitter.tokenizer
         self.splits_chinese = getattr(self._tokenizer.normalizer, "handle_chinese_chars", True)
-        self._prefix = word_prefix(self._tokenizer)
         ids = self._tokenizer.get_vocab()
         marks = next((marks for marks in _SPECIAL_TOKENS if ids.keys() >= set(marks)), None)
         if marks is None or max(ids[mark] for mark in marks) >= size:
@@ -48,9 +48,7 @@ class Subwords:
         pieces = {
             word: [one if one < self._size else self._unknown for one in ids[:_MOST_SUBWORDS]]
             or [self._unknown]
-            for word, ids in zip(
-                words, split_words(self._tokenizer, self._prefix, words), strict=True
-            )
+            for word, ids in zip(words, self._splitter(words), strict=True)
         }
         return [
             (

@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 from mek.export import string_subwords
 from mek.export.plain_spellings import characters
 from mek.export.string_ops import CUT, Respelling, constant, cut, hash_table, owners_of
-from mek.vectors.tokenizer_table import for_words, split_words
+from mek.text.tokenizer.subwords import WordSplitter
 
 _MODELS: dict[str, Any] = {
     "WordPiece": string_subwords.WordPiece,
@@ -35,8 +35,8 @@ class StringTokenizer(tf.Module):
         super().__init__()
         if (kind := definition["model"]["type"]) not in _MODELS:
             raise UnsupportedTokenizerError
-        tokenizer = for_words(Tokenizer.from_str(json.dumps(definition)))
-        self._prefix, changes = _probe_normalizer(tokenizer, prefix)
+        splitter = WordSplitter(Tokenizer.from_str(json.dumps(definition)), prefix)
+        self._prefix, changes = _probe_normalizer(splitter.tokenizer, prefix)
         self._normalize = Respelling(changes)
         self._steps = json.dumps(list(_steps(definition["pre_tokenizer"])))  # a list gets tracked
         self._printable_bytes = _printable_bytes()
@@ -46,7 +46,7 @@ class StringTokenizer(tf.Module):
         except (KeyError, tf.errors.InvalidArgumentError):  # as from a pattern that RE2 refuses
             raise UnsupportedTokenizerError from None
         found = tf.RaggedTensor.from_value_rowids(ids, owners, len(sample)).to_list()
-        pairs = zip(found, split_words(tokenizer, prefix, sample), strict=True)
+        pairs = zip(found, splitter(sample), strict=True)
         mismatches = sum(sorted(one) != sorted(other) for one, other in pairs)
         if mismatches > _MOST_MISMATCHES * len(found):
             raise UnsupportedTokenizerError

@@ -10,13 +10,14 @@ from typing import Any, Self
 import numpy as np
 
 from mek.runtime.features import Embedding
+from mek.text.tokenizer.subwords import WordSplitter
 from mek.text.vocabulary import Vocabulary
 from mek.vectors import Table, storage
 from mek.vectors.alignment import PADDING_ROW, RESERVED_ROWS, UNKNOWN_ROW
 from mek.vectors.index import WordIndex
 from mek.vectors.ngram_table import NgramTable
 from mek.vectors.precision import widen
-from mek.vectors.tokenizer_table import TokenizerTable, for_words, split_words
+from mek.vectors.tokenizer_table import TokenizerTable
 
 _WORDS_AT_ONCE = 8192
 
@@ -92,10 +93,10 @@ class _StoredTable:
         if isinstance(table, TokenizerTable):
             from tokenizers import Tokenizer
 
-            self._tokenizer = for_words(Tokenizer.from_file(str(folder / "tokenizer.json")))
-            self._prefix = manifest.options["prefix"]
-            definition = json.loads(self._tokenizer.to_str())
-            self.splitting = {"prefix": self._prefix, "tokenizer": definition}
+            tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            self._splitter = WordSplitter(tokenizer, manifest.options["prefix"])
+            definition = json.loads(self._splitter.tokenizer.to_str())
+            self.splitting = {"prefix": self._splitter.prefix, "tokenizer": definition}
             self.first_subword, self._split = 0, self._subwords
         elif isinstance(table, NgramTable):
             buckets = manifest.rows - manifest.words
@@ -112,7 +113,7 @@ class _StoredTable:
         return np.concatenate(rows), np.concatenate(counts)
 
     def _subwords(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        pieces = split_words(self._tokenizer, self._prefix, words)
+        pieces = self._splitter(words)
         return np.fromiter(itertools.chain(*pieces), np.int64), np.array(list(map(len, pieces)))
 
     def _whole_words(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mek.runtime import native
+from mek import native
 from mek.runtime.batching import tokens_by_step
 
 # A tag this far below its token's best is as good as impossible, and lower could underflow.

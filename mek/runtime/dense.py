@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mek.runtime import native
+from mek import native
 
 _GATE_LIMIT = np.iinfo(np.int16).max
 

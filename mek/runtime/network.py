@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from mek import native
 from mek.confidence.familiarity import familiarity
-from mek.runtime import native
 from mek.runtime.batching import Spread, on_all_cores, prediction_batches
 from mek.runtime.dense import Dense
 from mek.runtime.features import Features

@@ -12,7 +12,7 @@ from mek.text.examples import Corpus, Example
 from mek.text.parsing.cut_tokens import fit_to_cuts, whole_tokens
 from mek.text.sentences import paragraph_starts, sentence_starts
 from mek.text.task_table import find_task
-from mek.text.tokenizer import Tokenizer, split_on_spaces
+from mek.text.tokenizer import Tokenizer, at_offsets, split_on_spaces, words_between_spaces
 
 Text = str | Sequence[str] | Sequence[Sequence[str]]
 
@@ -57,9 +57,10 @@ class Splitter:
             rows = self._rows(text)
             return _joined([row[0] for row in rows])._replace(with_features=rows)
         if isinstance(text, str):
-            offsets = split_on_spaces(text) if tokenized else self.tokenizer.spans(text)
-            starts, ends = zip(*offsets, strict=True) if offsets else ((), ())
-            tokens = [text[start:end] for start, end in offsets]
+            if tokenized:
+                tokens, starts, ends = at_offsets(text, split_on_spaces(text))
+            else:
+                tokens, starts, ends = self.tokenizer.split_with_offsets(text)
             return SplitText(text, tokens, starts, ends, None, *self.cut(text, starts, ends))
         try:
             if not isinstance(text, list) and isinstance(text, Mapping | Set):
@@ -69,6 +70,13 @@ class Splitter:
             raise MekError(
                 f"Each of `texts` must be a string or a list of strings. Received: {text!r:.80}"
             ) from None
+
+    def split_without_offsets(self, text: Text, tokenized: bool = False) -> SplitText:
+        """As `split`, in less time."""
+        if self.features or not isinstance(text, str):
+            return self.split(text)
+        split = words_between_spaces if tokenized else self.tokenizer.split
+        return SplitText(text, split(text), (), ())
 
     def cut(
         self, text: str, starts: Sequence[int], ends: Sequence[int]

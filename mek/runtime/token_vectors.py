@@ -26,7 +26,7 @@ from mek.runtime.token_features import Token, word_of
 from mek.runtime.weights import Form, Weights
 from mek.text.vocabulary import Vocabulary
 
-_WORDS_AT_ONCE = 240
+_WORDS_AT_ONCE = 480
 
 
 class TokenVectors:

@@ -40,6 +40,7 @@ class TextTask(Task):
         "rehearsal",
     )
     runs_in_keras = False
+    needs_offsets: ClassVar[bool] = True
 
     @classmethod
     def paper(cls, work: Workload) -> Recipe:
@@ -92,7 +93,8 @@ class TextTask(Task):
     def _predict(
         self, network: Any, texts: Iterable[Any], tokenized: bool, n_best: int | None, context: bool
     ) -> list[Result]:
-        splits = (self.splitter.split(text, tokenized) for text in texts)
+        split = self.splitter.split if self.needs_offsets else self.splitter.split_without_offsets
+        splits = (split(text, tokenized) for text in texts)
         results = Results()
         with _collector_paused():
             for chunk in _chunks(splits, context):

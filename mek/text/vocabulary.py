@@ -58,10 +58,10 @@ class Vocabulary:
 
     def encode(self, sentences: Sequence[Sequence[str]]) -> np.ndarray:
         """Returns `(sentences, longest)` ids, padded on the right and at least one wide."""
-        lengths = np.array([len(sentence) for sentence in sentences], int)
+        lengths = np.fromiter(map(len, sentences), int, len(sentences))
         ids = np.zeros((len(sentences), lengths.max(initial=1)), np.int32)
         real = np.arange(ids.shape[1]) < lengths[:, None]
-        ids[real] = self.ids(word for sentence in sentences for word in sentence)
+        ids[real] = self.ids(itertools.chain.from_iterable(sentences))
         return ids
 
     def _nearest_id(self, word: str) -> int:

@@ -1,37 +1,43 @@
-"""Averages subword rows into word vectors."""
-
-import itertools
+"""Pools a table's rows: subwords into word vectors, and words or n-grams into those of texts."""
 
 import numpy as np
 
+from mek import native
 from mek.vectors import storage
-from mek.vectors.precision import widen
+from mek.vectors.precision import true_width, widen
 
 LARGEST_SUMMED = 1e30  # sums of larger values could overflow float32
 
-_FEW_WORDS = 8  # below this, grouping them costs more than it saves
-
 
 def mean_rows(rows: np.ndarray, ids: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Returns float32 `(words, dim)`: the mean of each word's rows, or zeros if it has none.
+    """As `sum_rows`, with zeros for a word that has no rows."""
+    sums = sum_rows(rows, ids, counts)
+    return np.divide(sums, np.maximum(counts, 1)[:, None], out=sums, dtype=np.float32)
+
+
+def sum_rows(rows: np.ndarray, ids: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Takes rows of any stored type, and returns float32 `(words, dim)`.
 
     `ids` lists the rows of the first word, then of the second, and so on; `counts` says how many
     each has. A word's result does not depend on the others.
     """
-    if 0 < len(counts) <= _FEW_WORDS:
-        parts = itertools.pairwise([0, *itertools.accumulate(counts.tolist())])
-        return np.array([widen(rows[ids[a:b]]).sum(axis=0) / max(b - a, 1) for a, b in parts])
-    if rows.dtype != np.float32:  # widening is the slow step, so do it once for each row in use
-        used, ids = np.unique(ids, return_inverse=True)
-        rows = widen(rows[used])
-    dim = rows.shape[1]
-    vectors = np.zeros((len(counts), dim), np.float32)
-    starts = np.cumsum(counts) - counts
+    kernels, has_8_bits = native.kernels(), rows.dtype == np.int8
+    if rows.dtype != np.float32 and not (kernels and has_8_bits):
+        used, ids = np.unique(ids, return_inverse=True)  # widening is slow, so do it once a row
+        rows, has_8_bits = widen(rows[used]), False
+    dim = true_width(rows)
+    sums, edges = np.zeros((len(counts), dim), np.float32), np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=edges[1:])
+    if not (len(ids) and dim):
+        return sums
+    if kernels:
+        arrays = np.ascontiguousarray(rows), ids.astype(np.int32), edges, sums
+        kernels.sum_rows(*arrays, dim, has_8_bits)
+        return sums
     for count in set(counts.tolist()) - {0}:
         words = np.flatnonzero(counts == count)
         step = storage.rows_per_chunk(dim * count * 4)
         for first in range(0, len(words), step):
             group = words[first : first + step]
-            pieces = rows[ids[starts[group, None] + np.arange(count)]]  # (group, count, dim)
-            vectors[group] = pieces[:, 0] if count == 1 else pieces.sum(axis=1) / count
-    return vectors
+            sums[group] = rows[ids[edges[group, None] + np.arange(count)]].sum(axis=1)
+    return sums

@@ -14,6 +14,10 @@ def stored_width(dim: int, dtype: str) -> int:
     return dim + _SCALE_BYTES * (dtype == "int8")
 
 
+def true_width(rows: np.ndarray) -> int:
+    return rows.shape[1] - _SCALE_BYTES * (rows.dtype == np.int8)
+
+
 def widen(rows: np.ndarray) -> np.ndarray:
     """Returns stored rows as float32."""
     if rows.dtype != np.int8:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mek.text.tokenizer.subwords import WordSplitter
 from mek.vectors import storage
 from mek.vectors.index import WordIndex, encode
 from mek.vectors.pooling import mean_rows
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
 _TOKENIZER = "tokenizer.json"
-_WORDS_AT_ONCE = 8192
-_FEW_WORDS = 8  # not worth waking the tokeniser's threads for
 
 
 class TokenizerTable(Table):
@@ -36,14 +35,14 @@ class TokenizerTable(Table):
         self._prefix: str = manifest.options["prefix"]
         self._definition = storage.map_file(folder / _TOKENIZER, manifest.options["tokenizer_size"])
         self._path = folder / _TOKENIZER
-        self._tokenizer: Tokenizer | None = None  # a large one takes a second to parse
+        self._splitter: WordSplitter | None = None  # a large tokeniser takes a second to parse
 
     def contains(self, words: Sequence[str]) -> np.ndarray:
         return np.ones(len(words), bool)
 
     def knows(self, words: Sequence[str]) -> np.ndarray:
         """False for a word with an unknown token or a stray byte, or split into single letters."""
-        pieces, tokenizer = self._split(words), self._parsed_tokenizer()
+        pieces, tokenizer = self._split(words), self._parsed_splitter().tokenizer
         used = sorted(set(itertools.chain.from_iterable(pieces)))
         texts = tokenizer.decode_batch([[id_] for id_ in used], skip_special_tokens=False)
         text_of = dict(zip(used, map(str.strip, texts), strict=True))
@@ -59,14 +58,14 @@ class TokenizerTable(Table):
 
     def _split(self, words: Sequence[str]) -> list[list[int]]:
         with translating_tokenizer_errors(functools.partial(storage.damaged, self._path)):
-            return split_words(self._parsed_tokenizer(), self._prefix, words)
+            return self._parsed_splitter()(words)
 
-    def _parsed_tokenizer(self) -> "Tokenizer":
-        if self._tokenizer is None:
+    def _parsed_splitter(self) -> WordSplitter:
+        if self._splitter is None:
             from tokenizers import Tokenizer
 
-            self._tokenizer = for_words(Tokenizer.from_buffer(self._definition[:]))
-        return self._tokenizer
+            self._splitter = WordSplitter(Tokenizer.from_buffer(self._definition[:]), self._prefix)
+        return self._splitter
 
     def _write(self, folder: Path, dtype: str, keep: Keep | None) -> tuple[int, int]:
         (folder / _TOKENIZER).write_bytes(self._definition)
@@ -77,11 +76,10 @@ def write_tokenizer_table(
     folder: Path, tokenizer: "Tokenizer", embeddings: np.ndarray, name: str
 ) -> None:
     """Writes a table from a tokeniser and its float32 input embeddings, one row an id."""
-    tokenizer = for_words(tokenizer)
-    prefix = word_prefix(tokenizer)
+    splitter = WordSplitter(tokenizer)
     centre = embeddings.mean(axis=0, dtype=np.float64).astype(np.float32)
     storage.write_rows(folder, (chunk - centre for chunk in storage.chunks(embeddings)))
-    words = _whole_words(tokenizer, prefix, len(embeddings))
+    words = _whole_words(splitter, len(embeddings))
     WordIndex.build([encode(word) for word in words]).write(folder)
     typical = np.array(list(words.values())[:TYPICAL_WORDS] or range(len(embeddings)))
     batches = np.split(typical, range(1024, len(typical), 1024))
@@ -94,7 +92,7 @@ def write_tokenizer_table(
         rows=len(embeddings),
         dim=embeddings.shape[1],
         std=storage.std(embeddings[batch] - centre for batch in batches),
-        options={"prefix": prefix, "tokenizer_size": size},
+        options={"prefix": splitter.prefix, "tokenizer_size": size},
     ).write(folder)
 
 
@@ -107,41 +105,6 @@ def translating_tokenizer_errors(make_error: Callable[[str], Exception]) -> Iter
         if type(error) in (Exception, ValueError) or type(error).__name__ == "PanicException":
             raise make_error(f"cannot be read ({error})") from None
         raise
-
-
-def for_words(tokenizer: "Tokenizer") -> "Tokenizer":
-    """Turns off padding, truncation, special tokens and dropout, for splitting single words."""
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    tokenizer.encode_special_tokens = True  # a user's "[SEP]" is text like any other
-    if getattr(tokenizer.model, "dropout", None):
-        tokenizer.model.dropout = None
-    return tokenizer
-
-
-def split_words(tokenizer: "Tokenizer", prefix: str, words: Sequence[str]) -> list[list[int]]:
-    """Returns the subword ids of each word."""
-    pieces = []
-    for start in range(0, len(words), _WORDS_AT_ONCE):
-        texts = [  # the round trip replaces lone surrogates, which the tokeniser refuses
-            prefix + word.encode("utf-8", "replace").decode() if word else ""
-            for word in words[start : start + _WORDS_AT_ONCE]
-        ]
-        if len(texts) <= _FEW_WORDS:
-            encodings = [tokenizer.encode(text, add_special_tokens=False) for text in texts]
-        else:
-            encodings = tokenizer.encode_batch_fast(texts, add_special_tokens=False)
-        pieces += [encoding.ids for encoding in encodings]
-    return pieces
-
-
-def word_prefix(tokenizer: "Tokenizer") -> str:
-    """Finds what a lone word needs in front to be split as it is after another: " " or nothing.
-
-    Tokenisers mark the start of a word in too many ways to tell this from their settings.
-    """
-    alone, twice = split_words(tokenizer, "", ["a", "a a"])
-    return "" if twice == alone + alone else " "
 
 
 def _is_known(pieces: list[str], unknown: str | None) -> bool:
@@ -158,8 +121,8 @@ def _is_letter(piece: str) -> bool:
     return is_one and not unicodedata.name(piece, "").startswith(("CJK", "HANGUL SYLLABLE"))
 
 
-def _whole_words(tokenizer: "Tokenizer", prefix: str, size: int) -> dict[str, int]:
+def _whole_words(splitter: WordSplitter, size: int) -> dict[str, int]:
     """Maps each word that is a single subword to its id."""
-    texts = [text.strip() for text in tokenizer.decode_batch([[id_] for id_ in range(size)])]
-    pieces = split_words(tokenizer, prefix, texts)
+    texts = list(map(str.strip, splitter.tokenizer.decode_batch([[id_] for id_ in range(size)])))
+    pieces = splitter(texts)
     return {text: id_ for id_, text in enumerate(texts) if pieces[id_] == [id_]}

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from absl import flags as absl_flags
 
-from mek.cli.flags import define_files_flag
+from mek.cli.flags import define_files_flag, define_threads_flag
 from mek.cli.running import exit_status, run_command
+from mek.cores import core_count
 from mek.errors import MekError, MekWarning
 
 
@@ -32,6 +33,22 @@ def test_any_other_flag_may_not(argv, tmp_path):
     (tmp_path / "flags").write_text("\n".join(argv), encoding="utf-8")
     with pytest.raises(MekError, match=f"{argv[0][:6]} is given twice in .*flags"):
         parse("--flagfile", str(tmp_path / "flags"))
+
+
+def test_threads_limit_the_cores_while_a_command_runs(monkeypatch):
+    monkeypatch.setenv("MEK_THREADS", "5")
+    found = []
+    for argv in (["--threads=3"], []):
+        run_command("x", "", define_threads_flag, lambda *_: found.append(core_count()), argv)
+    assert found == [3, 5]
+    monkeypatch.setenv("MEK_THREADS", "0")
+    with pytest.raises(MekError, match="MEK_THREADS must be a whole number"):
+        core_count()
+
+
+def test_a_missing_package_is_named(capsys):
+    assert exit_status(lambda: __import__("no_such_package")) == 1
+    assert "needs no_such_package" in capsys.readouterr().err
 
 
 def test_the_command_line_overrides_a_flag_file(tmp_path):

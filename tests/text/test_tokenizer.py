@@ -71,6 +71,8 @@ def test_tokens_hold_every_visible_character_once(tokenizer, text):
     assert all(start < end for start, end in spans)
     assert all(a[1] <= b[0] for a, b in itertools.pairwise(spans))
     assert tokenizer.split(text) == [text[start:end] for start, end in spans]
+    tokens, starts, ends = tokenizer.split_with_offsets(text)
+    assert (tokens, list(zip(starts, ends, strict=True))) == (tokenizer.split(text), spans)
     assert UNSEEN.sub("", "".join(tokenizer.split(text))) == UNSEEN.sub("", text)
 
 

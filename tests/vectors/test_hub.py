@@ -5,12 +5,15 @@ import struct
 import numpy as np
 import pytest
 from huggingface_hub import constants
+from hypothesis import given
+from hypothesis import strategies as st
 from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
 from mek import encoders, vectors
 from mek.analysis import coverage, select_embeddings
 from mek.errors import MekError, MekWarning
+from mek.text.tokenizer.subwords import WordSplitter
 from mek.vectors import cache
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
@@ -99,6 +102,28 @@ def test_a_word_is_the_mean_of_its_centred_subwords(folder, tokenizer, name, pie
     assert_close(table.lookup(["cats", "", "cat"]), [mean(*pieces), np.zeros(4), mean(pieces[0])])
     assert "cat" in list(table.words())
     assert table.std == pytest.approx(table.lookup(list(table.words())).std(), rel=1e-4)
+
+
+def with_a_word_added(tokenizer):
+    tokenizer.add_tokens(["ca"])
+    return tokenizer
+
+
+def cased():
+    tokenizer = wordpiece()
+    tokenizer.normalizer = normalizers.BertNormalizer(lowercase=False)
+    return tokenizer
+
+
+@pytest.mark.parametrize(
+    "build", [wordpiece, cased, byte_level, unigram, lambda: with_a_word_added(byte_level())]
+)
+@given(st.lists(st.text("catsCA1 .[]é") | st.sampled_from(["cats", "Cats", "[SEP]", "cat" * 40])))
+def test_words_together_are_split_as_the_tokeniser_splits_each(build, words):
+    splitter = WordSplitter(build())
+    texts = [word and splitter.prefix + word for word in words]
+    expected = [splitter.tokenizer.encode(one, add_special_tokens=False).ids for one in texts]
+    assert splitter(words) == expected
 
 
 def bytes_only():

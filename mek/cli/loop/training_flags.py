@@ -5,7 +5,13 @@ from typing import Any
 from absl import flags as absl_flags
 
 from mek.analysis.selection import Budget
-from mek.cli.flags import define_settings, define_table_flags, define_task_flag, given_settings
+from mek.cli.flags import (
+    define_settings,
+    define_table_flags,
+    define_task_flag,
+    define_threads_flag,
+    given_settings,
+)
 from mek.cli.train import EMBEDDINGS_HELP
 from mek.tasks.settings import Settings
 from mek.text.corpus import ReadOptions, read_corpus
@@ -20,6 +26,7 @@ def define_training_flags(tasks: list[str], flags: absl_flags.FlagValues) -> Non
     absl_flags.DEFINE_string("embeddings", None, EMBEDDINGS_HELP, flag_values=flags)
     absl_flags.DEFINE_string("start_from", None, _START_FROM_HELP, flag_values=flags)
     absl_flags.DEFINE_enum("recipe", "fast", list(RECIPES), "The recipe.", flag_values=flags)
+    define_threads_flag(flags)
     define_table_flags(flags)
     for settings in _SETTINGS:
         define_settings(settings, flags)

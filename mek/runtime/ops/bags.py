@@ -12,10 +12,12 @@ from mek.runtime import folder as files
 from mek.runtime.batching import runs_of_texts
 from mek.runtime.features import Features
 from mek.runtime.mixing import EncodesTexts
+from mek.runtime.ops.id_lists import IdLists
 from mek.runtime.ops.linear import Bags, Linear
 from mek.runtime.weights import Weights
 from mek.text.ngrams import text_ngrams
 from mek.text.vocabulary import Vocabulary
+from mek.vectors.pooling import sum_rows
 
 _WORDS_AT_ONCE = 8192
 _ENCODED_AT_ONCE = 20_000  # tokens
@@ -52,35 +54,25 @@ class BagMaker:
         return cls(ngrams, features, list(zip(encoders, layers, strict=True)))
 
     def __call__(self, texts: Sequence[Sequence[Any]]) -> Bags:
-        ids = [self.ngrams.ids(text_ngrams(text)) for text in texts]
-        ngrams = _count_matrix(ids, len(self.ngrams), power=0.5)
-        ngrams.data[ngrams.indices == Vocabulary.UNKNOWN] = 0
-        ngrams.eliminate_zeros()
+        # Sorted, since the order of a set varies between processes, and a sum's rounding with it.
+        ngrams = IdLists.of([np.sort(self.ngrams.ids(text_ngrams(text))) for text in texts])
         encoded = (_mean_states(texts, *encoder) for encoder in self.encoders)
-        return Bags(ngrams, np.hstack([mean_rows(texts, self.features), *encoded]))
+        return Bags(
+            ngrams.where(ngrams.ids != Vocabulary.UNKNOWN),
+            np.maximum(ngrams.counts, 1).astype(np.float32) ** -0.5,
+            np.hstack([mean_rows(texts, self.features), *encoded]),
+        )
 
 
 def mean_rows(texts: Sequence[Sequence[str]], features: Features) -> np.ndarray:
     distinct = Vocabulary(itertools.chain.from_iterable(texts))
-    shares = _count_matrix(list(map(distinct.ids, texts)), len(distinct), power=1)
-    shares = shares[:, Vocabulary.RESERVED :]
-    means = np.zeros((len(texts), sum(features.widths)), np.float32)
+    words = IdLists.of(list(map(distinct.ids, texts)))
+    sums = np.zeros((len(texts), sum(features.widths)), np.float32)
     for start in range(0, len(distinct.words), _WORDS_AT_ONCE):
-        part = slice(start, start + _WORDS_AT_ONCE)
-        means += shares[:, part] @ features.vectors(distinct.words[part])
-    return means
-
-
-def _count_matrix(ids: list[np.ndarray], columns: int, power: float) -> Any:
-    """Returns each row's counts of its ids, divided by this power of their number."""
-    from scipy.sparse import csr_array  # slow to import
-
-    lengths = np.array(list(map(len, ids)))
-    values = np.repeat(np.maximum(lengths, 1).astype(np.float32) ** -power, lengths)
-    edges = np.r_[0, np.cumsum(lengths)].astype(np.int32)
-    counts = csr_array((values, np.concatenate(ids), edges), (len(ids), columns))
-    counts.sum_duplicates()
-    return counts
+        rows = features.vectors(distinct.words[start : start + _WORDS_AT_ONCE])
+        own = words._replace(ids=words.ids - (Vocabulary.RESERVED + start))
+        sums += sum_rows(rows, *own.where((own.ids >= 0) & (own.ids < len(rows))))
+    return sums / np.maximum(words.counts, 1).astype(np.float32)[:, None]
 
 
 def _mean_states(texts: Sequence[Sequence[str]], encoder: EncodesTexts, layers: int) -> np.ndarray:

@@ -1,11 +1,13 @@
 """A linear classifier over n-grams and mean vectors."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mek.runtime.manifest import Positive
 from mek.runtime.ops.base import Arrays, Graph, Operation, Step
+from mek.runtime.ops.id_lists import IdLists
+from mek.vectors.pooling import sum_rows
 
 NGRAM_IDS = "ngrams"  # an ONNX input: `(n, 2)`, a text's index and an n-gram's id
 
@@ -16,16 +18,18 @@ class Bags(NamedTuple):
     """Some texts as a linear classifier reads them, one a row.
 
     Attributes:
-        ngrams: A SciPy CSR array with a column for each n-gram id. Each of a text's `n` distinct
-            n-grams is `1 / sqrt(n)`. Unknown ones count in `n`, so an unfamiliar text scores low.
+        ngrams: The ids of the text's known n-grams, in order.
+        weights: What each counts for: `1 / sqrt(n)`, if the text has `n` distinct n-grams. Unknown
+            ones count in `n`, so an unfamiliar text scores low.
         means: The text's mean vector in each table and then in each encoder, side by side.
     """
 
-    ngrams: Any
+    ngrams: IdLists
+    weights: np.ndarray
     means: np.ndarray
 
-    def take(self, rows: Any) -> "Bags":
-        return Bags(self.ngrams[rows], self.means[rows])
+    def take(self, rows: np.ndarray) -> "Bags":
+        return Bags(self.ngrams.take(rows), self.weights[rows], self.means[rows])
 
 
 class Linear(Operation, tag="linear"):
@@ -55,7 +59,8 @@ class Linear(Operation, tag="linear"):
     def step(self, arrays: Arrays) -> Step:
         def score(bags: Bags, _: np.ndarray) -> np.ndarray:
             of_means = self.standardise(bags.means, arrays["centre"]) @ arrays["kernel"]
-            return bags.ngrams @ arrays["ngram_kernel"] + of_means + arrays["bias"]
+            of_ngrams = sum_rows(arrays["ngram_kernel"], *bags.ngrams) * bags.weights[:, None]
+            return of_ngrams + of_means + arrays["bias"]
 
         return score
 

@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from mek.runtime import native
+from mek import native
 from mek.runtime.batching import tokens_by_step
 from mek.runtime.dense import Dense
 from mek.runtime.ops.base import LENGTHS, Arrays, Graph, ProductFirst, Step, Taken

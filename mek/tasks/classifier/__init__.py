@@ -43,6 +43,7 @@ class Classifier(TextTask):
     name = "classifier"
     summary = "gives a text a class, or several"
     has_classes = True
+    needs_offsets = False
     settings = (
         *TextTask.settings,
         *("filter_widths", "filters", "clean", "max_tokens", "class_weights", "dense_units"),

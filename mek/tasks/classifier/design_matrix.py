@@ -87,7 +87,7 @@ class DesignMatrix:
         return {name: np.ascontiguousarray(array, np.float32) for name, array in arrays.items()}
 
     def _fit_scales(self, bags: Bags, encoders: int, narrows: bool) -> None:
-        squares = bags.ngrams.power(2).mean(axis=0) * np.square(self._ngram_scales)
+        squares = self._ngram_matrix(bags).power(2).mean(axis=0) * np.square(self._ngram_scales)
         of_characters = np.array([one.startswith(CHARACTERS) for one in self.make_bags.ngrams])
         for kind, own in (("words", ~of_characters), ("characters", of_characters)):
             self._ngram_scales[own] *= np.sqrt(_SHARES[kind] / (squares[own].sum() or 1))
@@ -104,8 +104,13 @@ class DesignMatrix:
 
     def _scaled(self, bags: Bags) -> sparse.csr_array:
         means = self.operation.standardise(bags.means, self._centre) @ self._projection
-        ngrams = bags.ngrams @ sparse.diags_array(self._ngram_scales)
+        ngrams = self._ngram_matrix(bags) @ sparse.diags_array(self._ngram_scales)
         return sparse.hstack([ngrams.tocsr(), sparse.csr_array(means)], format="csr")
+
+    def _ngram_matrix(self, bags: Bags) -> sparse.csr_array:
+        values, edges = np.repeat(bags.weights, bags.ngrams.counts), bags.ngrams.edges
+        shape = len(bags.means), len(self._ngram_scales)
+        return sparse.csr_array((values, bags.ngrams.ids, edges.astype(np.int32)), shape)
 
 
 def _choose_ngrams(texts: Sequence[Sequence[str]], classes: int) -> tuple[Vocabulary, np.ndarray]:

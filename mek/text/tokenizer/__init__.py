@@ -15,6 +15,8 @@ from mek.text.tokenizer import token_style
 
 __all__ = ["Tokenizer", "split_on_spaces"]
 
+SplitWithOffsets = tuple[list[str], Sequence[int], Sequence[int]]  # tokens, starts and ends
+
 _BETWEEN_SPACES = re.compile(r"[^ \t\r\n\f\v]+")
 
 
@@ -26,6 +28,11 @@ def split_on_spaces(text: str) -> list[tuple[int, int]]:
 def words_between_spaces(text: str) -> list[str]:
     """Returns the tokens that `split_on_spaces` finds."""
     return _BETWEEN_SPACES.findall(text)
+
+
+def at_offsets(text: str, offsets: list[tuple[int, int]]) -> SplitWithOffsets:
+    starts, ends = zip(*offsets, strict=True) if offsets else ((), ())
+    return [text[start:end] for start, end in offsets], starts, ends
 
 
 @dataclass(frozen=True)
@@ -84,6 +91,17 @@ class Tokenizer:
         if is_plain(text):
             return self._pattern.findall(text, concurrent=False)
         return [text[start:end] for start, end in self.spans(text)]
+
+    def split_with_offsets(self, text: str) -> SplitWithOffsets:
+        """Returns what `split` and `spans` do, in less time."""
+        if "<" in text or not is_plain(text):
+            return at_offsets(text, self.spans(text))
+        # Only white space is left between these tokens, so each is where it is first found.
+        tokens, starts, ends, end = self._pattern.findall(text, concurrent=False), [], [], 0
+        for token in tokens:
+            starts.append(start := text.find(token, end))
+            ends.append(end := start + len(token))
+        return tokens, starts, ends
 
     @classmethod
     def fit(cls, token_sequences: Iterable[Sequence[str]]) -> "Tokenizer":

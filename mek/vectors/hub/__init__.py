@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 from mek.errors import MekError, MekWarning
 from mek.io.download import DownloadError
 from mek.reporting import Reporter
+from mek.text.tokenizer.subwords import for_words
 from mek.vectors import cache
 from mek.vectors.hub.files import PINNED_COMMITS, HubFiles, LocalFiles, ModelFiles, Subfolder
 from mek.vectors.hub.weights import read_embeddings
 from mek.vectors.table import Table
 from mek.vectors.tokenizer_table import (
-    for_words,
     translating_tokenizer_errors,
     write_tokenizer_table,
 )

@@ -9,7 +9,8 @@
 
 enum { DONE = 0, NO_MEMORY = -1, MISFIT = -2 };
 
-static const Network *network = &AVX2;
+static const Kernels *supported[4]; /* the fastest first, and then NULL */
+static const Kernels *chosen;
 
 static void release(Py_buffer *buffers, size_t count) {
     for (size_t at = 0; at < count; at++) PyBuffer_Release(buffers + at);
@@ -38,6 +39,11 @@ static int parse(PyObject *arguments, const char *types, Py_buffer *buffers, Py_
     if (!PyErr_Occurred()) return 1;
     release(buffers, count);
     return 0;
+}
+
+/* Reads a flag that follows `count` arrays and a size. */
+static int last_is_true(PyObject *arguments, Py_ssize_t count) {
+    return PyTuple_Size(arguments) == count + 2 && PyTuple_GetItem(arguments, count + 1) == Py_True;
 }
 
 static int holds(Py_buffer buffer, size_t count, size_t item_size) {
@@ -69,8 +75,7 @@ static PyObject *call_multiply(PyObject *module, PyObject *arguments) {
     Py_buffer b[COUNT];
     Py_ssize_t rows;
     int status = MISFIT;
-    int as_gates = PyTuple_Size(arguments) == COUNT + 2 &&
-                   PyTuple_GetItem(arguments, COUNT + 1) == Py_True;
+    int as_gates = last_is_true(arguments, COUNT);
     if (!parse(arguments, as_gates ? "fhffH" : "fhffF", b, &rows)) return NULL;
     size_t columns = b[BIAS].len / sizeof(float);
     size_t count = rows > 0 ? b[INPUTS].len / sizeof(float) / rows : 0;
@@ -80,8 +85,8 @@ static PyObject *call_multiply(PyObject *module, PyObject *arguments) {
         holds(b[OUTPUTS], count * columns, as_gates ? sizeof(int16_t) : sizeof(float))) {
         Matrix matrix = {b[VALUES].buf, b[SCALES].buf, rows, columns};
         Py_BEGIN_ALLOW_THREADS
-        status = network->multiply(b[INPUTS].buf, count, matrix, b[BIAS].buf, b[OUTPUTS].buf,
-                                   as_gates);
+        status = chosen->multiply(b[INPUTS].buf, count, matrix, b[BIAS].buf, b[OUTPUTS].buf,
+                                  as_gates);
         Py_END_ALLOW_THREADS
     }
     return finish(status, b, COUNT);
@@ -109,7 +114,7 @@ static PyObject *call_recur(PyObject *module, PyObject *arguments) {
     for (size_t direction = 0; status == DONE && direction < directions; direction++) {
         Matrix recurrent = {(int16_t *)b[VALUES].buf + direction * size,
                             (float *)b[SCALES].buf + direction * 4 * units, units, 4 * units};
-        status = network->recur(gates, texts, recurrent, direction, directions, b[STATES].buf);
+        status = chosen->recur(gates, texts, recurrent, direction, directions, b[STATES].buf);
     }
     Py_END_ALLOW_THREADS
     return finish(status, b, COUNT);
@@ -133,17 +138,39 @@ static PyObject *call_decode(PyObject *module, PyObject *arguments) {
         Decoding found = {b[PATH].buf, passes, passes + size, passes + 2 * size,
                           passes + (keeps_best ? 3 : 1) * size};
         Py_BEGIN_ALLOW_THREADS
-        decode(b[EMISSIONS].buf, texts, tags, b[SCORES].buf, b[MOVES].buf, found);
+        chosen->decode(b[EMISSIONS].buf, texts, tags, b[SCORES].buf, b[MOVES].buf, found);
         Py_END_ALLOW_THREADS
     }
     return finish(fits ? DONE : MISFIT, b, COUNT);
 }
 
-static PyObject *choose(PyObject *module, PyObject *allow_avx512) {
-    int is_wide = allow_avx512 == Py_True && __builtin_cpu_supports("avx512vnni") &&
-                  __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
-    network = is_wide ? &AVX512 : &AVX2;
-    return PyUnicode_FromString(is_wide ? "avx512" : "avx2");
+static PyObject *call_sum_rows(PyObject *module, PyObject *arguments) {
+    enum { ROWS, IDS, EDGES, SUMS, COUNT };
+    Py_buffer b[COUNT];
+    Py_ssize_t width;
+    int has_8_bits = last_is_true(arguments, COUNT);
+    if (!parse(arguments, has_8_bits ? "biqF" : "fiqF", b, &width)) return NULL;
+    const int32_t *ids = b[IDS].buf;
+    size_t tokens = b[IDS].len / sizeof *ids;
+    size_t row_size = has_8_bits ? width + sizeof(float) : width * sizeof(float);
+    size_t rows = width > 0 && width <= b[ROWS].len ? b[ROWS].len / row_size : 0;
+    Texts texts;
+    int fits = rows && read_texts(b[EDGES], tokens, &texts) &&
+               holds(b[SUMS], texts.count * width, sizeof(float));
+    for (size_t at = 0; fits && at < tokens; at++) fits = (size_t)ids[at] < rows;
+    if (fits) {
+        Py_BEGIN_ALLOW_THREADS
+        chosen->sum_rows((Rows){b[ROWS].buf, width, has_8_bits}, ids, texts, b[SUMS].buf);
+        Py_END_ALLOW_THREADS
+    }
+    return finish(fits ? DONE : MISFIT, b, COUNT);
+}
+
+static PyObject *choose(PyObject *module, PyObject *name) {
+    chosen = supported[0];
+    for (const Kernels **one = supported; *one && PyUnicode_Check(name); one++)
+        if (!PyUnicode_CompareWithASCIIString(name, (*one)->name)) chosen = *one;
+    return PyUnicode_FromString(chosen->name);
 }
 
 static PyMethodDef functions[] = {
@@ -153,14 +180,25 @@ static PyMethodDef functions[] = {
      "recur(stored, fresh, ids, edges, values, scales, states, units)"},
     {"decode", call_decode, METH_VARARGS,
      "decode(emissions, edges, scores, moves, path, passes, tags)"},
-    {"choose", choose, METH_O, "choose(allow_avx512): takes the widest kernels, and names them"},
+    {"sum_rows", call_sum_rows, METH_VARARGS,
+     "sum_rows(rows, ids, edges, sums, width, has_8_bits)"},
+    {"choose", choose, METH_O, "choose(name): takes those kernels or the fastest, and names them"},
     {NULL},
 };
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_kernels", NULL, 0, functions};
 
 PyMODINIT_FUNC PyInit__kernels(void) {
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
-        return PyErr_Format(PyExc_ImportError, "this processor lacks AVX2 or FMA");
+    const Kernels **next = supported;
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512vl"))
+        *next++ = &AVX512;
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) *next++ = &AVX2;
+    *next = &SSE2;
+#else
+    *next = &NEON;
+#endif
+    chosen = supported[0];
     return PyModule_Create(&definition);
 }

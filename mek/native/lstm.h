@@ -1,68 +1,11 @@
-/* Matrix products and the LSTM's recurrence. Sums are of integers, and so exact: a row's result
-   never depends on the rows beside it.
-
-   avx2.c and avx512.c each include this after their own `multiply_rows`, so that the compiler
-   vectorises the rest at their width. Its rows are round_up(matrix.rows, 2) apart, and their sums
-   round_up(matrix.columns, PANEL). */
-
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
-enum { BLOCK = 8 * LANES }; /* rows that stay in the cache while the matrix streams past */
-
-INLINE float clamp(float value, float limit) {
-    value = value < limit ? value : limit;
-    return value > -limit ? value : -limit;
-}
-
-INLINE int16_t to_16_bits(float value) { return (int16_t)(int32_t)rintf(clamp(value, INT16_MAX)); }
-
-/* Returns what the row's 16-bit values must be multiplied by. */
-INLINE float quantise(const float *row, size_t width, int16_t *values) {
-    float squares = 1e-30f;
-#pragma omp simd reduction(+ : squares)
-    for (size_t at = 0; at < width; at++) squares += row[at] * row[at];
-    float gain = LENGTH / sqrtf(squares);
-    for (size_t at = 0; at < width; at++) values[at] = to_16_bits(row[at] * gain);
-    return 1 / gain;
-}
-
-static VECTORISED int multiply(const float *inputs, size_t count, Matrix matrix, const float *bias,
-                        void *outputs, int as_gates) {
-    size_t depth = round_up(matrix.rows, 2), stride = round_up(matrix.columns, PANEL);
-    size_t block = count < BLOCK ? count : BLOCK, width = matrix.columns;
-    int16_t *rows = calloc(block * depth + 1, sizeof *rows);
-    int32_t *sums = malloc((block * stride + 1) * sizeof *sums);
-    float scales[BLOCK];
-    int status = rows && sums ? 0 : -1;
-    for (size_t first = 0; !status && first < count; first += block) {
-        size_t taken = count - first < block ? count - first : block;
-        for (size_t row = 0; row < taken; row++)
-            scales[row] =
-                quantise(inputs + (first + row) * matrix.rows, matrix.rows, rows + row * depth);
-        multiply_rows(rows, taken, matrix, sums);
-        for (size_t row = 0; row < taken; row++) {
-            const int32_t *sum = sums + row * stride;
-            size_t start = (first + row) * width;
-            for (size_t at = 0; at < width; at++) {
-                float value = sum[at] * scales[row] * matrix.scales[at] + bias[at];
-                if (as_gates) ((int16_t *)outputs)[start + at] = to_16_bits(value * GATE_SCALE);
-                else ((float *)outputs)[start + at] = value;
-            }
-        }
-    }
-    free(rows);
-    free(sums);
-    return status;
-}
+/* The LSTM's recurrence. */
 
 /* Lambert's continued fraction, cut off where its error is below 1e-5. */
 INLINE float quick_tanh(float x) {
     x = clamp(x, 6.29f);
     float s = x * x;
-    return x * (34459425 + s * (4729725 + s * (135135 + s * (990 + s)))) /
-           (34459425 + s * (16216200 + s * (945945 + s * (13860 + s * 45))));
+    return x * (34459425.f + s * (4729725 + s * (135135 + s * (990 + s)))) /
+           (34459425.f + s * (16216200 + s * (945945 + s * (13860 + s * 45))));
 }
 
 INLINE float quick_sigmoid(float x) { return 0.5f + 0.5f * quick_tanh(0.5f * x); }
@@ -85,7 +28,7 @@ INLINE void update(const int32_t *restrict sums, const int16_t *restrict gates, 
 
 /* Each lane reads one text, and takes the next when it is done. So nothing is padded. */
 static VECTORISED int recur(Gates gates, Texts texts, Matrix recurrent, size_t direction,
-                     size_t directions, float *states) {
+                            size_t directions, float *states) {
     size_t units = recurrent.rows, depth = round_up(units, 2), stride = round_up(4 * units, PANEL);
     int16_t *rows = calloc(LANES * depth, sizeof *rows);
     int32_t *sums = malloc(LANES * stride * sizeof *sums);

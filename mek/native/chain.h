@@ -1,11 +1,5 @@
 /* Viterbi and forward-backward, a text at a time. */
 
-#include <math.h>
-
-#include "kernels.h"
-
-#define VECTORISED WITH_AVX2
-
 #define LOWEST_EMISSION (-100.0)
 
 /* Returns the tag at which `best` and every `stride`th of `added` have the highest sum. */
@@ -80,8 +74,8 @@ static VECTORISED void go_backward(size_t length, size_t tags, const double *mov
     }
 }
 
-void decode(const float *emissions, Texts texts, size_t tags, const double *scores,
-            const double *moves, Decoding found) {
+static void decode(const float *emissions, Texts texts, size_t tags, const double *scores,
+                   const double *moves, Decoding found) {
     for (size_t text = 0; text < texts.count; text++) {
         size_t start = texts.edges[text], length = texts.edges[text + 1] - start, at = start * tags;
         if (!length) continue;

@@ -1,15 +1,16 @@
-"""Products and the recurrence, compiled and in NumPy, against plain float64 arithmetic."""
+"""Products, sums and the recurrence, compiled and in NumPy, against plain float64 arithmetic."""
 
 import itertools
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import expit
 
-from mek.runtime import native
+from mek import native
 from mek.runtime.dense import Dense
 from mek.runtime.ops.lstm import Gates, Recurrence
+from mek.vectors.pooling import mean_rows
+from mek.vectors.precision import DTYPES, narrow
 
 pytestmark = pytest.mark.usefixtures("each_kind_of_kernels")
 
@@ -29,6 +30,10 @@ def test_the_largest_sums_do_not_overflow_and_gates_saturate():
     dense = Dense(ones * [1, -1, 0])
     assert_allclose(dense(np.vstack([ones.T, 0 * ones.T])), [[3000, -3000, 0], [0] * 3], rtol=2e-3)
     assert dense.gates(ones.T).tolist() == [[32767, -32767, 0]]
+
+
+def expit(x):
+    return 1 / (1 + np.exp(-x))
 
 
 @pytest.mark.parametrize(("directions", "units"), [(1, 1), (2, 13), (2, 64)])
@@ -62,6 +67,21 @@ def test_a_row_that_does_not_exist_is_refused():
             Recurrence(np.ones((1, 1, 4), "f4"))(Gates(rows, rows, np.int32([bad])), np.arange(2))
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dim", [1, 37])
+def test_means_of_rows(dtype, dim):
+    random = np.random.default_rng(0)
+    rows, counts = random.normal(size=(9, dim)).astype("f4"), np.array([0, 3, 1, 0, 40, 3, 0])
+    ids = random.integers(9, size=counts.sum())
+    expected = [rows[own].sum(0) / max(len(own), 1) for own in np.split(ids, counts.cumsum()[:-1])]
+    found = mean_rows(narrow(rows, dtype), ids, counts)
+    assert_allclose(found, expected, atol={"float32": 1e-6, "float16": 2e-3, "int8": 2e-2}[dtype])
+    assert_array_equal(mean_rows(narrow(rows, dtype), ids[-3:], counts[-2:]), found[-2:])
+    assert mean_rows(narrow(rows, dtype), ids[:0], counts[:1]).tolist() == [[0] * dim]
+    with pytest.raises((ValueError, IndexError)):
+        mean_rows(narrow(rows, dtype), np.array([9]), np.array([1]))
+
+
 def _arguments():
     """For each C function: a call that fits, with one token, one unit and one tag."""
     floats, gates, edges = np.zeros(1, "f4"), np.zeros(4, "i2"), np.arange(2)
@@ -70,6 +90,7 @@ def _arguments():
         "multiply": [floats, packed, floats, floats, floats.copy(), 1, False],
         "recur": [gates, gates, ids, edges, packed, np.ones(4, "f4"), floats, 1],
         "decode": [floats, edges, scores, scores, ids, scores.copy(), 1],
+        "sum_rows": [floats, ids, edges, floats.copy(), 1, False],
     }
 
 

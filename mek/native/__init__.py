@@ -1,4 +1,4 @@
-"""The compiled kernels in `kernels/`, if they were built and this processor can run them."""
+"""The compiled kernels of this folder, if they were built."""
 
 import importlib
 import os
@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-_MODULE = "mek.runtime._kernels"
+KINDS = ("avx512", "avx2", "sse2", "neon", "numpy")
+
+_MODULE = "mek.native._kernels"
 # These are as in kernels.h.
 GATE_SCALE = 1024
 _PANEL = 16
@@ -19,11 +21,11 @@ def kernels() -> Any:
 
 
 def kind() -> str:
-    """Chooses the fastest of "avx512", "avx2" and "numpy", or at most that in `MEK_KERNELS`."""
-    if (most := os.environ.get("MEK_KERNELS")) == "numpy":
-        return most
+    """Chooses the one of `KINDS` in `MEK_KERNELS` if it can run here, or else the fastest."""
+    if (wanted := os.environ.get("MEK_KERNELS")) == "numpy":
+        return wanted
     try:
-        return importlib.import_module(_MODULE).choose(most != "avx2")
+        return importlib.import_module(_MODULE).choose(wanted)
     except ImportError:
         return "numpy"
 
