@@ -1,5 +1,6 @@
 """Builds prediction's C kernels where it can. pyproject.toml holds all the other settings."""
 
+import sysconfig
 from pathlib import Path
 
 from setuptools import Extension, setup
@@ -15,4 +16,7 @@ KERNELS = Extension(
     optional=True,  # with no compiler, mek installs all the same, and predicts through NumPy
 )
 
-setup(ext_modules=[KERNELS], options={"bdist_wheel": {"py_limited_api": "cp311"}})
+if sysconfig.get_config_var("Py_GIL_DISABLED"):  # free-threaded Python has no stable ABI
+    setup()
+else:
+    setup(ext_modules=[KERNELS], options={"bdist_wheel": {"py_limited_api": "cp311"}})

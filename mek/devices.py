@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
-from mek.cores import core_count
+from mek.cores import THREADS, core_count
 from mek.errors import MekError, MekWarning
 
 _INTER_OP, _INTRA_OP = "TF_NUM_INTEROP_THREADS", "TF_NUM_INTRAOP_THREADS"
@@ -108,6 +108,21 @@ def environment(variables: dict[str, str]) -> Iterator[None]:
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
+
+
+@contextmanager
+def cores_limited(count: int | None) -> Iterator[None]:
+    """Keeps mek and BLAS to this many threads, or else to `MEK_THREADS` if that is set."""
+    if not (count or os.environ.get(THREADS)):
+        yield
+        return
+    from threadpoolctl import threadpool_limits
+
+    count = count or core_count()
+    # The variables are for the libraries that have yet to load.
+    names = (THREADS, "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+    with environment(dict.fromkeys(names, str(count))), threadpool_limits(count):
+        yield
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Parses a command's flags, and turns mistakes into short messages."""
 
 import difflib
+import importlib.util
 import io
 import os
 import re
@@ -14,8 +15,7 @@ from absl import flags as absl_flags
 
 from mek.cli.console import show_error, show_warning
 from mek.cli.flags import describe_flags
-from mek.cores import THREADS
-from mek.devices import environment
+from mek.devices import cores_limited
 from mek.errors import MekError, MekWarning, describe_os_error
 
 HELP_FLAGS = {"-h", "-help", "--help", "--helpfull"}
@@ -45,10 +45,9 @@ def exit_status(work: Callable[[], None]) -> int:
         show_error(f"{error.filename}: " * bool(error.filename) + f"{describe_os_error(error)}.")
         return 1
     except ModuleNotFoundError as error:
-        show_error(
-            f"this needs {error.name}, which is not installed. If mek was installed only to "
-            "predict, install it again without --no-deps."
-        )
+        if importlib.util.find_spec("tensorflow"):
+            raise
+        show_error(f"mek is installed only to predict ({error}). Install it without --no-deps.")
         return 1
     except MemoryError:
         show_error(
@@ -83,8 +82,7 @@ def run_command(
         raise MekError(f"`{name}` has no flag --{error.flagname}. {advice}") from None
     except absl_flags.Error as error:
         raise MekError(f"{error}. See `{name} --help`.") from None
-    threads = flags["threads"].value if "threads" in flags else None
-    with environment({THREADS: str(threads)} if threads else {}):
+    with cores_limited(flags["threads"].value if "threads" in flags else None):
         run(arguments, flags)
 
 

@@ -1,5 +1,6 @@
 """The compiled kernels of this folder, if they were built."""
 
+import functools
 import importlib
 import os
 from typing import Any
@@ -8,26 +9,29 @@ import numpy as np
 
 KINDS = ("avx512", "avx2", "sse2", "neon", "numpy")
 
-_MODULE = "mek.native._kernels"
 # These are as in kernels.h.
 GATE_SCALE = 1024
 _PANEL = 16
 _LENGTH = 32767
 
 
+@functools.cache
+def _compiled() -> Any:
+    try:
+        return importlib.import_module("mek.native._kernels")
+    except ImportError:
+        return None
+
+
 def kernels() -> Any:
     """Returns the module, or None to use NumPy."""
-    return None if kind() == "numpy" else importlib.import_module(_MODULE)
+    return None if kind() == "numpy" else _compiled()
 
 
 def kind() -> str:
     """Chooses the one of `KINDS` in `MEK_KERNELS` if it can run here, or else the fastest."""
-    if (wanted := os.environ.get("MEK_KERNELS")) == "numpy":
-        return wanted
-    try:
-        return importlib.import_module(_MODULE).choose(wanted)
-    except ImportError:
-        return "numpy"
+    wanted = os.environ.get("MEK_KERNELS")
+    return _compiled().choose(wanted) if wanted != "numpy" and _compiled() else "numpy"
 
 
 def pack(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

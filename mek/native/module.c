@@ -10,7 +10,7 @@
 enum { DONE = 0, NO_MEMORY = -1, MISFIT = -2 };
 
 static const Kernels *supported[4]; /* the fastest first, and then NULL */
-static const Kernels *chosen;
+static const Kernels *_Atomic chosen; /* kernels read it without the GIL */
 
 static void release(Py_buffer *buffers, size_t count) {
     for (size_t at = 0; at < count; at++) PyBuffer_Release(buffers + at);
@@ -167,10 +167,11 @@ static PyObject *call_sum_rows(PyObject *module, PyObject *arguments) {
 }
 
 static PyObject *choose(PyObject *module, PyObject *name) {
-    chosen = supported[0];
+    const Kernels *found = supported[0];
     for (const Kernels **one = supported; *one && PyUnicode_Check(name); one++)
-        if (!PyUnicode_CompareWithASCIIString(name, (*one)->name)) chosen = *one;
-    return PyUnicode_FromString(chosen->name);
+        if (!PyUnicode_CompareWithASCIIString(name, (*one)->name)) found = *one;
+    chosen = found;
+    return PyUnicode_FromString(found->name);
 }
 
 static PyMethodDef functions[] = {

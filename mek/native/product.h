@@ -1,5 +1,5 @@
 /* Matrix products of 16-bit integers. Their sums are exact, so a row's result never depends on the
-   rows beside it, nor on the instruction set. */
+   rows beside it. */
 
 enum {
     COLUMNS = sizeof(Integers) / sizeof(int32_t), /* of the matrix, in one vector */

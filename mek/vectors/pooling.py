@@ -8,6 +8,8 @@ from mek.vectors.precision import true_width, widen
 
 LARGEST_SUMMED = 1e30  # sums of larger values could overflow float32
 
+_FEW_ROWS = 16  # below this, grouping them costs more than it saves
+
 
 def mean_rows(rows: np.ndarray, ids: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """As `sum_rows`, with zeros for a word that has no rows."""
@@ -21,23 +23,36 @@ def sum_rows(rows: np.ndarray, ids: np.ndarray, counts: np.ndarray) -> np.ndarra
     `ids` lists the rows of the first word, then of the second, and so on; `counts` says how many
     each has. A word's result does not depend on the others.
     """
-    kernels, has_8_bits = native.kernels(), rows.dtype == np.int8
-    if rows.dtype != np.float32 and not (kernels and has_8_bits):
-        used, ids = np.unique(ids, return_inverse=True)  # widening is slow, so do it once a row
-        rows, has_8_bits = widen(rows[used]), False
-    dim = true_width(rows)
+    dim, kernels = true_width(rows), native.kernels()
     sums, edges = np.zeros((len(counts), dim), np.float32), np.zeros(len(counts) + 1, np.int64)
     np.cumsum(counts, out=edges[1:])
     if not (len(ids) and dim):
         return sums
-    if kernels:
+    if (
+        rows.dtype != np.float32
+        and len(ids) > _FEW_ROWS
+        and not (kernels and rows.dtype == np.int8)
+    ):
+        used, ids = np.unique(ids, return_inverse=True)  # widening is slow, so do it once a row
+        rows = widen(rows[used])
+    if kernels and rows.dtype in (np.float32, np.int8):
         arrays = np.ascontiguousarray(rows), ids.astype(np.int32), edges, sums
-        kernels.sum_rows(*arrays, dim, has_8_bits)
-        return sums
-    for count in set(counts.tolist()) - {0}:
-        words = np.flatnonzero(counts == count)
-        step = storage.rows_per_chunk(dim * count * 4)
-        for first in range(0, len(words), step):
-            group = words[first : first + step]
-            sums[group] = rows[ids[edges[group, None] + np.arange(count)]].sum(axis=1)
+        kernels.sum_rows(*arrays, dim, rows.dtype == np.int8)
+    else:
+        _sum_in_numpy(rows, ids, edges, sums)
     return sums
+
+
+def _sum_in_numpy(rows: np.ndarray, ids: np.ndarray, edges: np.ndarray, sums: np.ndarray) -> None:
+    """Short lists of one length are summed together, and a long one in parts."""
+    most, counts = storage.rows_per_chunk(sums.shape[1] * 4), np.diff(edges)
+    is_alone = (counts > most) | (len(ids) <= _FEW_ROWS)
+    for word in np.flatnonzero(is_alone).tolist():
+        own = ids[edges[word] : edges[word + 1]]
+        for first in range(0, len(own), most):
+            sums[word] += widen(rows[own[first : first + most]]).sum(axis=0)
+    for count in set(counts[~is_alone].tolist()) - {0}:
+        words = np.flatnonzero(counts == count)
+        for first in range(0, len(words), most // count):
+            group = words[first : first + most // count]
+            sums[group] = rows[ids[edges[group, None] + np.arange(count)]].sum(axis=1)

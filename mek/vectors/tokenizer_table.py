@@ -54,6 +54,8 @@ class TokenizerTable(Table):
         pieces = self._split(words)
         counts = np.fromiter(map(len, pieces), np.int64, len(pieces))
         ids = np.fromiter(itertools.chain.from_iterable(pieces), np.int64)
+        if len(ids) and ids.max() >= len(self._rows):
+            raise storage.damaged(self._path, "has more subwords than the table has rows")
         return mean_rows(self._rows, ids, counts)
 
     def _split(self, words: Sequence[str]) -> list[list[int]]:

@@ -1,8 +1,11 @@
 """Flags that are repeated or come from files, and running out of memory."""
 
+import sys
+
 import numpy as np
 import pytest
 from absl import flags as absl_flags
+from threadpoolctl import threadpool_info
 
 from mek.cli.flags import define_files_flag, define_threads_flag
 from mek.cli.running import exit_status, run_command
@@ -36,19 +39,27 @@ def test_any_other_flag_may_not(argv, tmp_path):
 
 
 def test_threads_limit_the_cores_while_a_command_runs(monkeypatch):
-    monkeypatch.setenv("MEK_THREADS", "5")
+    monkeypatch.setenv("MEK_THREADS", "2")
     found = []
-    for argv in (["--threads=3"], []):
-        run_command("x", "", define_threads_flag, lambda *_: found.append(core_count()), argv)
-    assert found == [3, 5]
+
+    def count(*_):
+        blas = {one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"}
+        found.append({core_count(), *blas})
+
+    for argv in (["--threads=1"], []):
+        run_command("x", "", define_threads_flag, count, argv)
+    assert found == [{1}, {2}]
     monkeypatch.setenv("MEK_THREADS", "0")
     with pytest.raises(MekError, match="MEK_THREADS must be a whole number"):
-        core_count()
+        run_command("x", "", define_threads_flag, print, [])
 
 
-def test_a_missing_package_is_named(capsys):
+def test_a_prediction_only_install_says_what_it_lacks(capsys, monkeypatch):
+    with pytest.raises(ModuleNotFoundError):
+        exit_status(lambda: __import__("no_such_package"))
+    monkeypatch.setitem(sys.modules, "tensorflow", None)
     assert exit_status(lambda: __import__("no_such_package")) == 1
-    assert "needs no_such_package" in capsys.readouterr().err
+    assert "only to predict (No module named 'no_such_package')" in capsys.readouterr().err
 
 
 def test_the_command_line_overrides_a_flag_file(tmp_path):

@@ -1,6 +1,7 @@
 """Products, sums and the recurrence, compiled and in NumPy, against plain float64 arithmetic."""
 
 import itertools
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -80,6 +81,16 @@ def test_means_of_rows(dtype, dim):
     assert mean_rows(narrow(rows, dtype), ids[:0], counts[:1]).tolist() == [[0] * dim]
     with pytest.raises((ValueError, IndexError)):
         mean_rows(narrow(rows, dtype), np.array([9]), np.array([1]))
+
+
+def test_a_long_list_of_rows_is_summed_in_bounded_memory():
+    rows, ids = np.ones((2, 512), np.float32), np.zeros(100_000, np.int32)
+    tracemalloc.start()
+    found = mean_rows(rows, ids, np.array([1, len(ids) - 1]))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert_array_equal(found, rows)
+    assert peak < 20e6
 
 
 def _arguments():
