@@ -58,12 +58,15 @@ def published_scores(table: dict[str, list[published.Row]]) -> pd.DataFrame:
 def beside(*frames: pd.DataFrame) -> pd.DataFrame:
     """Joins tables, so that the rows of one data set, and then of one set-up, are together."""
     joined = pd.concat([frame for frame in frames if len(frame)], ignore_index=True)
-    joined = joined.sort_values(
-        "setup", key=lambda setups: setups.replace(PUBLISHED, ""), kind="stable"
-    )
+    joined = joined.sort_values("setup", key=lambda setups: setups.map(_rank), kind="stable")
     return joined.sort_values(
         "data", key=lambda names: names.map(list(TITLES).index), kind="stable"
     )
+
+
+def _rank(setup: str) -> tuple[bool, bool, str]:
+    """The paper's own figures come first, and then those of its recipe."""
+    return setup != PUBLISHED, "paper recipe" not in setup, setup
 
 
 def best_gains(scores: pd.DataFrame) -> pd.DataFrame:
@@ -75,7 +78,7 @@ def best_gains(scores: pd.DataFrame) -> pd.DataFrame:
             best = (
                 part.loc[part["mean"].idxmax()] for part in (group[is_single], group[~is_single])
             )
-            rows.append(_gain(*best))
+            rows.append(gain_over(*best))
     return pd.DataFrame(rows)
 
 
@@ -86,11 +89,11 @@ def gains_over(scores: pd.DataFrame, position: int = 0) -> pd.DataFrame:
         by_tables = {row["tables"]: row for _, row in group.iterrows()}
         for tables, row in by_tables.items():
             if len(tables) > 1 and (alone := split_name(tables[position])[1:]) in by_tables:
-                rows.append(_gain(by_tables[alone], row))
+                rows.append(gain_over(by_tables[alone], row))
     return pd.DataFrame(rows)
 
 
-def _gain(baseline: pd.Series, other: pd.Series) -> dict[str, Any]:
+def gain_over(baseline: pd.Series, other: pd.Series) -> dict[str, Any]:
     sides = [Summary(row["mean"], row["std"], row["runs"]) for row in (baseline, other)]
     gain = sides[1].mean - sides[0].mean
     tested = compare_scores(sides[0], sides[1]) if all(side.std >= 0 for side in sides) else None

@@ -8,7 +8,7 @@ from experiments.sweeps.records import read_records, write_record
 
 pytest.importorskip("pandas", reason="needs the notebooks extra")
 
-from experiments.reports import contextual, plots, scores, zoo
+from experiments.reports import claims, contextual, plots, scores, zoo
 
 CELLS = [("sst2", ("a",)), ("sst2", ("b",)), ("sst2", ("a", "b"))]
 
@@ -58,6 +58,26 @@ def test_only_runs_that_differ_in_their_seed_are_pooled(tmp_path):
     assert len(plots.plot_seeds(both).axes) == 8
     spreads = scores.for_reading(both)["std"].to_dict()
     assert spreads["SST-2", "mek, fast recipe, epochs=1", "a + b"] == ""
+
+
+def test_a_claim_holds_only_beyond_the_noise_of_seeds(tmp_path):
+    runs = {
+        ("a",): [0.80, 0.81, 0.82],
+        ("a", "b"): [0.90, 0.91, 0.92],
+        ("a", "random:b"): [0.89, 0.90, 0.91],
+        ("a", "complement:b"): [0.96, 0.97, 0.98],
+        ("a", "matched:b"): [0.99],
+    }
+    for tables, accuracies in runs.items():
+        add_runs(tmp_path, list(tables), accuracies)
+    ours = scores.our_scores([("sst2", tables) for tables in runs], tmp_path)
+    # With a standard deviation of 1 on both sides, the margin is t(4) * sqrt(2 / 3) = 2.27.
+    assert claims.of_table_4(ours)["mek, fast recipe"].tolist() == [
+        "within noise: +1.00 (-1.27 to +3.27)",
+        "does not hold: -6.00 (-8.27 to -3.73)",
+        "cannot be tested: +18.00",
+    ]
+    assert claims.of_table_3(ours[:2]).iloc[0, 0] == "holds: +10.00 (+7.73 to +12.27)"
 
 
 def test_a_study_finds_only_its_own_records(tmp_path):
