@@ -29,12 +29,13 @@ from mek.text.corpus import Example
 
 PAIR = (GLOVE, CRAWL)
 _LOWER = {"transform": "baseline.lowercase"}
+# The paper's settings. Its configs name TensorFlow, where MEAD drops out a classifier's embeddings
+# but no characters.
 _CHARACTERS = {
     "name": "char",
     "vectorizer": {"type": "dict2d"},
-    "embeddings": {"dsz": 30, "wsz": 30, "type": "char-conv"},
+    "embeddings": {"dsz": 30, "wsz": 30, "type": "char-conv", "pdrop": 0},
 }
-# The paper's settings. Its classifiers name TensorFlow, where MEAD also drops out the embeddings.
 _CLASSIFIER = {"task": "classify", "unif": 0.25, "loader": {"reader_type": "default"}}
 _DROPOUTS = {"dropout": 0.5, "embeddings_dropout": 0.5}
 CONFIGS: dict[str, dict[str, Any]] = {
@@ -132,7 +133,7 @@ def report(path: Path) -> None:
             print(f"{TITLES[name]}, {system}: {statistics.mean(tests):.2f} ({spread})")
         axes.set(title=TITLES[name], xlabel="epoch", ylabel="dev accuracy")
         axes.locator_params(axis="x", integer=True)
-        axes.legend(frameon=False)
+    figure.axes[0].legend(frameon=False)
     figure.savefig(path, dpi=100)
 
 

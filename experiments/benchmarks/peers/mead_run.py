@@ -27,7 +27,21 @@ import torch  # noqa: E402
 
 vars(np).update(fromstring=np.frombuffer, int=int, float=float)  # which NumPy has since dropped
 
+
+def start_as_in_keras(_parent: Any, _name: str, encoder: Any) -> None:
+    """The paper's configs name MEAD's TensorFlow backend, whose LSTMs are Keras's."""
+    for name, weight in encoder.rnn.named_parameters() if hasattr(encoder, "rnn") else ():
+        if name.startswith("weight_ih"):
+            torch.nn.init.xavier_uniform_(weight)
+        elif name.startswith("weight_hh"):
+            torch.nn.init.orthogonal_(weight)
+        else:
+            torch.nn.init.zeros_(weight)
+            weight.data.chunk(4)[1].fill_(name.startswith("bias_ih"))  # the forget gate
+
+
 if __name__ == "__main__":
+    torch.nn.modules.module.register_module_module_registration_hook(start_as_in_keras)
     job_file = Path(sys.argv[1])
     job = json.loads(job_file.read_bytes())
     os.chdir(job_file.parent)
