@@ -11,22 +11,14 @@
 typedef int32_t Integers VECTOR_OF(32);
 enum { VECTORS = 2 };
 
-typedef Integers Sums;
-
-INLINE Sums add_products(Sums sums, Integers first, Integers second) {
+INLINE Integers add_products(Integers sums, Integers first, Integers second) {
     sums += (Integers)_mm256_madd_epi16((__m256i)first, (__m256i)second);
     __asm__("" : "+x"(sums)); /* keeps them in registers */
     return sums;
 }
 
-INLINE Integers totals(Sums sums) { return sums; }
+#include "loops.h"
 
-#include "product.h"
-
-#include "chain.h"
-#include "lstm.h"
-#include "rows.h"
-
-const Kernels AVX2 = {"avx2", multiply, recur, decode, sum_rows};
+const Kernels AVX2 = KERNELS("avx2");
 
 #endif

@@ -11,22 +11,14 @@
 typedef int32_t Integers VECTOR_OF(64);
 enum { VECTORS = 4 };
 
-typedef Integers Sums;
-
-INLINE Sums add_products(Sums sums, Integers first, Integers second) {
+INLINE Integers add_products(Integers sums, Integers first, Integers second) {
     /* In assembly, since GCC would copy every sum to another register and back. */
     __asm__("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(first), "v"(second));
     return sums;
 }
 
-INLINE Integers totals(Sums sums) { return sums; }
+#include "loops.h"
 
-#include "product.h"
-
-#include "chain.h"
-#include "lstm.h"
-#include "rows.h"
-
-const Kernels AVX512 = {"avx512", multiply, recur, decode, sum_rows};
+const Kernels AVX512 = KERNELS("avx512");
 
 #endif

@@ -1,12 +1,11 @@
 /* Prediction's inner loops. Each has a NumPy twin where it is called.
 
-   The other headers are written once, and compiled for each instruction set by that set's own
-   file. It first defines:
+   They are written once. Each instruction set has a file that includes loops.h, after it defines:
 
    VECTORISED    lets a function use the set, so that the module still loads without it;
    Integers      a vector of 32-bit integers, each of which may be a pair of 16-bit ones;
    VECTORS       how many of those a row of sums has: with LANES rows, they fill the registers;
-   add_products  which multiplies pairs and adds them to `Sums`, and `totals`, which reads those. */
+   add_products  which multiplies pairs and adds them to sums. ARM has its own `Sums` and `totals`. */
 
 #include <math.h>
 #include <stddef.h>

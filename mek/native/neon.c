@@ -24,12 +24,8 @@ INLINE Sums add_products(Sums sums, Integers first, Integers second) {
 
 INLINE Integers totals(Sums sums) { return (Integers)vpaddq_s32(sums.low, sums.high); }
 
-#include "product.h"
+#include "loops.h"
 
-#include "chain.h"
-#include "lstm.h"
-#include "rows.h"
-
-const Kernels NEON = {"neon", multiply, recur, decode, sum_rows};
+const Kernels NEON = KERNELS("neon");
 
 #endif

@@ -11,22 +11,14 @@
 typedef int32_t Integers VECTOR_OF(16);
 enum { VECTORS = 2 };
 
-typedef Integers Sums;
-
-INLINE Sums add_products(Sums sums, Integers first, Integers second) {
+INLINE Integers add_products(Integers sums, Integers first, Integers second) {
     sums += (Integers)_mm_madd_epi16((__m128i)first, (__m128i)second);
     __asm__("" : "+x"(sums)); /* keeps them in registers */
     return sums;
 }
 
-INLINE Integers totals(Sums sums) { return sums; }
+#include "loops.h"
 
-#include "product.h"
-
-#include "chain.h"
-#include "lstm.h"
-#include "rows.h"
-
-const Kernels SSE2 = {"sse2", multiply, recur, decode, sum_rows};
+const Kernels SSE2 = KERNELS("sse2");
 
 #endif

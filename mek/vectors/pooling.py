@@ -28,14 +28,11 @@ def sum_rows(rows: np.ndarray, ids: np.ndarray, counts: np.ndarray) -> np.ndarra
     np.cumsum(counts, out=edges[1:])
     if not (len(ids) and dim):
         return sums
-    if (
-        rows.dtype != np.float32
-        and len(ids) > _FEW_ROWS
-        and not (kernels and rows.dtype == np.int8)
-    ):
+    summable = (np.float32, np.int8) if kernels else (np.float32,)
+    if rows.dtype not in summable and len(ids) > _FEW_ROWS:
         used, ids = np.unique(ids, return_inverse=True)  # widening is slow, so do it once a row
         rows = widen(rows[used])
-    if kernels and rows.dtype in (np.float32, np.int8):
+    if kernels and rows.dtype in summable:
         arrays = np.ascontiguousarray(rows), ids.astype(np.int32), edges, sums
         kernels.sum_rows(*arrays, dim, rows.dtype == np.int8)
     else:

@@ -1,0 +1,14 @@
+/* Compiles every kernel for the instruction set that includes this; see kernels.h. */
+
+#ifdef __x86_64__ /* it adds a pair's two products as it multiplies them */
+typedef Integers Sums;
+INLINE Integers totals(Sums sums) { return sums; }
+#endif
+
+#include "product.h"
+
+#include "chain.h"
+#include "lstm.h"
+#include "rows.h"
+
+#define KERNELS(name) {name, multiply, recur, decode, sum_rows}
