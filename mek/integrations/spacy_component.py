@@ -25,52 +25,50 @@ class MekComponent:
         self, model: str | None, threshold: float, spans_key: str, overwrite: bool
     ) -> None:
         self._source = model
-        self._model: Model | None = None
+        self.model: Model | None = None  # no property, since spaCy probes this name in `add_pipe`
         self.threshold, self.spans_key, self.overwrite = threshold, spans_key, overwrite
 
     @property
-    def model(self) -> Model:
+    def _opened(self) -> Model:
         """It opens on first use, since a saved pipeline has a copy and may lack the source."""
-        if self._model is None:
+        if self.model is None:
             if not self._source:
                 raise MekError('name a model: nlp.add_pipe("mek", config={"model": "DIR"}).')
-            self._model = load(self._source)
-        return self._model
-
-    @model.setter
-    def model(self, model: Model) -> None:
-        self._model = model
+            self.model = load(self._source)
+        return self.model
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(self._model.labels + self._model.classes)) if self._model else ()
+        return tuple(dict.fromkeys(self.model.labels + self.model.classes)) if self.model else ()
 
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 256) -> Iterator[Doc]:
-        layout = self.model._task.layout
+        layout = self._opened._task.layout
         if not any(layout):
-            raise MekError(f"the component is for taggers and classifiers, not {self.model.task}.")
+            raise MekError(
+                f"the component is for taggers and classifiers, not {self._opened.task}."
+            )
         for docs in minibatch(stream, batch_size):
             if layout.has_spans or layout.has_plain_tags:
                 self._tag(docs)
             else:
                 # From the text, since it learnt from its own tokens and labels none of spaCy's.
-                results = self.model.predict([doc.text for doc in docs])
+                results = self._opened.predict([doc.text for doc in docs])
                 for doc, result in zip(docs, results, strict=True):
                     doc.cats.update(result.scores)
             yield from docs
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        self.model.save(Path(path) / _FOLDER)
+        self._opened.save(Path(path) / _FOLDER)
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
         self.model = load(Path(path) / _FOLDER)
         return self
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
-        return srsly.msgpack_dumps({k: v.tobytes() for k, v in self.model._contents.items()})
+        return srsly.msgpack_dumps({k: v.tobytes() for k, v in self._opened._contents.items()})
 
     def from_bytes(self, content: bytes, *, exclude: Iterable[str] = ()) -> Self:
         files = srsly.msgpack_loads(content)
@@ -78,11 +76,11 @@ class MekComponent:
         return self
 
     def _tag(self, docs: list[Doc]) -> None:
-        task = self.model._task
+        task = self._opened._task
         parts = [self._sentences(doc) for doc in docs]
         texts = [[t.text for t in sentence] for own in parts for sentence in (*own, [])]
         results = iter(
-            self.model.predict(texts, context=task.reads_context, threshold=self.threshold)
+            self._opened.predict(texts, context=task.reads_context, threshold=self.threshold)
         )
         for doc, sentences in zip(docs, parts, strict=True):
             *own, of_nothing = (next(results) for _ in range(len(sentences) + 1))
@@ -98,10 +96,10 @@ class MekComponent:
         """Cuts a doc where mek would cut its text. White space is no token to mek."""
         if not (tokens := [token for token in doc if not token.text.isspace()]):
             return []
-        if self.model.classes:  # a class belongs to the whole text
+        if self._opened.classes:  # a class belongs to the whole text
             return [tokens]
         starts, ends = [t.idx for t in tokens], [t.idx + len(t) for t in tokens]
-        sentences, paragraphs = self.model._task.splitter.cut(doc.text, starts, ends)
+        sentences, paragraphs = self._opened._task.splitter.cut(doc.text, starts, ends)
         edges = sorted({0, *sentences, *paragraphs, len(tokens)})
         return [tokens[first:stop] for first, stop in zip(edges, edges[1:], strict=False)]
 

@@ -52,6 +52,12 @@ def test_a_classifier_fills_the_categories_and_may_be_unsaved(topics):
         assert one("it's soup").cats == expected
 
 
+@pytest.mark.parametrize("source", ["", "gone"])
+def test_spacy_may_probe_a_component_whose_model_cannot_be_opened(source):
+    """spaCy looks for a protocol's attributes, in an order that varies between processes."""
+    assert with_mek(source).get_pipe("mek").model is None
+
+
 def test_a_saved_pipeline_stands_alone_with_no_import(tagger, tmp_path, run_python):
     source = tagger.save(tmp_path / "source")
     with_mek(source).to_disk(tmp_path / "pipeline")
