@@ -21,6 +21,7 @@ from mek.runtime.ops.bags import BagMaker, mean_rows
 from mek.runtime.ops.base import BAG, CHAIN, LOGITS, side_by_side
 from mek.runtime.ops.linear import Bags
 from mek.runtime.ops.lstm import Gates
+from mek.runtime.recent_words import RememberingFeatures
 from mek.runtime.token_features import Token, word_of
 from mek.runtime.token_vectors import StoredGates, WordNetwork
 from mek.runtime.weights import Form, Weights
@@ -47,7 +48,7 @@ class Scores(NamedTuple):
 
 
 class Network:
-    """A tagger's or a classifier's network. It has no state, so threads may share it."""
+    """A tagger's or a classifier's network. Threads may share it."""
 
     def __init__(
         self,
@@ -56,7 +57,9 @@ class Network:
         weights: Weights,
         encoders: Sequence[EncodesTexts],
     ) -> None:
-        self._features = features = Features.open(folder, manifest["features"])
+        # A linear classifier needs every word's rows, and not only those that have no stored gates.
+        kind = RememberingFeatures if weights.reads(BAG) else Features
+        self._features = features = kind.open(folder, manifest["features"])
         self._read, self._words = features.read, WordNetwork(features, weights)
         _check_outputs(manifest, weights, self._words.vectors.forms)
         self._gates = StoredGates(folder, features.vocabulary, self._words)
@@ -83,9 +86,10 @@ class Network:
     ) -> list[Result]:
         """Returns a result for each text, in order. `finish` gives those of one batch."""
         texts = list(map(self._read, texts))
+        # The bags come first, so that all the words' rows are found in one lookup.
+        bags = self._make_bags(texts) if self._make_bags else None
         gates = self._gates.look_up(list(itertools.chain.from_iterable(texts)), self._spread)
         mixes = self._mixer.by_name(texts) if self._mixer.places else {}
-        bags = self._make_bags(texts) if self._make_bags else None
         factors = self._familiarity(texts)
         if len(texts) == 1:
             edges = np.array([0, len(texts[0])], np.int64)

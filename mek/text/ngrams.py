@@ -20,8 +20,12 @@ def text_ngrams(words: Sequence[str]) -> set[str]:
     >>> sorted(text_ngrams(["Hi"]))
     ['CHARS: hi', 'CHARS: hi ', 'CHARS:hi ', 'START hi', 'hi', 'hi END']
     """
+    return word_pairs(words).union(*map(word_ngrams, set(words)))
+
+
+def word_pairs(words: Sequence[str]) -> set[str]:
     marked = [START, *map(str.lower, words), END] if words else []
-    return set(map(" ".join, itertools.pairwise(marked))).union(*map(_word_ngrams, set(words)))
+    return set(map(" ".join, itertools.pairwise(marked)))
 
 
 def is_word_pair(ngram: str) -> bool:
@@ -29,7 +33,9 @@ def is_word_pair(ngram: str) -> bool:
 
 
 @functools.lru_cache(maxsize=2**14)
-def _word_ngrams(word: str) -> tuple[str, ...]:
+def word_ngrams(word: str) -> tuple[str, ...]:
     padded = f" {word.lower()[:LONGEST_WORD]} "
-    parts = (padded[at : at + n] for n in RUN_LENGTHS for at in range(len(padded) - n + 1))
-    return word.lower(), *(CHARACTERS + part for part in parts), *[CAPITALS] * word.isupper()
+    runs = [
+        CHARACTERS + padded[at : at + n] for n in RUN_LENGTHS for at in range(len(padded) - n + 1)
+    ]
+    return word.lower(), *runs, *[CAPITALS] * word.isupper()

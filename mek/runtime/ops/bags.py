@@ -1,5 +1,6 @@
 """Turns texts into what a linear classifier reads: their n-grams and their mean vectors."""
 
+import functools
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,8 +15,8 @@ from mek.runtime.features import Features
 from mek.runtime.mixing import EncodesTexts
 from mek.runtime.ops.id_lists import IdLists
 from mek.runtime.ops.linear import Bags, Linear
+from mek.runtime.ops.ngram_finder import NgramFinder
 from mek.runtime.weights import Weights
-from mek.text.ngrams import text_ngrams
 from mek.text.vocabulary import Vocabulary
 from mek.vectors.pooling import sum_rows
 
@@ -53,13 +54,16 @@ class BagMaker:
         layers = [encoder["layers"] for encoder in manifest.get("encoders", ())]
         return cls(ngrams, features, list(zip(encoders, layers, strict=True)))
 
+    @functools.cached_property
+    def _find_ngrams(self) -> NgramFinder:
+        return NgramFinder(self.ngrams)
+
     def __call__(self, texts: Sequence[Sequence[Any]]) -> Bags:
-        # Sorted, since the order of a set varies between processes, and a sum's rounding with it.
-        ngrams = IdLists.of([np.sort(self.ngrams.ids(text_ngrams(text))) for text in texts])
+        known, counts = self._find_ngrams(texts)
         encoded = (_mean_states(texts, *encoder) for encoder in self.encoders)
         return Bags(
-            ngrams.where(ngrams.ids != Vocabulary.UNKNOWN),
-            np.maximum(ngrams.counts, 1).astype(np.float32) ** -0.5,
+            known,
+            np.maximum(counts, 1).astype(np.float32) ** -0.5,
             np.hstack([mean_rows(texts, self.features), *encoded]),
         )
 
@@ -70,8 +74,10 @@ def mean_rows(texts: Sequence[Sequence[str]], features: Features) -> np.ndarray:
     sums = np.zeros((len(texts), sum(features.widths)), np.float32)
     for start in range(0, len(distinct.words), _WORDS_AT_ONCE):
         rows = features.vectors(distinct.words[start : start + _WORDS_AT_ONCE])
-        own = words._replace(ids=words.ids - (Vocabulary.RESERVED + start))
-        sums += sum_rows(rows, *own.where((own.ids >= 0) & (own.ids < len(rows))))
+        own = IdLists(words.ids - (Vocabulary.RESERVED + start), words.counts)
+        if len(rows) < len(distinct.words):
+            own = own.where((own.ids >= 0) & (own.ids < len(rows)))
+        sums += sum_rows(rows, *own)
     return sums / np.maximum(words.counts, 1).astype(np.float32)[:, None]
 
 
