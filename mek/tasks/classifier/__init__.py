@@ -33,7 +33,6 @@ from mek.text.writers.layout import Layout
 
 _LIKELY = 0.5  # a probability, whose logit is 0
 _FEW_A_CLASS = 20  # examples
-_TOKENS_TO_LEARN = 1_000_000  # over all epochs; about a minute of one core
 
 
 @dataclass(frozen=True)
@@ -88,8 +87,7 @@ class Classifier(TextTask):
         }
         if work.encoder not in (None, "bilstm") or not work.has_default_tables:
             return recipe
-        epochs = min(work.epochs(7, 200_000, 3, 20), max(3, _TOKENS_TO_LEARN // (work.tokens or 1)))
-        return recipe | SMALL_NETWORK | {"epochs": epochs}
+        return recipe | SMALL_NETWORK | {"epochs": work.epochs(4, 200_000, 3, 20)}
 
     @classmethod
     def needs_no_network(cls, training: Corpus) -> bool:
