@@ -52,7 +52,7 @@ test-install:
 test-oldest: $(VENV)/.dev
 	$(INSTALL) uv
 	$(BIN)/uv pip compile --quiet --no-deps --resolution=lowest pyproject.toml \
-		--extra=contextual --extra=onnx --extra=parquet --extra=serve --output-file=$(VENV)/oldest.txt
+		--extra=contextual --extra=parquet --extra=serve --output-file=$(VENV)/oldest.txt
 	$(BIN)/uv venv --quiet --clear --python=$(PYTHON) $(VENV)-oldest
 	$(BIN)/uv pip install --quiet --python=$(VENV)-oldest --constraint=$(VENV)/oldest.txt --editable ".[dev]"
 	$(VENV)-oldest/bin/pytest --numprocesses=2 --dist=loadfile

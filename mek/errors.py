@@ -8,7 +8,6 @@ import sys
 # As in pyproject.toml. Messages name these packages, since `mek[serve]` would fetch another `mek`.
 EXTRAS = {
     "contextual": ["sacrebleu>=2.4,<3"],
-    "onnx": ["onnxruntime>=1.22,<2"],
     "serve": ["fastapi>=0.115,<1", "pydantic>=2.7,<3", "uvicorn>=0.30,<1"],
     "spacy": ["spacy>=3.8,<4"],
 }

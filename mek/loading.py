@@ -44,7 +44,7 @@ def load(folder: str | os.PathLike[str]) -> Model:
 
     `hf:OWNER/MODEL`, or `hf:OWNER/MODEL@REVISION`, downloads one from the Hugging Face Hub.
 
-    A tagger, classifier or joint model predicts without Keras, unless it has a contextual encoder.
+    A tagger, classifier or joint model predicts without Keras, unless it has a 32-bit encoder.
     Other models start Keras when they first predict.
     """
     return load_folder(find_folder(folder))
@@ -90,10 +90,12 @@ def open_encoders(folder: Path, manifest: dict[str, Any]) -> list[tuple["Encoder
         return []
     from mek.encoders.sources import open_copy
 
-    return [
-        (open_copy(folder / files.ENCODERS / str(index), source["name"]), source["layers"])
-        for index, source in enumerate(sources)
-    ]
+    opened = []
+    for index, source in enumerate(sources):
+        whole = open_copy(folder / files.ENCODERS / str(index), source["name"])
+        encoder = whole.reduced(source.get("bits", 32), source.get("blocks", 0))
+        opened.append((encoder, source["layers"]))
+    return opened
 
 
 def reload(folder: str, expected_identity: str, contents: Contents | None = None) -> Model:

@@ -22,6 +22,7 @@ from experiments.sweeps.records import Record
 from mek.cli.console import print_json
 from mek.cli.running import exit_status
 from mek.devices import thread_settings
+from mek.encoders.sources import is_contextual
 from mek.reporting import SILENT
 from mek.runtime import folder as files
 
@@ -67,6 +68,8 @@ def train_apart(run: Run, data_dir: Path, cores: int) -> Record:
 def _train(run: Run, data_dir: Path, cores: int) -> Record:
     data_set, started = DATA_SETS[run.data], time.perf_counter()
     choices = {**run.files(data_dir), **data_set.choices(run.recipe), **run.overrides}
+    if any(map(is_contextual, run.embeddings)):  # as published, unless the run says otherwise
+        choices.setdefault("encoder_bits", 32)
     tables = load_tables(run.embeddings, data_set.task, run.recipe, run.seed, SILENT)
     with tempfile.TemporaryDirectory() as out, warnings.catch_warnings(record=True) as caught:
         model = mek.train(data_set.task, out=out, embeddings=tables, seed=run.seed, **choices)

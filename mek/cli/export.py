@@ -6,7 +6,6 @@ prints the scores of the model and of the export.
 """
 
 import filecmp
-import importlib.util
 import re
 import shutil
 import tempfile
@@ -27,7 +26,7 @@ from mek.cli.flags import (
     required,
 )
 from mek.devices import start_tensorflow
-from mek.errors import MekError, file_error, missing_extra
+from mek.errors import MekError, file_error
 from mek.export import reader
 from mek.export.contents import ExportContents
 from mek.export.scoring import MEASURES, model_with_export
@@ -39,8 +38,6 @@ from mek.runtime.splitting import Splitter
 from mek.text.corpus import ReadOptions, read_texts
 from mek.text.tokenizer import words_between_spaces
 from mek.training.prepare.warm_start import keras_file
-
-_NO_ONNX_RUNTIME = ModuleNotFoundError(name="onnxruntime")
 
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
@@ -65,9 +62,6 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
         raise MekError("`mek export` takes one model folder: `mek export DIR --format=onnx ...`.")
     folder, out = find_folder(arguments[0]), Path(required(flags, "out")).expanduser()
     is_onnx, reporter = required(flags, "format") == "onnx", ConsoleReporter()
-    cannot_run = is_onnx and not importlib.util.find_spec("onnxruntime")
-    if cannot_run and flags.data:
-        raise missing_extra(_NO_ONNX_RUNTIME, "onnx", "`mek export --format=onnx --data`")
     is_file = is_onnx and out.suffix == ".onnx"
     _check_free(out, is_file)
     # First, so that a fault in the data leaves nothing written.
@@ -76,19 +70,15 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     with reporter.task("Exporting"):
         model = ExportContents.open(folder, flags.prune, _words(folder, flags.words))
         if is_file:
-            _write_onnx_files(model, out, check=not cannot_run)
+            _write_onnx_files(model, out)
         else:
             with replacing(out) as draft:
                 if is_onnx:
-                    _write_onnx_files(model, draft / "model.onnx", check=not cannot_run)
+                    _write_onnx_files(model, draft / "model.onnx")
                 else:
                     _write_saved_model(model, draft, has_word_list=bool(flags.words))
     for note in model.limits():
         reporter.note(note)
-    if cannot_run:
-        reporter.note(
-            str(missing_extra(_NO_ONNX_RUNTIME, "onnx", "The export was not checked: that"))
-        )
     runner = _reader_beside(out if is_file else out / "model")
     reporter.note(f"Exported to {out}. {runner} runs it without mek.")
     if scores:
@@ -131,14 +121,13 @@ def _words(folder: Path, path: str | None) -> Iterator[str]:
         yield from (*splitter.tokenizer.split(joined), *words_between_spaces(joined))
 
 
-def _write_onnx_files(model: ExportContents, path: Path, check: bool) -> None:
+def _write_onnx_files(model: ExportContents, path: Path) -> None:
     from mek.export.onnx_model import write_onnx
 
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as draft:
         write_onnx(model, Path(draft, path.name))
-        if check:  # if ONNX Runtime cannot load it, fail now and not in production
-            reader.open_session(Path(draft, path.name))
+        reader.open_session(Path(draft, path.name))  # if it cannot load, fail before production
         _write_beside(Path(draft, path.name), model.describe() | model.describe_ids())
         for written in Path(draft).iterdir():
             written.replace(path.with_name(written.name))

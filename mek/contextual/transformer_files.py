@@ -1,7 +1,7 @@
 """A hub encoder of BERT's design: its config, its tokeniser and its safetensors weights."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -129,10 +129,11 @@ class TransformerFiles:
         paths = (self.folder / name for name in (CONFIG, WEIGHTS, *_TOKENIZER_FILES))
         return [path for path in paths if path.is_file()]
 
-    def read_weights(self) -> Tensors:
-        """Returns the encoder's tensors under BERT's names."""
+    def read_blocks(self, count: int) -> tuple[TransformerOptions, Tensors]:
+        """Returns the encoder up to that block, with its tensors under BERT's names."""
         stored, path = self._tensors(), self.folder / WEIGHTS
-        return {name: as_floats(path, name, stored[name].read()) for name in self.options.shapes()}
+        options = replace(self.options, layers=count)
+        return options, {one: as_floats(path, one, stored[one].read()) for one in options.shapes()}
 
     def _tensors(self) -> dict[str, "_LazyTensor"]:
         import ml_dtypes  # noqa: F401 (it teaches NumPy bfloat16)

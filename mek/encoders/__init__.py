@@ -1,4 +1,4 @@
-"""Frozen contextual encoders: ELMo, CoVe and transformers. Keras starts when one first runs."""
+"""Frozen contextual encoders: ELMo, CoVe and transformers."""
 
 from mek.encoders.encoder import Encoder
 from mek.encoders.sources import load

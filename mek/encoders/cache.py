@@ -50,7 +50,8 @@ class CachedEncoder:
     ) -> None:
         self._encoder, self._layers, self._reporter = encoder, layers, reporter
         self._must_keep = must_keep
-        name = f"{encoder.kind}-{encoder.identity[:16]}-{layers}-v{FORMAT_VERSION}"
+        variant = f"{layers}of{encoder.layers}-{encoder.bits}bit"
+        name = f"{encoder.kind}-{encoder.identity[:16]}-{variant}-v{FORMAT_VERSION}"
         self._folder = cache_folder() / "encoded" / name
         _READERS.add(self)
 

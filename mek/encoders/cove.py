@@ -45,13 +45,23 @@ class CoveEncoder(Encoder):
         layer = CoVe.from_pretrained(self._weights, dtype="float32")
 
         def inputs(sentences: Sequence[Sequence[str]]) -> tuple[np.ndarray, np.ndarray]:
-            lengths = list(map(len, sentences))
-            rows = self.table.lookup(self._lookup.keys(list(itertools.chain(*sentences))))
-            vectors = stack_padded(np.split(rows, np.cumsum(lengths)[:-1]))
-            return vectors, np.arange(vectors.shape[1]) < np.array(lengths)[:, None]
+            vectors, lengths = self._vectors(sentences)
+            return vectors, np.arange(vectors.shape[1]) < lengths[:, None]
 
         def read(vectors: Any, mask: Any) -> Any:
             return ops.stack(layer.read(vectors, mask), axis=2)
 
         run = compiled(read, *inputs([["a"]]))
         return lambda sentences: run(*inputs(sentences))
+
+    def _build_in_8_bits(self) -> Network:
+        from mek.graphs.encoders import cove
+
+        run = cove(self._weights)
+        return lambda sentences: run(*self._vectors(sentences))
+
+    def _vectors(self, sentences: Sequence[Sequence[str]]) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the padded word vectors, and the lengths."""
+        lengths = np.array(list(map(len, sentences)))
+        rows = self.table.lookup(self._lookup.keys(list(itertools.chain(*sentences))))
+        return stack_padded(np.split(rows, np.cumsum(lengths)[:-1])), lengths

@@ -31,3 +31,8 @@ class ElmoEncoder(Encoder):
         layer = ELMo.from_pretrained(self._files, dtype="float32")
         run = compiled(layer, layer.character_ids([["a"]]))
         return lambda sentences: run(layer.character_ids(sentences))
+
+    def _build_in_8_bits(self) -> Network:
+        from mek.graphs.encoders import elmo
+
+        return elmo(self._files.options, self._files.read_weights())

@@ -1,13 +1,14 @@
 """The base class of contextual encoders."""
 
 import abc
+import copy
 import functools
 import hashlib
 import itertools
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from mek.errors import MekError
 from mek.runtime.batching import on_all_cores, prediction_batches
 from mek.runtime.passages import BREAK
 
-Network = Callable[[Sequence[Any]], np.ndarray]  # from a batch to its padded vectors
+Network = Callable[[Sequence[Any]], Iterable[np.ndarray]]  # a batch's vectors, which may be padded
 
 _LARGEST = np.finfo(np.float16).max
 
@@ -28,6 +29,8 @@ class Encoder(abc.ABC):
         name: Such as `elmo:news`, without the folders of a path.
         layers: How many layers it gives, the lowest first.
         dim: The width of each.
+        bits: 32 to run in Keras, or 8 to run in ONNX Runtime.
+        blocks: How many of a transformer's blocks it runs; 0 for all.
     """
 
     kind: ClassVar[str]
@@ -35,8 +38,25 @@ class Encoder(abc.ABC):
 
     def __init__(self, name: str, layers: int, dim: int) -> None:
         self.name, self.layers, self.dim = f"{self.kind}:{name}", layers, dim
+        self.bits, self.blocks = 32, 0
         self._lock = threading.Lock()
         self._built: Network | None = None
+
+    def reduced(self, bits: int = 8, blocks: int = 0) -> Self:
+        """Returns the same encoder, made faster. Its vectors are then a little different.
+
+        Args:
+            bits: 8 or 32.
+            blocks: How many of a transformer's blocks to run, from the bottom; 0 for all.
+        """
+        if bits not in (8, 32):
+            raise MekError(f"an encoder runs in 8 or 32 bits, not {bits!r}. Set --encoder_bits.")
+        if (bits, blocks) == (self.bits, self.blocks):
+            return self
+        other = copy.copy(self)
+        other.bits, other.blocks, other._built = bits, blocks, None
+        other.layers = self._layers_with(blocks)
+        return other
 
     def encode(self, texts: Iterable[Sequence[str]]) -> list[np.ndarray]:
         """Returns float16 `(tokens, layers, dim)` for each list of tokens.
@@ -58,7 +78,7 @@ class Encoder(abc.ABC):
 
     @functools.cached_property
     def identity(self) -> str:
-        """A hash of its weights and settings, which stays the same if its files move."""
+        """A hash of its files' contents, which `reduced` leaves the same."""
         digest = hashlib.sha256(self.kind.encode())
         for part in self._content():
             digest.update(part)
@@ -76,6 +96,12 @@ class Encoder(abc.ABC):
     def _build(self) -> Network:
         """Builds the Keras network, when it is first needed."""
 
+    @abc.abstractmethod
+    def _build_in_8_bits(self) -> Network: ...
+
+    def _layers_with(self, blocks: int) -> int:
+        return self.layers
+
     def _segments(self, text: Sequence[str]) -> list[list[str]]:
         """Splits a text into the parts that are encoded separately."""
         return [
@@ -86,7 +112,9 @@ class Encoder(abc.ABC):
         if not segments:
             return []
         with self._lock:
-            if self._built is None:
+            if self._built is None and self.bits == 8:
+                self._built = self._build_in_8_bits()
+            elif self._built is None:
                 start_keras()
                 self._built = self._build()
         network, results = self._built, [np.empty(0)] * len(segments)

@@ -11,6 +11,7 @@ import numpy as np
 from mek.contextual.subwords import Subwords, cut_windows, pool
 from mek.contextual.transformer_files import TransformerFiles
 from mek.encoders.encoder import Encoder, Network, compiled, file_digests
+from mek.errors import MekError
 from mek.reporting import Reporter
 from mek.runtime.batching import stack_padded
 from mek.runtime.passages import BREAK
@@ -71,10 +72,22 @@ class TransformerEncoder(Encoder):
     def _build(self) -> Network:
         from mek.encoders.transformer_network import TransformerNetwork
 
-        network = TransformerNetwork(self._files.options, self._files.read_weights())
+        network = TransformerNetwork(*self._files.read_blocks(self.layers - 1))
 
         def inputs(windows: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
             return stack_padded(windows), stack_padded([np.ones(len(w), bool) for w in windows])
 
         run = compiled(network, *inputs([np.zeros(2, np.int32)]))
         return lambda windows: run(*inputs(windows))
+
+    def _build_in_8_bits(self) -> Network:
+        from mek.graphs.encoders import transformer
+
+        return transformer(*self._files.read_blocks(self.layers - 1))
+
+    def _layers_with(self, blocks: int) -> int:
+        if not 0 <= blocks <= (most := self._files.options.layers):
+            raise MekError(
+                f"{self.name} has {most} blocks, so it cannot run {blocks}. Lower --encoder_blocks."
+            )
+        return 1 + (blocks or most)

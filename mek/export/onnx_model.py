@@ -11,8 +11,8 @@ from onnx import TensorProto
 
 from mek.confidence.familiarity import FREE_WORDS, POWER
 from mek.export.contents import ExportContents
-from mek.export.onnx_graph import Graph, Port
 from mek.export.tables import ExportedTable
+from mek.graphs.graph import Graph, Port
 from mek.runtime.ops import base
 from mek.runtime.ops.base import IS_REAL, ZERO
 from mek.runtime.ops.crf import decoding_nodes

@@ -62,6 +62,8 @@ class _Features(_Closed):
 class _Encoder(_Closed):
     name: str
     layers: Positive
+    bits: Literal[8, 32] = 32
+    blocks: Count = 0
 
 
 class _Operation(msgspec.Struct):

@@ -96,6 +96,20 @@ class Settings:
         fixed=True,
         linear=True,
     )
+    encoder_bits: int = setting(
+        32,
+        "8 runs contextual sources in ONNX Runtime, and 32 in Keras, which can use a GPU.",
+        contextual=True,
+        fixed=True,
+        linear=True,
+    )
+    encoder_blocks: int = setting(
+        0,
+        "How many of a transformer's blocks to run, from the bottom; 0 for all.",
+        contextual=True,
+        fixed=True,
+        linear=True,
+    )
     mix_penalty: float = setting(
         0.001, "λ, which pulls a mix of layers toward their plain mean.", contextual=True
     )

@@ -66,6 +66,8 @@ def recipe_settings(recipe: str, work: Workload) -> Settings:
     """Returns the task's recipe. With `--start_from`, it is adapted so that little is forgotten."""
     task = find_task(work.task)
     settings = Settings(**getattr(task, recipe)(work))
+    if work.encoders and recipe != "paper":
+        settings = dataclasses.replace(settings, encoder_bits=8)
     if not work.trains_further:
         return settings
     only_corrects = work.examples < 300 and not work.adds_labels

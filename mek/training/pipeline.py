@@ -90,7 +90,6 @@ def train(
     folder: Any = temporary.path if temporary else out
     run = Run(folder, strategy, resume, reporter, replaces_model=True, is_temporary=out is None)
     of_version_1 = run.checkpoint.defaults_of_version_1() if resume else {}
-    overrides = of_version_1 | overrides
 
     if start_from is None:
         base, data = None, read_data(task, train, dev, test, ReadOptions(**reading))
@@ -111,6 +110,7 @@ def train(
     else:
         raise MekError("--start_from brings its own tables. Leave --embeddings and its limits out.")
     check_sources(overrides, len(tables), len(encoders))
+    overrides = of_version_1 | overrides
     has_default_tables = embeddings is None and start_from is None and not of_version_1
     adds_encoder = recipe == "best" and has_default_tables
     is_open = not any(for_network.values()) and overrides.keys().isdisjoint(("encoder", "blend"))

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import os
 import shutil
@@ -9,10 +10,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import mek
+from mek.contextual.elmo_files import write_elmo
 from mek.contextual.subwords import cut_windows
 from mek.encoders import cache
 from mek.encoders.sources import open_copy
-from tests.contextual_models import write_transformer
+from tests.contextual_models import ELMO, random_tensors, write_transformer
 from tests.encoders.record import REFERENCE, TEXT
 
 TEXTS = [["Ana", "loves", "Rome", "."], [], ["\ud800", "", "\u200b", "[SEP]", "x" * 900], ["Oslo"]]
@@ -29,11 +31,48 @@ def encoder(request, encoders):
     return encoders[request.param]
 
 
-def test_any_text_gets_the_same_vectors_alone_and_in_a_batch(encoder):
+@pytest.mark.parametrize("bits", [32, 8])
+def test_any_text_gets_the_same_vectors_alone_and_in_a_batch(encoder, bits):
+    encoder = encoder.reduced(bits)
     for text, vectors in zip(TEXTS, encoder.encode(TEXTS), strict=True):
         assert vectors.shape == (len(text), encoder.layers, encoder.dim)
         assert np.abs(vectors).sum(axis=(1, 2)).all()
         assert_allclose(encoder.encode([text])[0], vectors, atol=2e-3)
+
+
+def assert_close_in_8_bits(encoder):
+    exact, rounded = (np.concatenate(one.encode(TEXTS)) for one in (encoder, encoder.reduced()))
+    errors = (rounded - exact).astype(float).std(axis=(0, 2))
+    assert errors.any() and (errors < 0.04 * exact.astype(float).std(axis=(0, 2))).all()
+
+
+def test_8_bits_give_nearly_the_vectors_of_32(encoder):
+    assert_close_in_8_bits(encoder)
+
+
+@pytest.mark.parametrize(
+    "choices",
+    [
+        {"layers": 2, "cell_clip": 0.4, "projection_clip": 0.3, "activation": "tanh"},
+        {"layers": 2, "skip_connections": False, "projection_dim": 8, "highways": 0},
+    ],
+)
+def test_8_bits_follow_elmos_options(choices, tmp_path):
+    options = dataclasses.replace(ELMO, **choices)
+    write_elmo(tmp_path, options, random_tensors(options.shapes()))
+    assert_close_in_8_bits(mek.encoders.load(f"elmo:{tmp_path}"))
+
+
+@pytest.mark.parametrize("bits", [32, 8])
+def test_fewer_blocks_give_the_lower_layers(bits, encoders, tmp_path, monkeypatch):
+    monkeypatch.setenv("MEK_CACHE", str(tmp_path))
+    whole, cut = (encoders["transformer"].reduced(bits, blocks) for blocks in (0, 1))
+    (expected,) = whole.encode(TEXTS[:1])
+    assert_array_equal(cut.encode(TEXTS[:1])[0], expected[:, :2])
+    for one, top in ((whole, 2), (cut, 1)):
+        assert_array_equal(cache.CachedEncoder(one, 1).encode(TEXTS[:1])[0], expected[:, [top]])
+    with pytest.raises(mek.MekError, match="has 2 blocks, so it cannot run 3"):
+        whole.reduced(bits, 3)
 
 
 def test_only_a_transformer_reads_across_a_break(encoder):
@@ -55,6 +94,7 @@ def test_transformers_agree_with_hugging_faces_code(kind, encoders, tmp_path):
     subwords = np.array(json.loads(REFERENCE.read_bytes())[kind])
     words = [subwords[0], subwords[1:4].mean(axis=0), subwords[4]]
     assert_allclose(encoder.encode([TEXT])[0], words, atol=2e-3)
+    assert_allclose(encoder.reduced().encode([TEXT])[0], words, atol=0.04)
 
 
 def test_chinese_words_stay_whole_if_the_model_says_so_but_not_in_an_old_copy(tiny_bert, tmp_path):

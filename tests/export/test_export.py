@@ -1,5 +1,4 @@
 import json
-import re
 
 import numpy as np
 import onnx
@@ -11,9 +10,9 @@ from onnx import TensorProto
 import mek
 from mek.cli.main import main
 from mek.export import onnx_model
-from mek.export.onnx_graph import Graph
 from mek.export.reader import Export, open_session
 from mek.export.string_inputs import _word_shapes
+from mek.graphs.graph import Graph
 from mek.runtime.chain import Chain
 from mek.runtime.ops.crf import decoding_nodes
 from mek.text.shapes import word_shape
@@ -122,19 +121,3 @@ def test_a_users_file_of_the_readers_name_is_kept(tagger, tmp_path, capsys):
 def test_a_missing_flag_is_named(tagger, flags, message, capsys):
     assert main(["export", str(tagger.folder), *flags]) == 1
     assert message in capsys.readouterr().err
-
-
-def test_without_onnx_runtime_an_export_is_written_but_not_checked(
-    tagger, toy, tmp_path, run_python
-):
-    script = (
-        "import sys; sys.modules['onnxruntime'] = None; from mek.cli.main import main; "
-        "print(main(['export', *sys.argv[1:]]), main(['export', *sys.argv[1:-1]]))"
-    )
-    flags = ["--format=onnx", f"--out={tmp_path / 'a.onnx'}", f"--data={toy.dev_tags}"]
-    ran = run_python("-c", script, tagger.folder, *flags)
-    assert ran.stdout == "1 0\n"  # so the first wrote nothing that is in the second's way
-    assert re.search(r"--data` needs onnxruntime. Run `.* install .*onnxruntime>=", ran.stderr)
-    assert "The export was not checked" in ran.stderr
-    (answer,) = Export(tmp_path / "a.onnx").predict(["Ida loves Lyon"])
-    assert answer["tags"] == ["B-PER", "O", "B-LOC"]

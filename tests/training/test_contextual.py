@@ -62,6 +62,24 @@ def test_a_tagger_predicts_as_it_trained_with_its_sources_gone(mixed):
     assert mixed.predict([]) == [] and mixed.predict([""])[0].tokens == []
 
 
+def test_8_bit_encoders_predict_without_tensorflow(mixed, run_python):
+    script = (
+        "import sys, mek; print(mek.load(sys.argv[1]).predict(['Ida loves Lyon']), "
+        "'tensorflow' in sys.modules)"
+    )
+    ran = run_python("-c", script, mixed.folder)
+    assert ran.stdout == f"{mixed.predict(['Ida loves Lyon'])} False\n", ran.stderr
+
+
+def test_a_model_keeps_its_encoders_bits_and_blocks(train_toy, tiny_bert):
+    choices = {"encoder_bits": 32, "encoder_blocks": 1, "epochs": 1}
+    first = train_toy("classifier", embeddings=f"transformer:{tiny_bert}", **choices)
+    second = train_toy("classifier", start_from=first, epochs=1, units=None, embeddings=None)
+    manifest = files.read_manifest(second.folder)
+    ((encoder, layers),) = mek.loading.open_encoders(second.folder, manifest)
+    assert (encoder.bits, encoder.layers, layers) == (32, 2, 2)
+
+
 def test_prediction_leaves_nothing_in_the_cache(mixed, tmp_path, monkeypatch):
     monkeypatch.setenv("MEK_CACHE", str(tmp_path))
     assert mixed.predict(["Ida loves Lyon"])[0].entities
@@ -84,7 +102,9 @@ def test_the_biattentive_classifier_with_cove_and_its_own_table(train_toy, tiny_
     )
     manifest = files.read_manifest(model.folder)
     assert [table["name"] for table in manifest["features"]["tables"]] == ["lower.txt"]
-    assert manifest["encoders"] == [{"name": f"cove:{tiny_cove.name}", "layers": 1}]
+    assert manifest["encoders"] == [
+        {"name": f"cove:{tiny_cove.name}", "layers": 1, "bits": 8, "blocks": 0}
+    ]
     assert_classifies_as_keras(model)
 
 
@@ -104,6 +124,8 @@ def test_a_classifier_with_no_table_trains_further(train_toy, tiny_elmo):
         ({"placement": "both"}, False, "--placement is for contextual sources"),
         ({"placement": "output"}, True, "needs a table for the input"),
         ({"finetune": True}, True, "--finetune is for static tables.*stay frozen"),
+        ({"encoder_blocks": 1}, True, "--encoder_blocks is for transformer:MODEL"),
+        ({"encoder_bits": 16}, True, "8 or 32 bits, not 16"),
         ({"mix": ["all", "last"]}, True, "one for each of the 1 contextual"),
     ],
 )

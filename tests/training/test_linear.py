@@ -286,7 +286,7 @@ def test_it_shrinks_but_is_not_replaced_by_a_small_copy(model, multi_label, tmp_
 
 
 def test_an_encoders_mean_state_is_read_and_saved(train, tiny_elmo):
-    encoder, words = mek.encoders.load(f"elmo:{tiny_elmo}"), ["we", "saw", "rain"]
+    encoder, words = mek.encoders.load(f"elmo:{tiny_elmo}").reduced(), ["we", "saw", "rain"]
     model = train(draw(30), embeddings=[encoder])
     bags = model._network._make_bags([words, []])
     top_layer = encoder.encode([words])[0][:, -1].astype(np.float32)

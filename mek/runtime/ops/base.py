@@ -32,7 +32,7 @@ LOW = np.float32(-1e4)  # stands for padding where a maximum is taken
 
 
 class Graph(Protocol):
-    """Builds ONNX nodes. It is `mek.export.onnx_graph.Graph`, which alone imports onnx."""
+    """Builds ONNX nodes. It is `mek.graphs.graph.Graph`."""
 
     def __call__(self, operation: str, *inputs: Any, **attributes: Any) -> str: ...
 

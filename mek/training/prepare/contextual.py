@@ -7,6 +7,7 @@ from typing import Any
 
 from mek.encoders import Encoder
 from mek.encoders.cache import CachedEncoder
+from mek.encoders.transformer import TransformerEncoder
 from mek.errors import MekError
 from mek.reporting import Reporter
 from mek.runtime import folder as files
@@ -47,8 +48,11 @@ def check_sources(overrides: dict[str, Any], tables: int, encoders: int) -> None
 
 
 def choose_layers(encoders: Sequence[Encoder], settings: Settings) -> list[MixedEncoder]:
+    if settings.encoder_blocks and not any(isinstance(one, TransformerEncoder) for one in encoders):
+        raise MekError("--encoder_blocks is for transformer:MODEL. Leave it out.")
     mixed = []
     for encoder, mix in zip(encoders, settings.mix * len(encoders), strict=False):
+        encoder = encoder.reduced(settings.encoder_bits, settings.encoder_blocks)
         takes_all = (encoder.usual_mix if mix == "auto" else mix) == "all"
         mixed.append(MixedEncoder(encoder, encoder.layers if takes_all else 1))
     return mixed
@@ -59,4 +63,7 @@ def save_encoders(folder: Path, encoders: Sequence[MixedEncoder]) -> list[dict[s
     for index, mixed in enumerate(encoders):
         (own := folder / files.ENCODERS / str(index)).mkdir(parents=True)
         mixed.encoder.save(own)
-    return [{"name": mixed.encoder.name, "layers": mixed.layers} for mixed in encoders]
+    return [
+        {"name": one.name, "layers": layers, "bits": one.bits, "blocks": one.blocks}
+        for one, layers in ((mixed.encoder, mixed.layers) for mixed in encoders)
+    ]

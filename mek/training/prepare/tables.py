@@ -34,7 +34,7 @@ def load_embeddings(
 
 def load_sentence_encoder(source: str, reporter: Reporter) -> Encoder | None:
     try:
-        return mek.encoders.load(source, reporter=reporter)
+        return mek.encoders.load(source, reporter=reporter).reduced()
     except mek.vectors.DownloadError as error:
         warnings.warn(f"--recipe=best goes on with no sentence encoder: {error}", MekWarning, 2)
         return None

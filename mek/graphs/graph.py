@@ -9,6 +9,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operations
+
 _OPSET = 17
 _IR_VERSION = 8
 _SMALLEST_OUTSIDE = 1024  # bytes
@@ -32,6 +34,10 @@ class Graph:
 
     def cast(self, value: str, dtype: type) -> str:
         return self("Cast", value, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+    def split(self, value: str, widths: Sequence[int]) -> list[str]:
+        """Cuts the last axis into parts."""
+        return self._several(len(widths), "Split", value, widths, axis=-1)
 
     def name(self, value: str, name: str) -> None:
         """Makes a value known by another name too."""
@@ -81,6 +87,7 @@ class Graph:
         for value, (name, _, _) in outputs.items():
             self.name(value, name)
         opsets = [helper.make_opsetid("", _OPSET)]
+        opsets += [helper.make_opsetid(RUNTIME, 1)] * any(one.domain for one in self._nodes)
         graph = self._as_graph(inputs, list(outputs.values()))
         return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
 

@@ -1,0 +1,1 @@
+"""Builds ONNX graphs, and runs them in ONNX Runtime."""
