@@ -39,6 +39,18 @@ class Graph:
         """Cuts the last axis into parts."""
         return self._several(len(widths), "Split", value, widths, axis=-1)
 
+    def top(self, value: str, count: str, largest: bool = True) -> list[str]:
+        """Returns the most extreme values along the last axis, in order, and their places."""
+        return self._several(2, "TopK", value, count, largest=int(largest))
+
+    def places(self, value: str, axis: int) -> str:
+        """Counts from 0 along an axis."""
+        return self("Range", 0, self("Gather", self("Shape", value), axis), 1)
+
+    def zero_rows(self, vector: str, width: int) -> str:
+        """Returns a row for each of a vector's values."""
+        return self("ConstantOfShape", self("Concat", self("Shape", vector), [width], axis=0))
+
     def name(self, value: str, name: str) -> None:
         """Makes a value known by another name too."""
         self._nodes.append(helper.make_node("Identity", [value], [name]))
@@ -65,6 +77,21 @@ class Graph:
             scan_input_directions=[int(backwards)] * len(inputs),
             scan_output_directions=[int(backwards)],
         )[1]
+
+    def fixed_point(self, step: Callable[["Graph", str], str], state: str) -> str:
+        """Adds a loop that applies `step` to floats until they no longer change."""
+        body = Graph(self._names)
+        turn, goes_on, before = self._new_names(3)
+        after = step(body, before)
+        change = body("ReduceMax", body("Abs", body("Sub", after, before)), keepdims=0)
+        inputs: list[Port] = [
+            (turn, TensorProto.INT64, []),
+            (goes_on, TensorProto.BOOL, []),
+            (before, TensorProto.FLOAT, None),
+        ]
+        has_changed: Port = (body.cast(change, np.bool_), TensorProto.BOOL, [])
+        loop = body._as_graph(inputs, [has_changed, (after, TensorProto.FLOAT, None)])
+        return self("Loop", "", np.True_, state, body=loop)
 
     def _several(self, count: int, operation: str, *inputs: Any, **attributes: Any) -> list[str]:
         """Adds a node that has several outputs."""

@@ -41,8 +41,7 @@ def lstm_in_8_bits(node: Graph, inputs: str, lengths: str, cell: Cell, backwards
         return body("Concat", state, memory, axis=1), state
 
     gates = product_in_8_bits(node, in_order(inputs), cell.kernel, cell.bias)
-    zeros = node("ConstantOfShape", node("Concat", node("Shape", lengths), [width + units], axis=0))
-    return in_order(node.scan(step, zeros, [gates], backwards=False))
+    return in_order(node.scan(step, node.zero_rows(lengths, width + units), [gates], False))
 
 
 def _clip(node: Graph, values: str, limit: float) -> str:

@@ -14,9 +14,9 @@ from keras import ops
 from mek.layers._base import FAR, VersionedLayer, check_positive, check_rate
 from mek.layers._replicas import ReplicaDropout
 from mek.layers._spans import best_spans, following_steps, gather_steps, preceding_steps
+from mek.runtime.ops.base import DISTANCE_EDGES
 
 _FEATURE_DIM = 20
-_DISTANCE_EDGES = (2, 3, 4, 5, 8, 16, 32, 64)
 _MENTION_LOG_ODDS = -4.0
 
 
@@ -125,7 +125,7 @@ class AntecedentScorer(_Scorer):
         self.own_kernel = self._matrix("own_kernel", width, self.units)
         self.other_kernel = self._matrix("other_kernel", width, self.units)
         self.both_kernel = self._matrix("both_kernel", width, self.units)
-        buckets = (len(_DISTANCE_EDGES) + 1, self.units)
+        buckets = (len(DISTANCE_EDGES) + 1, self.units)
         self.distance_bias = self.add_weight(buckets, "zeros", name="distance_bias")
         self._build_scoring(0.0)
 
@@ -148,7 +148,7 @@ class AntecedentScorer(_Scorer):
             spans = _project(spans, self.projection)
 
         others, exists = preceding_steps(spans, self.antecedents)
-        distances = np.searchsorted(_DISTANCE_EDGES, np.arange(self.antecedents) + 1, "right")
+        distances = np.searchsorted(DISTANCE_EDGES, np.arange(self.antecedents) + 1, "right")
         buckets = np.eye(self.distance_bias.shape[0], dtype="float32")[distances]
         product = (
             _project(spans, self.own_kernel)[:, :, None]

@@ -28,7 +28,10 @@ _WORDS_AT_ONCE = 1000
 
 
 class KerasNetwork:
-    """Starts Keras when it first has a row to run. Threads may share it."""
+    """Starts when it first has a row to run. Threads may share it.
+
+    mek's own networks run in ONNX Runtime, and any other in Keras.
+    """
 
     def __init__(
         self, folder: Path, features: Features, weights: Weights, encoders: Sequence[EncodesTexts]
@@ -95,8 +98,18 @@ class KerasNetwork:
                 self._built = self._load()
             return self._built
 
-    @random_state_restored()
     def _load(self) -> Callable[..., Any]:
+        from mek.graphs.saved_network import SavedNetwork
+
+        if (saved := SavedNetwork.open(self._path)) is None:
+            return self._load_in_keras()
+        try:
+            return saved.start()
+        except Exception as error:  # ONNX Runtime's errors have no base class of their own
+            raise files.damaged(self._path) from error
+
+    @random_state_restored()
+    def _load_in_keras(self) -> Callable[..., Any]:
         start_keras()
         from mek.models.keras_file import load_keras_model
         from mek.models.running import traced

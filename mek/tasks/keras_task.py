@@ -1,4 +1,4 @@
-"""The base of the tasks whose network is any Keras model, and so predicts through Keras."""
+"""The base of the tasks whose network is any Keras model."""
 
 import abc
 import bisect

@@ -29,6 +29,7 @@ IS_REAL, LENGTHS = "is_real", "lengths"
 NO_EDGES = np.zeros(0, np.int64)  # for an operation that reads each row alone
 ZERO = np.float32(0)
 LOW = np.float32(-1e4)  # stands for padding where a maximum is taken
+DISTANCE_EDGES = (2, 3, 4, 5, 8, 16, 32, 64)  # between the buckets of an antecedent's distance
 
 
 class Graph(Protocol):

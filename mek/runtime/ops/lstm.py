@@ -50,25 +50,30 @@ class LSTM(ProductFirst, tag="lstm"):
         return lambda inputs, edges: recur(Gates.of_tokens(product.gates(inputs)), edges)
 
     def onnx_nodes(self, node: Graph, arrays: Arrays, value: str) -> str:
-        directions, units, _ = arrays["recurrent"].shape
+        return lstm_node(node, arrays, value, node("Max", LENGTHS, np.int32(1)))
 
-        def reorder(by_gate: np.ndarray) -> np.ndarray:
-            """Keras's gates run i, f, c, o, and ONNX's i, o, f, c."""
-            gates = by_gate.reshape(directions, 4, units, -1)[:, [0, 3, 1, 2]]
-            return gates.reshape(directions, 4 * units, -1)
 
-        bias = reorder(arrays["bias"])[..., 0]
-        states = node(
-            "LSTM",
-            value,
-            reorder(arrays["kernel"].T),
-            reorder(arrays["recurrent"].transpose(0, 2, 1)),
-            np.hstack([bias, np.zeros_like(bias)]),
-            node("Max", LENGTHS, np.int32(1)),
-            hidden_size=units,
-            direction="bidirectional" if directions == 2 else "forward",
-        )
-        return node("Reshape", node("Transpose", states, perm=[0, 2, 1, 3]), [0, 0, -1])
+def lstm_node(node: Graph, arrays: Arrays, value: str, lengths: str) -> str:
+    """Takes and gives `(time, batch, width)`. No length may be 0."""
+    directions, units, _ = arrays["recurrent"].shape
+
+    def reorder(by_gate: np.ndarray) -> np.ndarray:
+        """Keras's gates run i, f, c, o, and ONNX's i, o, f, c."""
+        gates = by_gate.reshape(directions, 4, units, -1)[:, [0, 3, 1, 2]]
+        return gates.reshape(directions, 4 * units, -1)
+
+    bias = reorder(arrays["bias"])[..., 0]
+    states = node(
+        "LSTM",
+        value,
+        reorder(arrays["kernel"].T),
+        reorder(arrays["recurrent"].transpose(0, 2, 1)),
+        np.hstack([bias, np.zeros_like(bias)]),
+        lengths,
+        hidden_size=units,
+        direction="bidirectional" if directions == 2 else "forward",
+    )
+    return node("Reshape", node("Transpose", states, perm=[0, 2, 1, 3]), [0, 0, -1])
 
 
 class Gates(NamedTuple):
