@@ -33,6 +33,8 @@ from mek.text.writers.layout import Layout
 
 _LIKELY = 0.5  # a probability, whose logit is 0
 _FEW_A_CLASS = 20  # examples
+_FEW_EXAMPLES = 2000  # their batches are smaller, so fewer epochs give enough steps
+_TOKENS_TO_LEARN = 1_000_000  # over all epochs; about a minute of one core
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,9 @@ class Classifier(TextTask):
         }
         if work.encoder not in (None, "bilstm") or not work.has_default_tables:
             return recipe
-        return recipe | SMALL_NETWORK | {"epochs": work.epochs(4, 200_000, 3, 20)}
+        usual = work.epochs(4 if work.examples < _FEW_EXAMPLES else 7, 200_000, 3, 20)
+        epochs = min(usual, max(3, _TOKENS_TO_LEARN // (work.tokens or 1)))
+        return recipe | SMALL_NETWORK | {"epochs": epochs}
 
     @classmethod
     def needs_no_network(cls, training: Corpus) -> bool:
