@@ -73,7 +73,7 @@ def compare(data: str, checkout: str, folder: Path) -> dict[str, Any]:
 
 
 def main(checkout: str, models: str = "runs/benchmarks") -> None:
-    checkout, folders = os.path.abspath(checkout), {data: Path(models, data) for data in _SIZES}
+    folders = {data: Path(models, data) for data in _SIZES}
     for data, folder in folders.items():
         if not folder.exists():
             train(data, checkout, folder)

@@ -64,6 +64,8 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     is_onnx, reporter = required(flags, "format") == "onnx", ConsoleReporter()
     is_file = is_onnx and out.suffix == ".onnx"
     _check_free(out, is_file)
+    if not is_onnx and (task := read_manifest(folder)["task"]) in reader.ZOO:
+        raise file_error(folder, f"is for {task}, which has no SavedModel", "Use --format=onnx")
     # First, so that a fault in the data leaves nothing written.
     scores = {"model": _score(mek.load(folder), flags)} if flags.data else {}
 

@@ -11,7 +11,9 @@ import numpy as np
 from mek.confidence.familiarity import is_known
 from mek.errors import file_error
 from mek.export.plain_spellings import plain_spellings
+from mek.export.reader import ZOO
 from mek.export.tables import ExportedTable
+from mek.graphs.saved_network import SavedNetwork
 from mek.loading import load
 from mek.runtime import folder as files
 from mek.runtime.features import Features
@@ -37,14 +39,17 @@ class ExportContents:
     vocabulary: Vocabulary
     tables: list[ExportedTable]
     prune: int | None
+    network: SavedNetwork | None  # of entailment, qa, srl and coref
 
     @classmethod
     def open(cls, folder: Path, prune: int | None, more_words: Iterable[str] = ()) -> Self:
         """Lists the model's words, `more_words`, and each table's words or its first `prune`."""
         load(folder)  # names whatever is damaged
         manifest = files.read_manifest(folder)
-        if (weights := read_weights(folder)).through_keras:
-            problem = f"is for {manifest['task']}, and only taggers and classifiers can be exported"
+        weights = read_weights(folder)
+        network = SavedNetwork.open(folder / files.NETWORK) if weights.through_keras else None
+        if weights.through_keras and not (network and manifest["task"] in ZOO):
+            problem = f"is for {manifest['task']}, and only mek's own networks can be exported"
             raise file_error(folder, problem, "Use `mek serve`")
         if sources := manifest.get("encoders"):
             problem = f"reads {sources[0]['name']}, and an export holds only static tables"
@@ -60,7 +65,7 @@ class ExportContents:
             ExportedTable.build(one, files.pretrained_table(folder, at), vocabulary.words)
             for at, one in enumerate(features.embeddings)
         ]
-        return cls(folder, manifest, features, weights, vocabulary, tables, prune)
+        return cls(folder, manifest, features, weights, vocabulary, tables, prune, network)
 
     @property
     def subword_inputs(self) -> list[str | None]:
@@ -76,7 +81,7 @@ class ExportContents:
 
     @property
     def classes(self) -> list[str]:
-        return class_names(self.manifest) if LOGITS in self.weights else []
+        return class_names(self.manifest) if LOGITS in self.weights or self.network else []
 
     @property
     def is_linear(self) -> bool:
@@ -106,6 +111,8 @@ class ExportContents:
         splitter = Splitter.from_config(self.manifest["text"])
         return {
             "format_version": FORMAT_VERSION,
+            "task": self.manifest["task"],
+            "options": self.manifest.get("codec", {}),
             "tags": self.tags.grouping()[0] if self.tags else [],
             "classes": self.classes,
             "multi_label": self.is_multi_label,
@@ -141,6 +148,8 @@ class ExportContents:
         cases = {lookup.case for lookup in lookups}
         differences = {
             "The export gives BIO tags, not IOB1.": self.manifest.get("scheme") == "iob1",
+            "The export reads each input whole, where mek cuts a long one into windows.": "window"
+            in self.manifest.get("codec", ()),
             "The export reads each sentence alone, with no context.": settings["context"],
             "The export predicts a missing row only for the words that it lists. --words adds "
             "those of your own text.": self.features.filling and len(has_subwords) > 1,

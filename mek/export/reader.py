@@ -18,6 +18,9 @@ import regex
 
 Token = tuple[str, ...]  # a word, and its features if the model reads any
 
+ZOO = ("entailment", "qa", "srl", "coref")
+SIDES = ("first_", "second_")  # start the names of the inputs for two texts
+
 _TOKENS_AT_ONCE = 4096
 _PADDING, _UNKNOWN = 0, 1
 
@@ -33,6 +36,7 @@ class Export:
         self._stored = json.loads(beside.with_suffix(".vocabulary.json").read_bytes())
         self._token = regex.compile(self._stored["token_pattern"], regex.V1)
         self._run = (_SavedModel if path.is_dir() else _Onnx)(path, self._stored)
+        self.zoo = _Zoo(self._run, self._stored, self._words)
 
     def split(self, text: str) -> list[str]:
         """Returns a text's tokens as the model splits them, in their plain spelling."""
@@ -45,9 +49,12 @@ class Export:
 
         A result has `tokens`. A tagger's also has their `tags` and `confidences`. A classifier's
         has `label` and `scores`, and if a text may have several classes, `labels`.
+        `_Zoo` describes the inputs and results of entailment, qa, srl and coref.
         """
         if isinstance(texts, str):
             raise ValueError("`texts` must be a list. For one text, call `predict([text])`.")
+        if (task := self._stored.get("task")) in ZOO:
+            return list(map(getattr(self.zoo, task), texts))
         sentences = list(map(self._tokens, texts))
         results = [{"tokens": [token[0] for token in tokens]} for tokens in sentences]
         for batch in _batches(list(map(len, sentences))):
@@ -55,6 +62,9 @@ class Export:
             for row, at in enumerate(batch):
                 self._fill(results[at], {name: values[row] for name, values in outputs.items()})
         return results
+
+    def _words(self, text: Any) -> list[str]:
+        return [token[0] for token in self._tokens(text)]
 
     def _tokens(self, text: Any) -> list[Token]:
         if self._stored["clean"]:
@@ -79,6 +89,118 @@ class Export:
             result.update(label=ranked[0], scores=scores)
             if self._stored["multi_label"]:
                 result["labels"] = [label for label in ranked if scores[label] > 0.5]
+
+
+class _Zoo:
+    """Each method takes one input of its task. A span is its first token and the one after it."""
+
+    def __init__(
+        self, graph: Any, stored: dict[str, Any], split: Callable[[Any], list[str]]
+    ) -> None:
+        self._graph, self._stored, self._split = graph, stored, split
+
+    def entailment(self, texts: Sequence[Any]) -> dict[str, Any]:
+        """Takes a premise and a hypothesis, and gives `label` and `scores`."""
+        chances = _softmax(self._of_pair(*map(self._split, texts))["logits"])
+        scores = dict(zip(self._stored["classes"], chances.tolist(), strict=True))
+        return {"label": self._stored["classes"][chances.argmax()], "scores": scores}
+
+    def qa(self, texts: Sequence[Any]) -> dict[str, Any]:
+        """Takes a question and a passage. Gives its `tokens`, the `answer` and a `confidence`."""
+        question, tokens = map(self._split, texts)
+        if not tokens:
+            return {"tokens": [], "answer": None, "confidence": 0.0}
+        starts, ends = map(_softmax, self._of_pair(tokens, question)["boundaries"])
+        chances = np.triu(
+            np.tril(np.outer(starts, ends), self._stored["options"]["longest_span"] - 1)
+        )
+        first, last = divmod(int(chances.argmax()), len(tokens))
+        return {"tokens": tokens, "answer": [first, last + 1], "confidence": float(chances.max())}
+
+    def srl(self, given: Any) -> dict[str, Any]:
+        """Takes a sentence or `{"text": ..., "predicates": spans}`. Gives `tokens`, `frames`."""
+        given = given if isinstance(given, dict) else {"text": given}
+        tokens, predicates = self._split(given["text"]), given.get("predicates")
+        if predicates is None and not self._stored["options"]["find_predicates"]:
+            raise ValueError('This model needs {"text": ..., "predicates": [[first, stop]]}.')
+        if predicates is None:
+            predicates = [span for *span, _ in self._roles(tokens, np.full(len(tokens), 3))]
+        frames = []
+        for first, stop in predicates:
+            marks = np.array([1 + (first <= at < stop) for at in range(len(tokens))])
+            roles = [role for role in self._roles(tokens, marks) if role[2] != "V"]
+            frames.append({"predicate": [first, stop], "roles": roles})
+        return {"tokens": tokens, "frames": frames}
+
+    def coref(self, document: Sequence[Any]) -> dict[str, Any]:
+        """Takes a list of sentences, and gives their `tokens` and `clusters` of spans."""
+        if isinstance(document, str):
+            raise ValueError("A document must be a list of its sentences.")
+        sentences, options = list(map(self._split, document)), self._stored["options"]
+        tokens, lengths = list(itertools.chain(*sentences)), list(map(len, sentences))
+        real = np.arange(max([1, *lengths])) < np.array(lengths or [0])[:, None]
+        places = real * real.cumsum().reshape(real.shape)
+        spans: list[tuple[int, int]] = []
+        clusters: dict[tuple[int, int], list[tuple[int, int]]] = {}  # by each of their mentions
+        for number, score, *scores in self.outputs([tokens], {"sentences": places})[
+            "links"
+        ].tolist():
+            first, extent = divmod(int(number), options["longest_span"])
+            spans.append(span := (first, first + extent + 1))
+            if number >= 0 and max(scores) > 0:
+                antecedent = spans[-2 - scores.index(max(scores))]
+                clusters[span] = clusters.setdefault(antecedent, [antecedent])
+                clusters[span].append(span)
+            elif number >= 0 and options["singletons"] and score > 0:
+                clusters[span] = [span]
+        distinct = sorted(one for span, one in clusters.items() if span == one[0])
+        return {"tokens": tokens, "clusters": [list(map(list, one)) for one in distinct]}
+
+    def outputs(self, texts: Sequence[Sequence[str]], extras: Any) -> dict[str, np.ndarray]:
+        """Runs the graph on one or two lists of words, with their marks or sentences."""
+        sides = SIDES if texts[1:] else [""]
+        inputs: dict[str, np.ndarray] = {}
+        for side, text in zip(sides, texts, strict=True):
+            ids = self._graph.inputs([[(word,) for word in text]])
+            inputs |= {side + name: values for name, values in ids.items()}
+        for name, values in extras.items():
+            values = np.array([values if len(values) else [_PADDING]], np.int64)
+            inputs[name if name.startswith(SIDES) else sides[0] + name] = values
+        return {name: values[0] for name, values in self._graph.run(inputs).items()}
+
+    def _of_pair(self, first: list[str], second: list[str]) -> dict[str, np.ndarray]:
+        """A mark is 3 if the other text has the word, 2 if it has its first four letters, or 1."""
+
+        def marks(own: list[str], other: list[str]) -> list[int]:
+            own, other = ([_plain(w, self._stored).lower() for w in one] for one in (own, other))
+            words, stems = set(other), {word[:4] for word in other}
+            return [1 + (word in words) + (word[:4] in stems) for word in own]
+
+        extras = {"marks": marks(first, second), "second_marks": marks(second, first)}
+        return self.outputs([first, second], extras)
+
+    def _roles(self, tokens: list[str], marks: np.ndarray) -> list[list[Any]]:
+        """Decodes BIO tags. A mark is 2 on the predicate and 1 off it, or 3 to find them."""
+        if not tokens:
+            return []
+        tags, marks = np.array(self._stored["classes"]), marks[:, None]
+        labels, continues = np.array([tag[2:] for tag in tags]), np.char.startswith(tags, "I-")
+        allowed = np.where(marks == 3, np.isin(labels, ["V", ""]), (labels == "V") == (marks == 2))
+        scores = np.where(allowed, self.outputs([tokens], {"marks": marks[:, 0]})["tags"], -1e9)
+        moves = np.where(continues & (labels[:, None] != labels), -np.inf, 0)
+        best = [np.where(continues, -np.inf, scores[0])]
+        for own in scores[1:]:
+            best.append((best[-1][:, None] + moves).max(axis=0) + own)
+        path = [best.pop().argmax()]
+        for own in reversed(best):
+            path.append((own + moves[:, path[-1]]).argmax())
+        spans: list[list[Any]] = []
+        for at, tag in enumerate(reversed(path)):
+            if continues[tag]:
+                spans[-1][1] = at + 1
+            elif labels[tag]:
+                spans.append([at, at + 1, str(labels[tag])])
+        return spans
 
 
 class _SavedModel:
@@ -114,6 +236,18 @@ class _Onnx:
         self._splitters = list(map(_splitter, stored["subwords"]))
 
     def __call__(self, sentences: Sequence[list[Token]]) -> dict[str, np.ndarray]:
+        outputs = self.run(self.inputs(sentences))
+        if "tags" in outputs:
+            outputs["tags"] = np.array(self._stored["tags"], object)[outputs["tags"]]
+        return outputs
+
+    def run(self, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        ports = (*self._session.get_inputs(), *self._session.get_overridable_initializers())
+        names = [port.name for port in self._session.get_outputs()]
+        outputs = self._session.run(names, {port.name: inputs[port.name] for port in ports})
+        return dict(zip(names, outputs, strict=True))
+
+    def inputs(self, sentences: Sequence[list[Token]]) -> dict[str, np.ndarray]:
         stored, shape = self._stored, (len(sentences), _longest(sentences))
         feature_count = stored["word_shapes"] + len(stored["features"])
         inputs = {
@@ -144,20 +278,14 @@ class _Onnx:
                 for ngram in sorted(_text_ngrams([self._read(token[0]) for token in tokens]))
             ]
             inputs["ngrams"] = np.array(pairs, np.int64).reshape(-1, 2)
-        given = {port.name: inputs[port.name] for port in self._session.get_inputs()}
         for table, found in zip(stored["subwords"], subwords, strict=True):
-            given[table["input"]] = np.array(found, np.int64).reshape(-1, 3)
-        names = [port.name for port in self._session.get_outputs()]
-        outputs = dict(zip(names, self._session.run(names, given), strict=True))
-        if "tags" in outputs:
-            outputs["tags"] = np.array(stored["tags"], object)[outputs["tags"]]
-        return outputs
+            inputs[table["input"]] = np.array(found, np.int64).reshape(-1, 3)
+        return inputs
 
     def _read(self, word: str) -> str:
         if word in self._words:
             return word
-        plain = _respell(word, self._stored["plain"], "in_token", "in_text")
-        plain = unicodedata.normalize("NFC", plain).strip() or word
+        plain = _plain(word, self._stored)
         return plain.lower() if self._stored["lower_case"] else plain
 
     def _listed_spelling(self, word: str) -> str | None:
@@ -181,6 +309,16 @@ def open_session(graph: Path | bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3  # or it warns of each input that has a default
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+def _plain(word: str, stored: dict[str, Any]) -> str:
+    plain = _respell(word, stored["plain"], "in_token", "in_text")
+    return unicodedata.normalize("NFC", plain).strip() or word
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    weights = np.exp(logits.astype(float) - logits.max())
+    return weights / weights.sum()
 
 
 def _splitter(table: dict[str, Any]) -> Callable[[str], Iterable[int]]:

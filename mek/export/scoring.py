@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from mek.export.reader import Export
+from mek.export.reader import ZOO, Export
 from mek.loading import load
+from mek.runtime.batching import ModelInput
 from mek.runtime.folder import read_manifest
 from mek.runtime.model import Model
 from mek.runtime.results import Result
@@ -19,6 +20,9 @@ def model_with_export(export: Path, folder: Path) -> Model:
     """Returns the folder's model, with the written export in place of its network."""
     logging.getLogger("absl").setLevel(logging.ERROR)  # loading warns that it has no gradients
     model, reader = load(folder), Export(export)
+    if read_manifest(folder)["task"] in ZOO:  # mek's windows and decoding, on the export's graph
+        vars(model._network)["run"] = lambda rows: (_outputs(reader, row) for row in rows)
+        return model
     is_iob1 = read_manifest(folder).get("scheme") == "iob1"
 
     def results(texts: Iterable[Any], *_: Any) -> list[Result]:
@@ -26,6 +30,11 @@ def model_with_export(export: Path, folder: Path) -> Model:
 
     vars(model)["_results"] = results
     return model
+
+
+def _outputs(reader: Export, row: ModelInput) -> Any:
+    outputs = reader.zoo.outputs(row.texts, row.extras)
+    return outputs if len(outputs) > 1 else outputs.popitem()[1]
 
 
 def _as_result(answer: dict[str, Any], is_iob1: bool) -> Result:

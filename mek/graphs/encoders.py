@@ -60,7 +60,7 @@ def transformer(
             kind = "Gelu" if options.activation == "gelu" else "FastGelu"
             inner = node(kind, inner, domain=RUNTIME)
         layers.append(residual(states, inner, f"{name}.output"))
-    inputs = [
+    inputs: list[Port] = [
         ("embeddings", TensorProto.FLOAT, ["tokens", options.width]),
         ("mask", TensorProto.INT32, ["batch", "time"]),
         ("padded", TensorProto.INT64, ["batch", "time"]),
@@ -93,8 +93,8 @@ def cove(weights: CoveWeights) -> Callable[[np.ndarray, np.ndarray], np.ndarray]
     for at in range(weights.layers):
         both = (direction(layers[-1], at, backwards) for backwards in (False, True))
         layers.append(node("Concat", *both, axis=2))
-    inputs = [("vectors", TensorProto.FLOAT, ["time", "batch", weights.input_dim]), _LENGTHS]
-    run = _start(node, inputs, layers[1:])
+    vectors: Port = ("vectors", TensorProto.FLOAT, ["time", "batch", weights.input_dim])
+    run = _start(node, [vectors, _LENGTHS], layers[1:])
 
     def encode(vectors: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         return run({"vectors": vectors.swapaxes(0, 1), "lengths": lengths})[0].swapaxes(0, 1)

@@ -1,5 +1,6 @@
 """Makes a row of two texts, and marks the words that they share."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,6 +21,7 @@ def row_of_two(
     return ModelInput((first, second), marks, origin)
 
 
+@functools.lru_cache(2**15)
 def fold(word: str) -> str:
     """Returns the spelling in which words are compared."""
     return plain_word(word).lower()

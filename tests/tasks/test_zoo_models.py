@@ -151,7 +151,7 @@ def test_bad_inputs_and_flags_are_named(trained, tmp_path, capsys):
     training = ["train", "qa", f"--train={data}", f"--out={tmp_path}/out"]
     for arguments, message in (
         (["predict", model.folder, f"--input={inputs}"], "inputs.txt, line 1: each input"),
-        (["export", model.folder, "--format=onnx", f"--out={tmp_path}/x"], "only taggers and"),
+        (["export", model.folder, "--format=savedmodel", f"--out={tmp_path}/x"], "Use --format"),
         ([*training, "--antecedents=5"], "--antecedents does nothing for qa"),
         ([*training, "--tag_column=2"], "--tag_column does nothing for qa"),
         ([*training, "--encoder=bcn"], "Choose from: bilstm, bigru"),

@@ -226,16 +226,23 @@ class SemanticRoles(KerasTask):
     def _chain(self) -> Chain:
         return Chain(*(np.where(one, 0, -np.inf) for one in allowed_moves(self.classes, "bio")))
 
-    def _decode(self, row: ModelInput, logits: np.ndarray) -> list[tuple[Span, float]]:
-        """Returns the spans of the best valid BIO tags that have `V` on the predicate alone."""
-        marks, tags = row.extras["marks"][:, None], np.array(self.classes)
+    @functools.cached_property
+    def _allowed_tags(self) -> np.ndarray:
+        """A row for each mark."""
+        marks, tags = np.arange(_SEARCHING + 1)[:, None], np.array(self.classes)
         is_verb = np.isin(tags, [f"B-{VERB}", f"I-{VERB}"])
-        allowed = np.where(
+        return np.where(
             marks == _SEARCHING, is_verb | (tags == OUTSIDE), is_verb == (marks == _PREDICATE)
         )
-        emissions = np.where(allowed, logits[: len(marks)], _RULED_OUT).astype(np.float32)
+
+    def _decode(self, row: ModelInput, logits: np.ndarray) -> list[tuple[Span, float]]:
+        """Returns the spans of the best valid BIO tags that have `V` on the predicate alone."""
+        marks = row.extras["marks"]
+        emissions = np.where(self._allowed_tags[marks], logits[: len(marks)], _RULED_OUT).astype(
+            np.float32
+        )
         path, posterior = self._chain.decode(emissions, np.array([0, len(marks)], np.int64))
-        spans = spans_from_tags(tags[path].tolist(), "bio")
+        spans = spans_from_tags([self.classes[at] for at in path.tolist()], "bio")
         starts, stops = (np.array([span[at] for span in spans], int) for at in (0, 1))
         first, chances = row.origin[0], posterior.of_runs(path, starts, stops).tolist()
         moved = (Span(first + start, first + end, label) for start, end, label in spans)
