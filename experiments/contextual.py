@@ -2,8 +2,8 @@
 
     python -m experiments.contextual STUDY ... [flags of experiments.sweep]
 
-The studies are transformer, classifiers, taggers, translation, mixing and shares. All but the
-first need `python -m experiments.pretrain`. notebooks/contextual.ipynb shows the results.
+The studies are transformer, quicker, classifiers, taggers, translation, mixing and shares. All but
+the first two need `python -m experiments.pretrain`. notebooks/contextual.ipynb shows the results.
 """
 
 import sys
@@ -18,6 +18,13 @@ RECORDS = RESULTS / "contextual"
 GLOVE, EXPLOSION, CRAWL = map(str, (stand_ins.GLOVE, stand_ins.EXPLOSION, stand_ins.CRAWL))
 ELMO, COVE = f"elmo:{stand_ins.ELMO}", f"cove:{stand_ins.COVE}"
 BERT = "transformer:google-bert/bert-base-cased"
+MINILM = "transformer:sentence-transformers/all-MiniLM-L6-v2"
+# Quicker ways to read CoNLL-2003 with a transformer.
+QUICKER: dict[str, tuple[str, dict[str, int]]] = {
+    "+ BERT in 8 bits": (BERT, {"encoder_bits": 8}),
+    "+ 8 of its blocks": (BERT, {"encoder_bits": 8, "encoder_blocks": 8}),
+    "+ MiniLM in 8 bits": (MINILM, {"encoder_bits": 8}),
+}
 
 
 _CLASSIFIED: dict[str, tuple[str, dict[str, Any]]] = {
@@ -57,6 +64,10 @@ STUDIES: dict[str, list[Trial]] = {
     "transformer": [
         Trial("WNUT-17", "+ BERT", "wnut17", (GLOVE, EXPLOSION, BERT), {"epochs": 12}, "best"),
         Trial("CoNLL-2003", "+ BERT", "conll2003", (GLOVE, EXPLOSION, BERT), {"epochs": 8}, "best"),
+    ],
+    "quicker": [
+        Trial("CoNLL-2003", name, "conll2003", (GLOVE, EXPLOSION, one), {"epochs": 8} | how, "best")
+        for name, (one, how) in QUICKER.items()
     ],
     "classifiers": [
         _classifier(row, column, *_INPUTS[column]) for column in _INPUTS for row in _CLASSIFIED

@@ -1,52 +1,59 @@
 """Times CoNLL-2003 taggers with each kind of vectors, and ELMo and CoVe at their published sizes.
 
-    python -m experiments.benchmarks.contextual_speed [MODELS]
+    python -m experiments.benchmarks.contextual_speed --spacy_python=PYTHON --torch_python=PYTHON
 
-The timed taggers have had one epoch, and are kept in the folder MODELS. The plot takes its scores
-from the records of whole runs of the same models.
+The timed taggers have had one epoch. The plot takes its scores from the records of whole runs of
+the same models.
 """
 
 import multiprocessing
 import statistics
-import sys
 import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from absl import app, flags
 
 import mek
 from experiments import stand_ins
-from experiments.benchmarks.common import record
+from experiments.benchmarks.common import record, run_peer
 from experiments.benchmarks.models import model_folder
 from experiments.benchmarks.speed_plot import DOCS, plot
 from experiments.conll2003 import DATA_SET as CONLL
-from experiments.contextual import EXPLOSION, GLOVE
+from experiments.contextual import EXPLOSION, GLOVE, QUICKER
 from experiments.machine import peak_megabytes
 from experiments.reports.contextual import static_f1, study_scores
 from mek.contextual.cove_files import write_cove
 from mek.contextual.elmo_files import ElmoOptions, write_elmo
+from mek.runtime.folder import read_manifest
 from mek.text import read_corpus
-from mek.text.corpus import Corpus
+from mek.training.prepare.holdout import document_groups
 from mek.vectors.alignment import Lookup
+
+SPACY = flags.DEFINE_string("spacy_python", None, "A Python with en_core_web_lg.", required=True)
+TORCH = flags.DEFINE_string("torch_python", None, "A Python with transformers.", required=True)
+MODELS = flags.DEFINE_string("models", "runs/benchmarks", "Keeps the models between runs.")
 
 TITLES = {
     "one_table": "One table",
-    "two_tables": "Two tables",
-    "cove": "One table\n+ small CoVe",
-    "elmo": "One table\n+ small ELMo",
-    "bert": "Two tables\n+ BERT",
+    "two_tables": "Two\ntables",
+    "cove": "+ small\nCoVe",
+    "elmo": "+ small ELMo",
+    "bert": "BERT",
+    "bert_8_bits": "In\n8 bits",
+    "bert_8_blocks": "8 blocks",
+    "minilm": "MiniLM",
 }
-_MOST_PASSES, _ENOUGH_SECONDS = 5, 15
-_EVERY_NTH_AT_FULL_SIZE = 5
+_MOST_PASSES, _ENOUGH_SECONDS = 5, 8
+_EVERY_NTH_DOCUMENT, _EVERY_NTH_AT_FULL_SIZE = 4, 10
 
 
-def tokens_a_second(folder: Path, test: Corpus, context: bool) -> int:
+def tokens_a_second(folder: Path, documents: list[list[list[str]]]) -> int:
     """Each pass is the first of a newly loaded model, once its encoder has started."""
-    texts: list[list[str]] = []
-    for example in test.examples:
-        texts += [[]] * (context and example.opens_document) + [example.tokens or []]
+    context = bool(read_manifest(folder)["training"]["settings"]["context"])
+    texts = [text for document in documents for text in [*[[]] * context, *document]]
     passes: list[float] = []
     while len(passes) < _MOST_PASSES and sum(passes) < _ENOUGH_SECONDS:
         model = mek.load(folder)
@@ -57,10 +64,18 @@ def tokens_a_second(folder: Path, test: Corpus, context: bool) -> int:
     return round(sum(map(len, texts)) / statistics.median(passes))
 
 
+def peers(sentences: list[list[str]]) -> dict[str, int]:
+    job, speeds = {"sentences": sentences, "alone": sentences[:1], "repeats": 3}, {}
+    for name, python in (("bert", TORCH.value), ("spacy", SPACY.value)):
+        seconds = run_peer(str(python), f"{name}_prediction.py", job)["seconds"]
+        speeds[name] = round(sum(map(len, sentences)) / statistics.median(seconds))
+    return speeds
+
+
 def scores() -> dict[str, float]:
-    contextual = study_scores("taggers", "transformer").loc["CoNLL-2003"]
+    contextual = study_scores("taggers", "transformer", "quicker").loc["CoNLL-2003"]
     found = [static_f1(GLOVE), static_f1(GLOVE, EXPLOSION)]
-    found.extend(contextual[["+ CoVe", "+ ELMo", "+ BERT"]])
+    found.extend(contextual[["+ CoVe", "+ ELMo", "+ BERT", *QUICKER]])
     return {name: round(f1, 2) for name, f1 in zip(TITLES, found, strict=True)}
 
 
@@ -78,9 +93,9 @@ def write_random(kind: str, folder: Path) -> int:
     return sum(tensor.size for tensor in tensors.values())
 
 
-def run_encoder(source: str, sentences: list[list[str]]) -> dict[str, Any]:
+def run_encoder(source: str, bits: int, sentences: list[list[str]]) -> dict[str, Any]:
     started = time.perf_counter()
-    encoder = mek.encoders.load(source)
+    encoder = mek.encoders.load(source).reduced(bits)
     encoder.encode([["qxzv"]])
     ready = time.perf_counter()
     encoder.encode(sentences)
@@ -92,12 +107,14 @@ def run_encoder(source: str, sentences: list[list[str]]) -> dict[str, Any]:
 
 
 def at_full_size(kind: str, sentences: list[list[str]]) -> dict[str, Any]:
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        multiprocessing.get_context("spawn").Pool(1) as new,
-    ):
-        weights = write_random(kind, Path(folder))
-        return {"weights": weights} | new.apply(run_encoder, (f"{kind}:{folder}", sentences))
+    with tempfile.TemporaryDirectory() as folder:
+        found: dict[str, Any] = {"weights": write_random(kind, Path(folder))}
+        for bits in (32, 8):
+            with multiprocessing.get_context("spawn").Pool(1) as new:
+                found[f"{bits}_bits"] = new.apply(
+                    run_encoder, (f"{kind}:{folder}", bits, sentences)
+                )
+        return found
 
 
 def draw(results: dict[str, Any]) -> None:
@@ -105,20 +122,26 @@ def draw(results: dict[str, Any]) -> None:
     plot(points, DOCS / "contextual.png")
 
 
-def main(models: str = "runs/benchmarks") -> None:
+def main(_: list[str]) -> None:
     test, f1 = read_corpus(CONLL.file("test")), scores()
-    folders = {name: model_folder(name, models) for name in TITLES}
-    sample = [one.tokens or [] for one in test.examples[::_EVERY_NTH_AT_FULL_SIZE]]
+    folders = {name: model_folder(name, MODELS.value) for name in TITLES}
+    sentences = [one.tokens or [] for one in test.examples]
+    groups = document_groups(test)[::_EVERY_NTH_DOCUMENT]
+    documents = [[sentences[at] for at in group] for group in groups]
     results = {
         "taggers": {
-            name: {"tokens_a_second": tokens_a_second(folder, test, name == "bert"), "f1": f1[name]}
+            name: {"tokens_a_second": tokens_a_second(folder, documents), "f1": f1[name]}
             for name, folder in folders.items()
         },
-        "full_size": {kind: at_full_size(kind, sample) for kind in ("elmo", "cove")},
+        "peers": peers([sentence for document in documents for sentence in document]),
+        "full_size": {
+            kind: at_full_size(kind, sentences[::_EVERY_NTH_AT_FULL_SIZE])
+            for kind in ("elmo", "cove")
+        },
     }
     record("contextual_speed", results)
     draw(results)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    app.run(main)

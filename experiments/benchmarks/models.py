@@ -10,6 +10,14 @@ from experiments.conll2003 import DATA_SET as CONLL
 from experiments.snips_intent import DATA_SET as INTENTS
 from experiments.stand_ins import CRAWL, EXPLOSION, GLOVE
 
+# An encoder takes most of the time, so the size of the vocabulary hardly matters.
+_BRIEF: dict[str, Any] = {"epochs": 1, "dev": None, "holdout": 0.005, "train_share": 0.01}
+
+
+def _with_transformer(source: str, settings: dict[str, int]) -> dict[str, Any]:
+    return _BRIEF | settings | {"embeddings": [GLOVE, EXPLOSION, source], "recipe": "best"}
+
+
 # One epoch makes a model no faster or slower. Only the default one is scored.
 _CHOICES: dict[str, dict[str, Any]] = {
     "default": FULL_SIZE,
@@ -17,17 +25,12 @@ _CHOICES: dict[str, dict[str, Any]] = {
     "three_tables": {"embeddings": [GLOVE, EXPLOSION, CRAWL], "epochs": 1},
     "classifier": FULL_SIZE | {"epochs": 1},
     "two_tables": {"embeddings": [GLOVE, EXPLOSION], "epochs": 1},
-    "cove": {"embeddings": [GLOVE, contextual.COVE], "epochs": 1},
-    "elmo": {"embeddings": [GLOVE, contextual.ELMO], "epochs": 1},
-    # BERT takes nearly all of the time, so the size of the vocabulary does not matter.
-    "bert": {
-        "embeddings": [GLOVE, EXPLOSION, contextual.BERT],
-        "recipe": "best",
-        "epochs": 1,
-        "dev": None,
-        "holdout": 0.005,
-        "train_share": 0.01,
-    },
+    "cove": _BRIEF | {"embeddings": [GLOVE, contextual.COVE], "encoder_bits": 32},
+    "elmo": _BRIEF | {"embeddings": [GLOVE, contextual.ELMO], "encoder_bits": 32},
+    "bert": _with_transformer(contextual.BERT, {"encoder_bits": 32}),
+    "bert_8_bits": _with_transformer(*contextual.QUICKER["+ BERT in 8 bits"]),
+    "bert_8_blocks": _with_transformer(*contextual.QUICKER["+ 8 of its blocks"]),
+    "minilm": _with_transformer(*contextual.QUICKER["+ MiniLM in 8 bits"]),
 }
 
 
