@@ -44,8 +44,7 @@ def load(folder: str | os.PathLike[str]) -> Model:
 
     `hf:OWNER/MODEL`, or `hf:OWNER/MODEL@REVISION`, downloads one from the Hugging Face Hub.
 
-    A tagger, classifier or joint model predicts without Keras, unless it has a 32-bit encoder.
-    Other models start Keras when they first predict.
+    It predicts without Keras, unless it has a contextual encoder in 32 bits.
     """
     return load_folder(find_folder(folder))
 

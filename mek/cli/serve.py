@@ -57,7 +57,7 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
 
 
 def _started(encoder: EncodesTexts, _layers: int) -> EncodesTexts:
-    """Starts Keras now, so that the first request does not wait for it."""
+    """Starts the network now, so that the first request does not wait for it."""
     encoder.encode([["a"]])
     return encoder
 

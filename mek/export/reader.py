@@ -101,13 +101,13 @@ class _Zoo:
 
     def entailment(self, texts: Sequence[Any]) -> dict[str, Any]:
         """Takes a premise and a hypothesis, and gives `label` and `scores`."""
-        chances = _softmax(self._of_pair(*map(self._split, texts))["logits"])
+        chances = _softmax(self._of_pair(*self._two(texts, "premise", "hypothesis"))["logits"])
         scores = dict(zip(self._stored["classes"], chances.tolist(), strict=True))
         return {"label": self._stored["classes"][chances.argmax()], "scores": scores}
 
     def qa(self, texts: Sequence[Any]) -> dict[str, Any]:
         """Takes a question and a passage. Gives its `tokens`, the `answer` and a `confidence`."""
-        question, tokens = map(self._split, texts)
+        question, tokens = self._two(texts, "question", "passage")
         if not tokens:
             return {"tokens": [], "answer": None, "confidence": 0.0}
         starts, ends = map(_softmax, self._of_pair(tokens, question)["boundaries"])
@@ -126,7 +126,10 @@ class _Zoo:
         if predicates is None:
             predicates = [span for *span, _ in self._roles(tokens, np.full(len(tokens), 3))]
         frames = []
-        for first, stop in predicates:
+        for span in predicates:
+            if isinstance(span, str) or not 0 <= span[0] < span[1] <= len(tokens):
+                raise ValueError(f"A predicate must be a span of tokens. Received: {span!r:.80}")
+            first, stop = span
             marks = np.array([1 + (first <= at < stop) for at in range(len(tokens))])
             roles = [role for role in self._roles(tokens, marks) if role[2] != "V"]
             frames.append({"predicate": [first, stop], "roles": roles})
@@ -134,7 +137,7 @@ class _Zoo:
 
     def coref(self, document: Sequence[Any]) -> dict[str, Any]:
         """Takes a list of sentences, and gives their `tokens` and `clusters` of spans."""
-        if isinstance(document, str):
+        if isinstance(document, str | dict):
             raise ValueError("A document must be a list of its sentences.")
         sentences, options = list(map(self._split, document)), self._stored["options"]
         tokens, lengths = list(itertools.chain(*sentences)), list(map(len, sentences))
@@ -167,6 +170,12 @@ class _Zoo:
             values = np.array([values if len(values) else [_PADDING]], np.int64)
             inputs[name if name.startswith(SIDES) else sides[0] + name] = values
         return {name: values[0] for name, values in self._graph.run(inputs).items()}
+
+    def _two(self, given: Any, *names: str) -> list[list[str]]:
+        texts = [given[name] for name in names] if isinstance(given, dict) else given
+        if isinstance(texts, str) or len(texts) != 2:
+            raise ValueError(f"An input must be ({', '.join(names)}). Received: {given!r:.80}")
+        return list(map(self._split, texts))
 
     def _of_pair(self, first: list[str], second: list[str]) -> dict[str, np.ndarray]:
         """A mark is 3 if the other text has the word, 2 if it has its first four letters, or 1."""

@@ -105,6 +105,8 @@ class KerasNetwork:
             return self._load_in_keras()
         try:
             return saved.start()
+        except (ImportError, MemoryError):
+            raise
         except Exception as error:  # ONNX Runtime's errors have no base class of their own
             raise files.damaged(self._path) from error
 

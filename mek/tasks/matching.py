@@ -1,6 +1,5 @@
 """Makes a row of two texts, and marks the words that they share."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from mek.runtime.batching import PREFIXES, ModelInput
 from mek.text.plain import plain_word
+from mek.text.vocabulary import cached_for_words
 
 _UNMATCHED, _SAME_STEM, _SAME_WORD = 1, 2, 3
 _STEM = 4
@@ -21,7 +21,7 @@ def row_of_two(
     return ModelInput((first, second), marks, origin)
 
 
-@functools.lru_cache(2**15)
+@cached_for_words(2**15)
 def fold(word: str) -> str:
     """Returns the spelling in which words are compared."""
     return plain_word(word).lower()

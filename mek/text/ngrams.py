@@ -1,8 +1,9 @@
 """The word and character n-grams that a linear classifier reads."""
 
-import functools
 import itertools
 from collections.abc import Sequence
+
+from mek.text.vocabulary import cached_for_words
 
 CHARACTERS = "CHARS:"  # starts a character n-gram
 START, END = "START", "END"  # pair with a text's first and last words
@@ -32,7 +33,7 @@ def is_word_pair(ngram: str) -> bool:
     return " " in ngram and not ngram.startswith(CHARACTERS)
 
 
-@functools.lru_cache(maxsize=2**14)
+@cached_for_words(2**14)
 def word_ngrams(word: str) -> tuple[str, ...]:
     padded = f" {word.lower()[:LONGEST_WORD]} "
     runs = [

@@ -2,13 +2,16 @@
 
 import functools
 import itertools
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
 from mek.text.plain import plain_word
 
+Found = TypeVar("Found")
+
+_LONGEST_CACHED = 24  # characters
 _PADDING_NAMES = {"", "[pad]", "<pad>"}
 _UNKNOWN_NAMES = {"[unk]", "<unk>"}
 
@@ -82,3 +85,13 @@ def reserved_ids(entries: Sequence[str]) -> tuple[bool, int]:
     padded = bool(entries) and entries[0].lower() in _PADDING_NAMES
     has_unknown = len(entries) > padded and entries[padded].lower() in _UNKNOWN_NAMES
     return padded, padded + has_unknown
+
+
+def cached_for_words(count: int) -> Callable[[Callable[[str], Found]], Callable[[str], Found]]:
+    """An `lru_cache` that leaves out long strings, so that its size has a bound."""
+
+    def decorate(function: Callable[[str], Found]) -> Callable[[str], Found]:
+        cached = functools.lru_cache(count)(function)
+        return lambda word: cached(word) if len(word) <= _LONGEST_CACHED else function(word)
+
+    return decorate

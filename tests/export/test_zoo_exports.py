@@ -36,6 +36,10 @@ def test_entailment(tmp_path, capsys):
     pairs = [*(one.texts for one in examples), ("", "Zyx LOVES ana"), ("Ana loved", "")]
     for found, wanted in zip(export.predict(pairs), model.predict(pairs), strict=True):
         assert found == {"label": wanted.label, "scores": pytest.approx(wanted.scores, abs=1e-3)}
+    named = {"hypothesis": pairs[0][1], "premise": pairs[0][0]}
+    assert export.predict([named]) == export.predict(pairs[:1])
+    with pytest.raises(ValueError, match="premise, hypothesis"):
+        export.predict(["Hi"])
 
 
 def test_qa(tmp_path, capsys):
@@ -63,6 +67,9 @@ def test_srl(tmp_path, capsys):
         for one in model.predict(texts)
     ]
     assert any(frame[1:] for frames in found for frame in frames)
+    for predicate in ("ab", [7, 9]):
+        with pytest.raises(ValueError, match="span of tokens"):
+            export.predict([{"text": "Ana left", "predicates": [predicate]}])
 
 
 def test_coref(tmp_path, capsys):
@@ -80,3 +87,5 @@ def test_coref(tmp_path, capsys):
         for one in model.predict([{"sentences": one} for one in documents])
     ]
     assert any(cluster[1:] for clusters in found for cluster in clusters)
+    with pytest.raises(ValueError, match="list of its sentences"):
+        export.predict([{"text": "Ana left."}])

@@ -10,7 +10,7 @@ import mek
 from mek.runtime import recent_words
 from mek.runtime.ops.ngram_finder import NgramFinder
 from mek.text.ngrams import text_ngrams
-from mek.text.vocabulary import Vocabulary
+from mek.text.vocabulary import Vocabulary, cached_for_words
 from tests.training.test_linear import draw
 
 TEXTS = st.lists(st.lists(st.text("abA İ", max_size=5), max_size=6), min_size=1, max_size=4)
@@ -26,7 +26,7 @@ def test_the_finder_gives_the_ngrams_of_each_text(learnt, texts):
     assert counts.tolist() == [len(text_ngrams(text)) for text in texts]
 
 
-@pytest.mark.parametrize("most_bytes", [100, 10**6])
+@pytest.mark.parametrize("most_bytes", [2000, 10**6])
 def test_answers_do_not_depend_on_earlier_calls(most_bytes, topics, monkeypatch):
     monkeypatch.setattr(recent_words, "_MOST_BYTES", most_bytes)
     model = mek.load(topics.folder)
@@ -34,5 +34,12 @@ def test_answers_do_not_depend_on_earlier_calls(most_bytes, topics, monkeypatch)
     fresh = [mek.load(topics.folder).predict([text]) for text in texts]
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(model.predict, [[text] for text in texts * 5])) == fresh * 5
-    kept = model._network._features._recent.values()
-    assert sum(row.nbytes for row in kept) <= most_bytes
+    model.predict(["x" * most_bytes])
+    assert not model._network._features._recent
+
+
+def test_a_long_word_is_not_kept():
+    read = []
+    size = cached_for_words(8)(lambda word: read.append(word) or len(word))
+    assert list(map(size, ["a", "b" * 99] * 2)) == [1, 99] * 2
+    assert read == ["a", "b" * 99, "b" * 99]

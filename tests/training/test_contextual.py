@@ -10,7 +10,9 @@ from mek.cli.main import main
 from mek.models.keras_file import load_keras_model
 from mek.runtime import folder as files
 from mek.runtime.features import Features
+from mek.tasks.settings import Settings
 from mek.training.prepare.batches import EncodedTexts
+from mek.training.prepare.contextual import choose_layers
 
 TEXTS = [["Ana", "loves", "Rome", "."], ["Oslo", "hates", "Omar"], ["Ken"]]
 FEW = {"epochs": 2, "units": 4}
@@ -78,6 +80,12 @@ def test_a_model_keeps_its_encoders_bits_and_blocks(train_toy, tiny_bert):
     manifest = files.read_manifest(second.folder)
     ((encoder, layers),) = mek.loading.open_encoders(second.folder, manifest)
     assert (encoder.bits, encoder.layers, layers) == (32, 2, 2)
+
+
+def test_an_encoder_that_is_given_reduced_stays_so(tiny_bert):
+    encoder = mek.encoders.load(f"transformer:{tiny_bert}").reduced(8, 1)
+    (mixed,) = choose_layers([encoder], Settings())
+    assert mixed.encoder is encoder
 
 
 def test_prediction_leaves_nothing_in_the_cache(mixed, tmp_path, monkeypatch):

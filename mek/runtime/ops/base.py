@@ -129,7 +129,7 @@ class ProductFirst(Operation):
 
 
 class RunInKeras(Operation, tag="keras"):
-    """Stands for all that follows the front end, which Keras runs from `network.keras`."""
+    """Stands for all that follows the front end, which is in `network.keras`."""
 
     takes = ("words", "tokens")
     width = None

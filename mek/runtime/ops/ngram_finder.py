@@ -1,14 +1,13 @@
 """Finds the ids of texts' n-grams, without making each word's n-grams again at every use."""
 
 import array
-import functools
 from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from mek.runtime.ops.id_lists import IdLists
 from mek.text.ngrams import word_ngrams, word_pairs
-from mek.text.vocabulary import Vocabulary
+from mek.text.vocabulary import Vocabulary, cached_for_words
 
 _WORDS_KEPT = 2**15
 _NEGATIVE = -(2**63)
@@ -19,9 +18,7 @@ class NgramFinder:
 
     def __init__(self, ngrams: Vocabulary) -> None:
         self._ngrams = ngrams
-        self._of_word = functools.lru_cache(_WORDS_KEPT)(
-            lambda one: _keys(word_ngrams(one), ngrams)
-        )
+        self._of_word = cached_for_words(_WORDS_KEPT)(lambda one: _keys(word_ngrams(one), ngrams))
 
     def __call__(self, texts: Sequence[Sequence[str]]) -> tuple[IdLists, np.ndarray]:
         """Returns each text's known n-grams in order of id, and its number of n-grams in all."""

@@ -25,7 +25,7 @@ FORMAT_VERSION = 2
 _HEADER = "header"
 _NOT_IN_VERSION_1 = {
     "lower_copies": 0.0, "upper_copies": 0.0, "rehearsal": 0.0, "keep_unmarked": False,
-    "table_dim": [0], "blend": False, "encoder_bits": 32,
+    "table_dim": [0], "blend": False, "encoder_bits": 32, "encoder_blocks": 0,
 }  # fmt: skip
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, EOFError, zipfile.BadZipFile)
 

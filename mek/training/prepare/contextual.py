@@ -52,7 +52,8 @@ def choose_layers(encoders: Sequence[Encoder], settings: Settings) -> list[Mixed
         raise MekError("--encoder_blocks is for transformer:MODEL. Leave it out.")
     mixed = []
     for encoder, mix in zip(encoders, settings.mix * len(encoders), strict=False):
-        encoder = encoder.reduced(settings.encoder_bits, settings.encoder_blocks)
+        bits = min(settings.encoder_bits, encoder.bits)  # a caller may have reduced it already
+        encoder = encoder.reduced(bits, settings.encoder_blocks or encoder.blocks)
         takes_all = (encoder.usual_mix if mix == "auto" else mix) == "all"
         mixed.append(MixedEncoder(encoder, encoder.layers if takes_all else 1))
     return mixed
