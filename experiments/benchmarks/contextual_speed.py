@@ -38,13 +38,13 @@ MODELS = flags.DEFINE_string("models", "runs/benchmarks", "Keeps the models betw
 
 TITLES = {
     "one_table": "One table",
-    "two_tables": "Two\ntables",
-    "cove": "+ small\nCoVe",
+    "two_tables": "Two tables",
+    "cove": "+ small CoVe",
     "elmo": "+ small ELMo",
-    "bert": "BERT",
-    "bert_8_bits": "In\n8 bits",
-    "bert_8_blocks": "8 blocks",
-    "minilm": "MiniLM",
+    "bert": "+ BERT",
+    "bert_8_bits": "+ BERT\nin 8 bits",
+    "bert_8_blocks": "+ 8 of its blocks",
+    "minilm": "+ MiniLM",
 }
 _MOST_PASSES, _ENOUGH_SECONDS = 5, 8
 _EVERY_NTH_DOCUMENT, _EVERY_NTH_AT_FULL_SIZE = 4, 10
