@@ -39,6 +39,7 @@ def test_the_saved_network_equals_the_whole_model(task, choices, toy, tiny_elmo,
     numbered = EncodedRows(
         rows, features.vocabulary, spell_vocabulary(features) if task == "qa" else None
     )
-    numbered.read_with([encoder for encoder, _ in mek.loading.open_encoders(model.folder, manifest)])
+    ((encoder, _),) = mek.loading.open_encoders(model.folder, manifest)
+    numbered.read_with([encoder])
     expected = load_keras_model(model.folder / "model.keras")(numbered.inputs(np.arange(4)))
     np.testing.assert_allclose(list(model._network.run(rows)), expected, atol=1e-4)
