@@ -133,6 +133,7 @@ def test_a_classifier_with_no_table_trains_further(train_toy, tiny_elmo):
         ({"placement": "output"}, True, "needs a table for the input"),
         ({"finetune": True}, True, "--finetune is for static tables.*stay frozen"),
         ({"encoder_blocks": 1}, True, "--encoder_blocks is for transformer:MODEL"),
+        ({"encoder_bits": 64}, True, "8 or 32 bits, not 64"),
         ({"encoder_bits": 16}, True, "8 or 32 bits, not 16"),
         ({"mix": ["all", "last"]}, True, "one for each of the 1 contextual"),
     ],

@@ -52,7 +52,7 @@ def choose_layers(encoders: Sequence[Encoder], settings: Settings) -> list[Mixed
         raise MekError("--encoder_blocks is for transformer:MODEL. Leave it out.")
     mixed = []
     for encoder, mix in zip(encoders, settings.mix * len(encoders), strict=False):
-        bits = min(settings.encoder_bits, encoder.bits)  # a caller may have reduced it already
+        bits = 8 if encoder.bits == 8 else settings.encoder_bits  # a caller may have reduced it
         encoder = encoder.reduced(bits, settings.encoder_blocks or encoder.blocks)
         takes_all = (encoder.usual_mix if mix == "auto" else mix) == "all"
         mixed.append(MixedEncoder(encoder, encoder.layers if takes_all else 1))
