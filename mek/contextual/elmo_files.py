@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from mek.contextual.characters import FILL, WIDTH
-from mek.contextual.tensors import Shapes, Tensors, as_floats, check_shapes
+from mek.contextual.tensors import Shapes, Tensors, as_floats, check_shapes, own_datasets
 from mek.errors import file_error
 
 ACTIVATIONS = ("relu", "tanh")
@@ -168,16 +168,10 @@ class ElmoFiles:
     def _datasets(self) -> Iterator[dict[str, Any]]:
         import h5py
 
-        path, wanted, found = self.weights_path, self.options.shapes(), {}
-
-        def collect(name: str, item: Any) -> None:
-            # A visit follows no links, and these two kinds would read other files.
-            if isinstance(item, h5py.Dataset) and not (item.external or item.is_virtual):
-                found[name] = item
-
+        path, wanted = self.weights_path, self.options.shapes()
         try:
             with h5py.File(path, "r", locking=False) as file:
-                file.visititems(collect)
+                found = own_datasets(file)
                 check_shapes(path, found, wanted, self.options_path.name, ("CNN", "RNN_"))
                 yield {name: found[name] for name in wanted}
         except (OSError, RuntimeError, KeyError, UnicodeError) as error:

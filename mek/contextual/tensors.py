@@ -40,3 +40,17 @@ def as_floats(path: Path, name: str, tensor: Any) -> np.ndarray:
         problem = f"the tensor {name} holds values that are not finite floats"
         raise file_error(path, problem, "Copy the file again, or train again")
     return values
+
+
+def own_datasets(file: Any) -> dict[str, Any]:
+    """Returns an open HDF5 file's data sets by their paths, but for those that read other files."""
+    import h5py
+
+    found = {}
+
+    def collect(name: str, item: Any) -> None:  # a visit follows no links
+        if isinstance(item, h5py.Dataset) and not (item.external or item.is_virtual):
+            found[name] = item
+
+    file.visititems(collect)
+    return found

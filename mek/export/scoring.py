@@ -20,7 +20,7 @@ def model_with_export(export: Path, folder: Path) -> Model:
     """Returns the folder's model, with the written export in place of its network."""
     logging.getLogger("absl").setLevel(logging.ERROR)  # loading warns that it has no gradients
     model, reader = load(folder), Export(export)
-    if read_manifest(folder)["task"] in ZOO:  # mek's windows and decoding, on the export's graph
+    if model.task in ZOO:  # mek's windows and decoding, on the export's graph
         vars(model._network)["run"] = lambda rows: (_outputs(reader, row) for row in rows)
         return model
     is_iob1 = read_manifest(folder).get("scheme") == "iob1"

@@ -7,7 +7,7 @@ import numpy as np
 
 from mek.graphs.graph import Graph
 from mek.runtime.ops.base import LOW, ZERO
-from mek.runtime.ops.lstm import lstm_node
+from mek.runtime.ops.lstm import lstm_arrays, lstm_node
 
 ONE = np.float32(1)
 
@@ -51,12 +51,7 @@ def pool(node: Graph, value: Value, reduction: str) -> str:
 
 
 def bilstm(node: Graph, layer: Layer, *parts: Value) -> Value:
-    kernels, recurrent, biases = (layer.weights[at::3] for at in range(3))
-    arrays = {
-        "kernel": np.hstack(kernels),
-        "recurrent": np.stack(recurrent),
-        "bias": np.hstack(biases),
-    }
+    arrays = lstm_arrays([layer.weights[:3], layer.weights[3:]])
     return _recur(node, parts, lambda inputs, lengths: lstm_node(node, arrays, inputs, lengths))
 
 

@@ -12,6 +12,7 @@ import h5py
 import numpy as np
 from onnx import TensorProto
 
+from mek.contextual.tensors import own_datasets
 from mek.graphs import attention, layers, spans
 from mek.graphs.graph import Graph, Port
 from mek.graphs.layers import Layer, Value
@@ -90,20 +91,17 @@ class SavedNetwork:
 def _read_weights(content: bytes) -> dict[str, list[np.ndarray]]:
     """A layer's own weights come first, and then those of its parts in order of their paths."""
     groups: dict[str, list[Any]] = {}
-    datasets = {}
 
-    def collect(path: str, item: Any) -> None:
-        # A visit follows no links, and these two kinds of data set would read other files.
-        if isinstance(item, h5py.Dataset) and not (item.external or item.is_virtual):
-            datasets[path] = item
-        elif path.startswith("layers/") and path.split("/")[2:] == ["vars"]:
+    def note_layer(path: str, item: Any) -> None:
+        if path.startswith("layers/") and path.split("/")[2:] == ["vars"]:
             groups[item.attrs["name"]] = path.split("/")[:2]
 
     def order(path: list[str]) -> tuple:
         return path[2] != "vars", path[:-1], int(path[-1])
 
     with h5py.File(io.BytesIO(content), "r") as file:
-        file.visititems(collect)
+        file.visititems(note_layer)
+        datasets = own_datasets(file)
         if sum(one.nbytes for one in datasets.values()) > len(content):
             raise ValueError("the weights are larger than their file")
         paths = [path.split("/") for path in datasets]

@@ -1,5 +1,6 @@
 """An LSTM, in one direction or both."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -31,13 +32,7 @@ class LSTM(ProductFirst, tag="lstm"):
         if directions[0].backwards:
             return None
         weights = (direction.lstm.get_weights() for direction in directions)
-        kernels, recurrent, biases = zip(*weights, strict=True)
-        arrays = {
-            "kernel": np.hstack(kernels),
-            "recurrent": np.stack(recurrent),
-            "bias": np.hstack(biases),
-        }
-        return Taken(arrays, {"directions": len(directions)})
+        return Taken(lstm_arrays(weights), {"directions": len(directions)})
 
     def sizes(self) -> dict[str, int]:
         return {"directions": self.directions}
@@ -51,6 +46,16 @@ class LSTM(ProductFirst, tag="lstm"):
 
     def onnx_nodes(self, node: Graph, arrays: Arrays, value: str) -> str:
         return lstm_node(node, arrays, value, node("Max", LENGTHS, np.int32(1)))
+
+
+def lstm_arrays(directions: Iterable[Sequence[np.ndarray]]) -> Arrays:
+    """Takes each direction's weights as Keras has them."""
+    kernels, recurrent, biases = zip(*directions, strict=True)
+    return {
+        "kernel": np.hstack(kernels),
+        "recurrent": np.stack(recurrent),
+        "bias": np.hstack(biases),
+    }
 
 
 def lstm_node(node: Graph, arrays: Arrays, value: str, lengths: str) -> str:
