@@ -25,6 +25,15 @@ _START_UP_LINE = re.compile(
     rb"|To enable the following instructions|Skipping registering GPU devices).*\n",
     re.MULTILINE,
 )
+_hidden_from_keras: list[str] = []
+
+
+def hide_extras_from_keras() -> None:
+    """Keeps Keras from importing what mek never asks it for, which takes a third of its start.
+
+    Keras then lacks its plots and wrappers for good, so only mek's own commands may do this.
+    """
+    _hidden_from_keras[:] = ["jax", "matplotlib", "pandas", "scipy.signal", "sklearn"]
 
 
 def start_tensorflow() -> None:
@@ -61,6 +70,7 @@ def _import_tensorflow() -> Any:
     variables = {name: os.environ.get(name, value) for name, value in defaults.items()}
     is_quiet = "tensorflow" not in sys.modules and variables[_LOG_LEVEL] == "3"
     with (
+        _not_importable(_hidden_from_keras),
         environment(variables | {"KERAS_BACKEND": "tensorflow"}),
         _start_up_lines_hidden() if is_quiet else nullcontext(),
     ):
@@ -123,6 +133,17 @@ def cores_limited(count: int | None) -> Iterator[None]:
     names = (THREADS, "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
     with environment(dict.fromkeys(names, str(count))), threadpool_limits(count):
         yield
+
+
+@contextmanager
+def _not_importable(names: list[str]) -> Iterator[None]:
+    absent: dict[str, Any] = dict.fromkeys(set(names) - set(sys.modules))
+    sys.modules.update(absent)
+    try:
+        yield
+    finally:
+        for name in absent:
+            del sys.modules[name]
 
 
 @contextmanager

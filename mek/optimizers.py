@@ -20,6 +20,8 @@ if keras.backend.backend() == "tensorflow":
 class _Lazy:
     """On TensorFlow, updates only a sparse gradient's rows, and may fuse a dense update."""
 
+    _held_rate: Any = None
+
     def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
         if keras.backend.backend() != "tensorflow" or not self._has_kernels():
             super().update_step(gradient, variable, learning_rate)  # type: ignore[misc]
@@ -47,6 +49,19 @@ class _Lazy:
             else value
             for gradient, value in zip(gradients, clipped, strict=True)
         ]
+
+    def _apply_weight_decay(self, variables: list[Any]) -> None:
+        # Keras would work the schedule out again for each variable, which is slow to trace.
+        vars(self)["_held_rate"] = self._get_current_learning_rate()
+        try:
+            super()._apply_weight_decay(variables)  # type: ignore[misc]
+        finally:
+            vars(self)["_held_rate"] = None
+
+    def _get_current_learning_rate(self) -> Any:
+        if self._held_rate is None:
+            return super()._get_current_learning_rate()  # type: ignore[misc]
+        return self._held_rate
 
     def _all_reduce_sum_gradients(self, pairs: list[Any]) -> list[Any]:
         return pairs  # `_clip_gradients` has done it

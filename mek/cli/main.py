@@ -12,6 +12,7 @@ from collections.abc import Sequence
 
 import mek
 from mek.cli.running import HELP_FLAGS, exit_status, run_command
+from mek.devices import hide_extras_from_keras
 from mek.errors import MekError
 
 COMMANDS = {
@@ -46,6 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Loading TensorFlow and tracing make many objects, and each full collection scans them all.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
+        hide_extras_from_keras()
     return exit_status(lambda: _dispatch(list(sys.argv[1:] if argv is None else argv)))
 
 

@@ -28,6 +28,9 @@ class FusedLSTM(VersionedLayer):
         `(batch, time, units)`.
     """
 
+    # Set while mek trains. It is faster still, but a graph that calls Python cannot be exported.
+    runs_in_c = False
+
     def __init__(
         self, units: int, backwards: bool = False, use_cudnn: bool | str = "auto", **kwargs: Any
     ) -> None:
@@ -50,11 +53,18 @@ class FusedLSTM(VersionedLayer):
     def call(self, inputs: Any, mask: Any = None) -> Any:
         parts = keras.tree.flatten(inputs)
         mask = joint_mask(mask)
+        if self.runs_in_c and self.compute_dtype == "float32" and on_plain_tensorflow_cpu():
+            from mek.layers._compiled_lstm import run_lstm
+
+            return run_lstm(parts, mask, self._values(), self.backwards)
         if mask is not None:  # closed gates would not keep out NaN or infinity
             parts = [zero_masked(part, mask) for part in parts]
         if self.compute_dtype == "float32" and on_plain_tensorflow_cpu():
             return self._run_fused(parts, mask)
         return self._run_stock(ops.concatenate(parts, axis=-1), mask)
+
+    def _values(self) -> list[Any]:
+        return [ops.convert_to_tensor(weight.value) + 0.0 for weight in self.lstm.weights]
 
     def _run_fused(self, parts: list[Any], mask: Any) -> Any:
         from mek.layers._recurrence import run_lstm
@@ -63,7 +73,7 @@ class FusedLSTM(VersionedLayer):
         outputs = run_lstm(
             [ops.transpose(part, (1, 0, 2)) for part in parts],
             ops.transpose(ones)[..., None],
-            [ops.convert_to_tensor(weight.value) + 0.0 for weight in self.lstm.weights],
+            self._values(),
             self.backwards,
         )
         return ops.transpose(outputs, (1, 0, 2))

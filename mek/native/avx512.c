@@ -17,6 +17,13 @@ INLINE Integers add_products(Integers sums, Integers first, Integers second) {
     return sums;
 }
 
+INLINE Integers add_bytes(Integers sums, Integers inputs, Integers weights) {
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(weights), "v"(inputs));
+    return sums;
+}
+
+INLINE Integers byte_totals(Integers sums) { return sums; }
+
 #include "loops.h"
 
 const Kernels AVX512 = KERNELS("avx512");

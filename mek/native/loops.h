@@ -9,6 +9,8 @@ INLINE Integers totals(Sums sums) { return sums; }
 
 #include "chain.h"
 #include "lstm.h"
+#include "lstm_training.h"
+#include "packing.h"
 #include "rows.h"
 
-#define KERNELS(name) {name, multiply, recur, decode, sum_rows}
+#define KERNELS(name) {name, pack, multiply, recur, recur_forward, recur_backward, decode, sum_rows}

@@ -1,9 +1,12 @@
 /* The kernels as Python functions on contiguous buffers. Every type, size and index is checked,
    since they come from a model folder. Other threads run while a kernel does. */
 
-#define PY_SSIZE_T_CLEAN
-#include <Python.h>
+#include "objects.h"
+
 #include <ctype.h>
+#ifdef __linux__
+#include <sys/auxv.h>
+#endif
 
 #include "kernels.h"
 
@@ -11,6 +14,18 @@ enum { DONE = 0, NO_MEMORY = -1, MISFIT = -2 };
 
 static const Kernels *supported[4]; /* the fastest first, and then NULL */
 static const Kernels *_Atomic chosen; /* kernels read it without the GIL */
+
+static int can_multiply_bytes(const Kernels *kernels) {
+#ifdef __x86_64__
+    return kernels != &SSE2;
+#elif defined(__ARM_FEATURE_DOTPROD)
+    return 1;
+#elif defined(HWCAP_ASIMDDP)
+    return !!(getauxval(AT_HWCAP) & HWCAP_ASIMDDP);
+#else
+    return 0;
+#endif
+}
 
 static void release(Py_buffer *buffers, size_t count) {
     for (size_t at = 0; at < count; at++) PyBuffer_Release(buffers + at);
@@ -63,11 +78,35 @@ static int read_texts(Py_buffer edges, size_t tokens, Texts *texts) {
     return 1;
 }
 
+/* Checks three buffers: an LSTM's gates, its cells and the edges of the texts. */
+static int read_history(const Py_buffer *buffers, Py_ssize_t units, Texts *texts) {
+    size_t tokens = units > 0 ? buffers[1].len / sizeof(float) / units : 0;
+    return units > 0 && holds(buffers[1], tokens * units, sizeof(float)) &&
+           buffers[0].len == 4 * buffers[1].len && read_texts(buffers[2], tokens, texts);
+}
+
 static PyObject *finish(int status, Py_buffer *buffers, size_t count) {
     release(buffers, count);
     if (status == NO_MEMORY) return PyErr_NoMemory();
     if (status == MISFIT) return PyErr_Format(PyExc_ValueError, "the arrays do not fit together");
     Py_RETURN_NONE;
+}
+
+static PyObject *call_pack(PyObject *module, PyObject *arguments) {
+    enum { GIVEN, VALUES, SCALES, COUNT };
+    Py_buffer b[COUNT];
+    Py_ssize_t rows;
+    int status = MISFIT, is_transposed = last_is_true(arguments, COUNT);
+    if (!parse(arguments, "fHF", b, &rows)) return NULL;
+    size_t columns = b[SCALES].len / sizeof(float);
+    if (rows > 0 && holds(b[GIVEN], rows * columns, sizeof(float)) &&
+        holds(b[VALUES], packed_size(rows, columns), sizeof(int16_t))) {
+        Py_BEGIN_ALLOW_THREADS
+        status = chosen->pack(b[GIVEN].buf, rows, columns, is_transposed, b[VALUES].buf,
+                              b[SCALES].buf);
+        Py_END_ALLOW_THREADS
+    }
+    return finish(status, b, COUNT);
 }
 
 static PyObject *call_multiply(PyObject *module, PyObject *arguments) {
@@ -96,14 +135,18 @@ static PyObject *call_recur(PyObject *module, PyObject *arguments) {
     enum { STORED, FRESH, IDS, EDGES, VALUES, SCALES, STATES, COUNT };
     Py_buffer b[COUNT];
     Py_ssize_t units;
-    if (!parse(arguments, "hhiqhfF", b, &units)) return NULL;
+    int has_8_bits = last_is_true(arguments, COUNT);
+    if (!parse(arguments, has_8_bits ? "hhiqbfF" : "hhiqhfF", b, &units)) return NULL;
+    const Kernels *kernels = chosen;
+    Matrix recurrent = {b[VALUES].buf, b[SCALES].buf, units, 4 * units, has_8_bits};
     size_t width = b[SCALES].len / sizeof(float), tokens = b[IDS].len / sizeof(int32_t);
-    size_t directions = units > 0 ? width / 4 / units : 0, size = packed_size(units, 4 * units);
+    size_t directions = units > 0 ? width / 4 / units : 0;
+    size_t size = packed_size(depth_of(recurrent), 4 * units);
     Gates gates = {b[STORED].buf, b[FRESH].buf, b[IDS].buf};
     Texts texts;
     int fits = directions && holds(b[VALUES], directions * size, sizeof(int16_t)) &&
                holds(b[STATES], tokens * directions * units, sizeof(float)) &&
-               read_texts(b[EDGES], tokens, &texts);
+               read_texts(b[EDGES], tokens, &texts) && (!has_8_bits || can_multiply_bytes(kernels));
     for (size_t at = 0; fits && at < tokens; at++) {
         int32_t id = gates.ids[at];
         size_t rows = (size_t)(id < 0 ? ~id : id) + 1;
@@ -112,11 +155,51 @@ static PyObject *call_recur(PyObject *module, PyObject *arguments) {
     int status = fits ? DONE : MISFIT;
     Py_BEGIN_ALLOW_THREADS
     for (size_t direction = 0; status == DONE && direction < directions; direction++) {
-        Matrix recurrent = {(int16_t *)b[VALUES].buf + direction * size,
-                            (float *)b[SCALES].buf + direction * 4 * units, units, 4 * units};
-        status = chosen->recur(gates, texts, recurrent, direction, directions, b[STATES].buf);
+        status = kernels->recur(gates, texts, recurrent, direction, directions, b[STATES].buf);
+        recurrent.values += size;
+        recurrent.scales += 4 * units;
     }
     Py_END_ALLOW_THREADS
+    return finish(status, b, COUNT);
+}
+
+static PyObject *call_recur_forward(PyObject *module, PyObject *arguments) {
+    enum { GATES, CELLS, EDGES, VALUES, SCALES, STATES, COUNT };
+    Py_buffer b[COUNT];
+    Py_ssize_t units;
+    int status = MISFIT, backwards = last_is_true(arguments, COUNT);
+    if (!parse(arguments, "FFqhfF", b, &units)) return NULL;
+    Texts texts;
+    if (read_history(b, units, &texts) && b[STATES].len == b[CELLS].len &&
+        holds(b[VALUES], packed_size(units, 4 * units), sizeof(int16_t)) &&
+        holds(b[SCALES], 4 * units, sizeof(float))) {
+        History history = {b[GATES].buf, b[CELLS].buf, b[STATES].buf};
+        Matrix recurrent = {b[VALUES].buf, b[SCALES].buf, units, 4 * units};
+        Py_BEGIN_ALLOW_THREADS
+        status = chosen->recur_forward(history, texts, recurrent, backwards);
+        Py_END_ALLOW_THREADS
+    }
+    return finish(status, b, COUNT);
+}
+
+static PyObject *call_recur_backward(PyObject *module, PyObject *arguments) {
+    enum { GATES, CELLS, EDGES, VALUES, SCALES, OF_OUTPUTS, OF_GATES, COUNT };
+    Py_buffer b[COUNT];
+    Py_ssize_t units;
+    int status = MISFIT, backwards = last_is_true(arguments, COUNT);
+    if (!parse(arguments, "ffqhffF", b, &units)) return NULL;
+    Texts texts;
+    if (read_history(b, units, &texts) && b[OF_OUTPUTS].len == b[CELLS].len &&
+        b[OF_GATES].len == b[GATES].len &&
+        holds(b[VALUES], packed_size(4 * units, units), sizeof(int16_t)) &&
+        holds(b[SCALES], units, sizeof(float))) {
+        History history = {b[GATES].buf, b[CELLS].buf, NULL};
+        Matrix transposed = {b[VALUES].buf, b[SCALES].buf, 4 * units, units};
+        Py_BEGIN_ALLOW_THREADS
+        status = chosen->recur_backward(history, texts, transposed, backwards, b[OF_OUTPUTS].buf,
+                                        b[OF_GATES].buf);
+        Py_END_ALLOW_THREADS
+    }
     return finish(status, b, COUNT);
 }
 
@@ -174,15 +257,27 @@ static PyObject *choose(PyObject *module, PyObject *name) {
     return PyUnicode_FromString(found->name);
 }
 
+static PyObject *has_8_bits(PyObject *module, PyObject *unused) {
+    return PyBool_FromLong(can_multiply_bytes(chosen));
+}
+
 static PyMethodDef functions[] = {
+    {"pack", call_pack, METH_VARARGS, "pack(given, values, scales, rows, is_transposed)"},
     {"multiply", call_multiply, METH_VARARGS,
      "multiply(inputs, values, scales, bias, outputs, rows, as_gates)"},
     {"recur", call_recur, METH_VARARGS,
-     "recur(stored, fresh, ids, edges, values, scales, states, units)"},
+     "recur(stored, fresh, ids, edges, values, scales, states, units, has_8_bits)"},
+    {"recur_forward", call_recur_forward, METH_VARARGS,
+     "recur_forward(gates, cells, edges, values, scales, states, units, backwards)"},
+    {"recur_backward", call_recur_backward, METH_VARARGS,
+     "recur_backward(gates, cells, edges, values, scales, of_outputs, of_gates, units, backwards)"},
     {"decode", call_decode, METH_VARARGS,
      "decode(emissions, edges, scores, moves, path, passes, tags)"},
     {"sum_rows", call_sum_rows, METH_VARARGS,
      "sum_rows(rows, ids, edges, sums, width, has_8_bits)"},
+    {"locate", locate, METH_VARARGS, "locate(text, tokens)"},
+    {"records", records, METH_VARARGS, "records(blank, columns)"},
+    {"has_8_bits", has_8_bits, METH_NOARGS, "has_8_bits(): whether `recur` takes them here"},
     {"choose", choose, METH_O, "choose(name): takes those kernels or the fastest, and names them"},
     {NULL},
 };

@@ -24,6 +24,21 @@ INLINE Sums add_products(Sums sums, Integers first, Integers second) {
 
 INLINE Integers totals(Sums sums) { return (Integers)vpaddq_s32(sums.low, sums.high); }
 
+#ifdef __ARM_FEATURE_DOTPROD
+#define WITH_DOT_PRODUCTS ""
+#else /* module.c asks the processor before any of them runs */
+#define WITH_DOT_PRODUCTS ".arch armv8.2-a+dotprod\n"
+#endif
+
+INLINE Sums add_bytes(Sums sums, Integers inputs, Integers weights) {
+    __asm__(WITH_DOT_PRODUCTS "sdot %0.4s, %1.16b, %2.16b"
+            : "+w"(sums.low)
+            : "w"(inputs), "w"(weights));
+    return sums;
+}
+
+INLINE Integers byte_totals(Sums sums) { return (Integers)sums.low; }
+
 #include "loops.h"
 
 const Kernels NEON = KERNELS("neon");

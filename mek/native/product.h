@@ -1,16 +1,17 @@
-/* Matrix products of 16-bit integers. Their sums are exact, so a row's result never depends on the
-   rows beside it. */
+/* Matrix products of 16-bit or 8-bit integers. Their sums are exact, so a row's result never
+   depends on the rows beside it. */
 
 enum {
     COLUMNS = sizeof(Integers) / sizeof(int32_t), /* of the matrix, in one vector */
     BLOCK = 8 * LANES, /* rows that stay in the cache while the matrix streams past */
 };
 
+#define LEAST_SQUARES 1e-30f /* so that zeros have a scale too */
 #define UNROLLED _Pragma("GCC unroll 8")
 
 /* Multiplies `count` rows by VECTORS vectors of columns, with every sum in a register. */
 INLINE void multiply_tile(const int16_t *rows, int count, size_t depth, const int16_t **weights,
-                          const size_t *columns, int32_t *out, size_t stride) {
+                          const size_t *columns, int32_t *out, size_t stride, int has_8_bits) {
     Sums sums[LANES][VECTORS];
     UNROLLED for (int lane = 0; lane < count; lane++)
         UNROLLED for (int part = 0; part < VECTORS; part++) sums[lane][part] = (Sums){0};
@@ -21,18 +22,19 @@ INLINE void multiply_tile(const int16_t *rows, int count, size_t depth, const in
         UNROLLED for (int lane = 0; lane < count; lane++) {
             Integers inputs = (Integers){0} + read_pair(rows + lane * depth + at);
             UNROLLED for (int part = 0; part < VECTORS; part++)
-                sums[lane][part] = add_products(sums[lane][part], inputs, pairs[part]);
+                sums[lane][part] = has_8_bits ? add_bytes(sums[lane][part], inputs, pairs[part])
+                                              : add_products(sums[lane][part], inputs, pairs[part]);
         }
     }
     UNROLLED for (int lane = 0; lane < count; lane++)
         UNROLLED for (int part = 0; part < VECTORS; part++)
-            *(Integers *)(out + lane * stride + columns[part]) = totals(sums[lane][part]);
+            *(Integers *)(out + lane * stride + columns[part]) =
+                has_8_bits ? byte_totals(sums[lane][part]) : totals(sums[lane][part]);
 }
 
-/* Rows are round_up(matrix.rows, 2) apart, and their sums round_up(matrix.columns, PANEL). */
-static VECTORISED void multiply_rows(const int16_t *rows, size_t count, Matrix matrix,
-                                     int32_t *sums) {
-    size_t depth = round_up(matrix.rows, 2), stride = round_up(matrix.columns, PANEL);
+INLINE void multiply_tiles(const int16_t *rows, size_t count, Matrix matrix, int32_t *sums,
+                           int has_8_bits) {
+    size_t depth = depth_of(matrix), stride = round_up(matrix.columns, PANEL);
     for (size_t first = 0; first < stride; first += VECTORS * COLUMNS) {
         const int16_t *weights[VECTORS];
         size_t columns[VECTORS];
@@ -46,15 +48,22 @@ static VECTORISED void multiply_rows(const int16_t *rows, size_t count, Matrix m
             const int16_t *from = rows + row * depth;
             int32_t *to = sums + row * stride;
             switch (count - row) {
-            case 1: multiply_tile(from, 1, depth, weights, columns, to, stride); break;
-            case 2: multiply_tile(from, 2, depth, weights, columns, to, stride); break;
-            case 3: multiply_tile(from, 3, depth, weights, columns, to, stride); break;
-            case 4: multiply_tile(from, 4, depth, weights, columns, to, stride); break;
-            case 5: multiply_tile(from, 5, depth, weights, columns, to, stride); break;
-            default: multiply_tile(from, LANES, depth, weights, columns, to, stride);
+            case 1: multiply_tile(from, 1, depth, weights, columns, to, stride, has_8_bits); break;
+            case 2: multiply_tile(from, 2, depth, weights, columns, to, stride, has_8_bits); break;
+            case 3: multiply_tile(from, 3, depth, weights, columns, to, stride, has_8_bits); break;
+            case 4: multiply_tile(from, 4, depth, weights, columns, to, stride, has_8_bits); break;
+            case 5: multiply_tile(from, 5, depth, weights, columns, to, stride, has_8_bits); break;
+            default: multiply_tile(from, LANES, depth, weights, columns, to, stride, has_8_bits);
             }
         }
     }
+}
+
+/* Rows are depth_of(matrix) apart, and their sums round_up(matrix.columns, PANEL). */
+static VECTORISED void multiply_rows(const int16_t *rows, size_t count, Matrix matrix,
+                                     int32_t *sums) {
+    if (matrix.has_8_bits) multiply_tiles(rows, count, matrix, sums, 1);
+    else multiply_tiles(rows, count, matrix, sums, 0);
 }
 
 INLINE float clamp(float value, float limit) {
@@ -67,12 +76,16 @@ INLINE int16_t to_16_bits(float value) {
     return (int16_t)(int32_t)(clamp(value, INT16_MAX) + 0x1.8p23f - 0x1.8p23f);
 }
 
-/* Returns what the row's 16-bit values must be multiplied by. */
-INLINE float quantise(const float *row, size_t width, int16_t *values) {
-    float squares = 1e-30f;
+INLINE float length_of(const float *row, size_t width) {
+    float squares = LEAST_SQUARES;
 #pragma omp simd reduction(+ : squares)
     for (size_t at = 0; at < width; at++) squares += row[at] * row[at];
-    float gain = LENGTH / sqrtf(squares);
+    return sqrtf(squares);
+}
+
+/* Returns what the row's 16-bit values must be multiplied by. */
+INLINE float quantise(const float *row, size_t width, int16_t *values) {
+    float gain = LENGTH / length_of(row, width);
     for (size_t at = 0; at < width; at++) values[at] = to_16_bits(row[at] * gain);
     return 1 / gain;
 }

@@ -17,6 +17,10 @@ INLINE Integers add_products(Integers sums, Integers first, Integers second) {
     return sums;
 }
 
+/* SSE2 cannot multiply bytes, so module.c refuses them. */
+INLINE Integers add_bytes(Integers sums, Integers inputs, Integers weights) { return sums; }
+INLINE Integers byte_totals(Integers sums) { return sums; }
+
 #include "loops.h"
 
 const Kernels SSE2 = KERNELS("sse2");

@@ -143,6 +143,9 @@ class Posterior:
         self._moves = moves
         self._forward, self._backward, self._onward = passes
 
+    def of_every_tag(self) -> np.ndarray:
+        return self._forward * self._backward
+
     def of_tags(self, tags: np.ndarray) -> np.ndarray:
         """Takes `(tokens, n)` tags, and returns the chance of each at its token."""
         at = (np.arange(len(tags))[:, None], tags)
@@ -152,15 +155,23 @@ class Posterior:
         """Returns the chance of each run of a path's tags. Runs are in order and within a text."""
         if not len(starts):
             return np.empty(0)
+        cuts = np.empty(2 * len(starts), np.intp)
+        cuts[::2], cuts[1::2] = starts, stops
+        return np.multiply.reduceat(self.of_steps(path, starts), cuts)[::2]
+
+    def of_steps(self, path: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        """Returns each tag's chance given the one before, or at `starts` alone; and then a 1."""
         at = (np.arange(len(path)), path)
         backward = self._backward[at]
-        factors = np.ones(len(path) + 1)  # each tag's chance, given the one before
+        factors = np.ones(len(path) + 1)
         onward = self._moves[path[:-1], path[1:]] * self._onward[at][1:]
         factors[1:-1] = np.minimum(onward, backward[:-1]) / np.maximum(backward[:-1], _TINY)
         factors[starts] = np.minimum(self._forward[starts, path[starts]] * backward[starts], 1)
-        cuts = np.empty(2 * len(starts), np.intp)
-        cuts[::2], cuts[1::2] = starts, stops
-        return np.multiply.reduceat(factors, cuts)[::2]
+        return factors
+
+    def count_moves(self, first: int, stop: int) -> np.ndarray:
+        """Returns how often a text is expected to make each move."""
+        return self._forward[first : stop - 1].T @ self._onward[first + 1 : stop] * self._moves
 
     def of_moves(self, tokens: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Returns the chance of reaching each token in any of its `targets`, from its `sources`."""

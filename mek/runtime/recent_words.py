@@ -1,8 +1,9 @@
-"""Keeps the table rows of the words that a model has lately read."""
+"""Keeps what a model has computed for the words that it has lately read."""
 
+import functools
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,21 +13,34 @@ _MOST_BYTES = 32 * 2**20
 _BYTES_AN_ENTRY = 150
 
 
-@dataclass
-class RememberingFeatures(Features):
-    """For a saved model, whose rows never change. Threads may share it."""
+class RecentRows:
+    """Threads may share it."""
 
-    _recent: dict[str, np.ndarray] = field(default_factory=dict)
-    _bytes: int = 0
+    def __init__(self) -> None:
+        self._rows: dict[str, np.ndarray] = {}
+        self._bytes = 0
 
-    def vectors(self, words: Sequence[str]) -> np.ndarray:
-        if not words:
-            return super().vectors(words)
-        recent = self._recent  # another thread may replace it, but none takes a word out
-        if new := [word for word in words if word not in recent]:
-            rows = super().vectors(new)
+    def get(self, words: Sequence[str], compute: Callable[[Any], np.ndarray]) -> np.ndarray:
+        """Returns the words' rows, of which `compute` gives the new ones. Do not change them."""
+        recent = self._rows  # another thread may replace it, but none takes a word out
+        new = [word for word in words if word not in recent]
+        if new or not words:
+            rows = compute(new)
             recent.update(zip(new, rows, strict=True))
             self._bytes += rows.nbytes + sum(map(sys.getsizeof, new)) + len(new) * _BYTES_AN_ENTRY
             if self._bytes > _MOST_BYTES:
-                self._recent, self._bytes = {}, 0
+                self._rows, self._bytes = {}, 0
+            if len(new) == len(words):
+                return rows
         return np.array([recent[word] for word in words])
+
+
+class RememberingFeatures(Features):
+    """For a saved model, whose rows never change."""
+
+    @functools.cached_property
+    def _recent(self) -> RecentRows:
+        return RecentRows()
+
+    def vectors(self, words: Sequence[str]) -> np.ndarray:
+        return self._recent.get(words, super().vectors).copy()

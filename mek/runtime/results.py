@@ -7,6 +7,8 @@ import html
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from mek import native
+
 COLOURS = ("#ffd9a0", "#b5e3f7", "#c4ecb8", "#f7c6dc", "#dccdf7", "#f5ee9e", "#b4eadf", "#f9c4b8")
 
 _BOX = "white-space:pre-wrap;overflow-wrap:anywhere;line-height:2.2;margin:.4em 0"
@@ -57,6 +59,14 @@ class Results(list[Result]):
     def _repr_html_(self) -> str:
         more = f"<p>And {len(self) - _MOST_SHOWN:,} more.</p>" * (len(self) > _MOST_SHOWN)
         return "".join(to_html(result.pieces()) for result in self[:_MOST_SHOWN]) + more
+
+
+def records(**columns: Iterable[Any]) -> list[Result]:
+    """Returns a result for each row of some columns."""
+    if not (compiled := native.compiled()):
+        rows = zip(*columns.values(), strict=True)
+        return [Result(zip(columns, row, strict=True)) for row in rows]
+    return compiled.records(Result.fromkeys(columns), {key: iter(columns[key]) for key in columns})
 
 
 def tag_pieces(result: Mapping[str, Any]) -> Iterator[Piece]:

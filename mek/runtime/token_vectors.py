@@ -1,5 +1,6 @@
 """Runs the operations that depend on a token alone, once for each distinct token."""
 
+import functools
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,11 +23,13 @@ from mek.runtime.ops.base import (
 )
 from mek.runtime.ops.lstm import Gates
 from mek.runtime.ops.mix import Mix
+from mek.runtime.recent_words import RecentRows
 from mek.runtime.token_features import Token, word_of
 from mek.runtime.weights import Form, Weights
 from mek.text.vocabulary import Vocabulary
 
 _WORDS_AT_ONCE = 480
+_MOST_WORDS_KEPT = 4000  # of one call; more would hardly come again before they are dropped
 
 
 class TokenVectors:
@@ -154,7 +157,7 @@ class StoredGates:
     """Looks up the rows that `write_gates` stored, and has the network compute the others."""
 
     def __init__(self, folder: Path, vocabulary: Vocabulary, network: WordNetwork) -> None:
-        self._vocabulary, self._network = vocabulary, network
+        self._vocabulary, self._network, self._recent = vocabulary, network, RecentRows()
         self._rows = files.map_array(folder / files.GATES, at_once=True)
         word_ids = files.map_array(folder / files.GATE_IDS)
         if word_ids.dtype != np.int32 or ((word_ids < 0) | (word_ids >= len(vocabulary))).any():
@@ -174,7 +177,11 @@ class StoredGates:
         distinct = sorted(dict.fromkeys(missing), key=len)
         fresh_ids = dict(zip(distinct, itertools.count(-1, -1), strict=False))
         ids[places] = [fresh_ids[token] for token in missing]
-        return Gates(self._rows, self._network(distinct, spread), ids)
+        compute = functools.partial(self._network, spread=spread)
+        # A model that stores no rows may have feature columns, which every call must check.
+        is_kept = len(self._rows) and len(distinct) <= _MOST_WORDS_KEPT
+        fresh = self._recent.get(distinct, compute) if is_kept else compute(distinct)
+        return Gates(self._rows, fresh, ids)
 
 
 def write_gates(folder: Path, features: Features, weights: Weights, word_ids: np.ndarray) -> None:

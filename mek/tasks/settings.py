@@ -315,6 +315,12 @@ class Settings:
         per_task=True,
         saving_only=True,
     )
+    lstm_bits: int = setting(
+        16,
+        "8 predicts faster than 16, and moves confidences by up to about 0.02.",
+        per_task=True,
+        saving_only=True,
+    )
     calibrate: bool = setting(
         True,
         "Fit confidences to the dev data, and lower a class's for text unlike the training data.",
@@ -328,6 +334,8 @@ class Settings:
             pairs = [f"{label}={weight}" for label, weight in self.class_weights.items()]
             object.__setattr__(self, "class_weights", pairs)
         check_settings(self)
+        if self.lstm_bits not in (8, 16):
+            raise MekError(f"--lstm_bits must be 8 or 16. Received: {self.lstm_bits}.")
         if self.lower_copies + self.upper_copies >= 1:
             raise MekError("--lower_copies and --upper_copies must add up to less than 1.")
         if not 0 < self.train_share <= 1:

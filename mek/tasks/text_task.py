@@ -36,6 +36,7 @@ class TextTask(Task):
         "layers",
         "lstm_range",
         "precompute",
+        "lstm_bits",
         "context",
         "rehearsal",
     )

@@ -68,6 +68,8 @@ def recipe_settings(recipe: str, work: Workload) -> Settings:
     settings = Settings(**getattr(task, recipe)(work))
     if work.encoders and recipe != "paper":
         settings = dataclasses.replace(settings, encoder_bits=8)
+    if recipe == "fast" and "lstm_bits" in task.settings:
+        settings = dataclasses.replace(settings, lstm_bits=8)
     if not work.trains_further:
         return settings
     only_corrects = work.examples < 300 and not work.adds_labels

@@ -45,10 +45,12 @@ class Lookup:
     def rows(self, keys: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Returns each key's scaled row (zeros if it has none), and whether it has one."""
         rows, found = self.table.lookup_with_mask(keys)
-        if self.equal_rows:
-            sizes = np.sqrt(np.square(rows).mean(axis=1, keepdims=True))
-            rows = rows / np.where(sizes > 0, sizes, 1) * np.float32(self.table.std)
-        return rows * np.float32(self.scale), found
+        if not self.equal_rows:
+            return rows * np.float32(self.scale), found
+        lengths = np.sqrt(np.vecdot(rows, rows))
+        lengths[lengths == 0] = 1
+        usual = np.float32(self.scale * self.table.std * self.table.dim**0.5)
+        return rows * (usual / lengths)[:, None], found
 
     def has_rows(self, keys: Sequence[str]) -> np.ndarray:
         return self.table.contains(keys)

@@ -25,7 +25,7 @@ def sum_rows(rows: np.ndarray, ids: np.ndarray, counts: np.ndarray) -> np.ndarra
     """
     dim, kernels = true_width(rows), native.kernels()
     sums, edges = np.zeros((len(counts), dim), np.float32), np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=edges[1:])
+    counts.cumsum(out=edges[1:])
     if not (len(ids) and dim):
         return sums
     summable = (np.float32, np.int8) if kernels else (np.float32,)
@@ -33,7 +33,7 @@ def sum_rows(rows: np.ndarray, ids: np.ndarray, counts: np.ndarray) -> np.ndarra
         used, ids = np.unique(ids, return_inverse=True)  # widening is slow, so do it once a row
         rows = widen(rows[used])
     if kernels and rows.dtype in summable:
-        arrays = np.ascontiguousarray(rows), ids.astype(np.int32), edges, sums
+        arrays = np.ascontiguousarray(rows), np.ascontiguousarray(ids, np.int32), edges, sums
         kernels.sum_rows(*arrays, dim, rows.dtype == np.int8)
     else:
         _sum_in_numpy(rows, ids, edges, sums)

@@ -52,11 +52,11 @@ class TokenizerTable(Table):
 
     def lookup(self, words: Sequence[str]) -> np.ndarray:
         pieces = self._split(words)
-        counts = np.fromiter(map(len, pieces), np.int64, len(pieces))
-        ids = np.fromiter(itertools.chain.from_iterable(pieces), np.int64)
-        if len(ids) and ids.max() >= len(self._rows):
+        ids = list(itertools.chain.from_iterable(pieces))
+        if ids and max(ids) >= len(self._rows):
             raise storage.damaged(self._path, "has more subwords than the table has rows")
-        return mean_rows(self._rows, ids, counts)
+        counts = np.array(list(map(len, pieces)), np.int64)
+        return mean_rows(self._rows, np.array(ids, np.int32), counts)
 
     def _split(self, words: Sequence[str]) -> list[list[int]]:
         with translating_tokenizer_errors(functools.partial(storage.damaged, self._path)):

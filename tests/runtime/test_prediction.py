@@ -152,7 +152,8 @@ def test_memory_levels_off_over_many_calls_of_many_lengths(tagger, run_python):
     if not Path("/proc/self/statm").exists():
         pytest.skip("reads Linux's count of resident memory")
     script = """
-import sys, mek
+import sys, mek.runtime.recent_words
+mek.runtime.recent_words._MOST_BYTES = 10**6
 model = mek.load(sys.argv[1])
 for call in range(1000):
     model.predict([[f"w{call}x{at}" for at in range(1 + call % 200)]])

@@ -1,4 +1,4 @@
-"""What a linear classifier keeps between calls must never change an answer."""
+"""What a model keeps between calls must never change an answer."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -35,7 +35,18 @@ def test_answers_do_not_depend_on_earlier_calls(most_bytes, topics, monkeypatch)
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(model.predict, [[text] for text in texts * 5])) == fresh * 5
     model.predict(["x" * most_bytes])
-    assert not model._network._features._recent
+    assert not model._network._features._recent._rows
+
+
+@pytest.mark.parametrize("most_bytes", [2000, 10**6])
+def test_a_taggers_answers_do_not_depend_on_earlier_calls(most_bytes, tagger, monkeypatch):
+    monkeypatch.setattr(recent_words, "_MOST_BYTES", most_bytes)
+    model, texts = mek.load(tagger.folder), [f"Zed{at % 5} met new{at % 3}" for at in range(12)]
+    fresh = [mek.load(tagger.folder).predict([text]) for text in texts]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(model.predict, [[text] for text in texts * 5])) == fresh * 5
+    model.predict(["x" * most_bytes])
+    assert not model._network._gates._recent._rows
 
 
 def test_a_long_word_is_not_kept():

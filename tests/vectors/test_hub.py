@@ -115,10 +115,13 @@ def cased():
     return tokenizer
 
 
+WORDS = ["cats", "Cats", "[SEP]", "cat" * 40, "cat-cats1"]
+
+
 @pytest.mark.parametrize(
     "build", [wordpiece, cased, byte_level, unigram, lambda: with_a_word_added(byte_level())]
 )
-@given(st.lists(st.text("catsCA1 .[]é") | st.sampled_from(["cats", "Cats", "[SEP]", "cat" * 40])))
+@given(st.lists(st.text("catsCA1 .[]é") | st.text("catC1.,:/-") | st.sampled_from(WORDS)))
 def test_words_together_are_split_as_the_tokeniser_splits_each(build, words):
     splitter = WordSplitter(build())
     texts = [word and splitter.prefix + word for word in words]

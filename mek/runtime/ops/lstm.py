@@ -10,11 +10,14 @@ from mek.runtime.batching import tokens_by_step
 from mek.runtime.dense import Dense
 from mek.runtime.ops.base import LENGTHS, Arrays, Graph, ProductFirst, Step, Taken
 
+_MOST_UNITS = 256  # in 8 bits: the more there are, the coarser each must be for their sum to fit
+
 
 class LSTM(ProductFirst, tag="lstm"):
     """Its arrays have the gates in Keras's order, and the forward direction first."""
 
     directions: Literal[1, 2]
+    bits: Literal[8, 16] = 16  # of the recurrence's product, where the processor gains by 8
 
     keras_layers = ("BiLSTM", "FusedLSTM")
     takes = ("words", "tokens")
@@ -38,7 +41,7 @@ class LSTM(ProductFirst, tag="lstm"):
         return {"directions": self.directions}
 
     def after_product(self, arrays: Arrays) -> Step:
-        return Recurrence(arrays["recurrent"])
+        return Recurrence(arrays["recurrent"], self.bits)
 
     def step(self, arrays: Arrays) -> Step:
         product, recur = Dense(*self.product(arrays)), self.after_product(arrays)
@@ -106,18 +109,22 @@ class Gates(NamedTuple):
 class Recurrence:
     """An LSTM after its input product. It takes `(directions, units, 4 * units)` weights."""
 
-    def __init__(self, recurrent: np.ndarray) -> None:
+    def __init__(self, recurrent: np.ndarray, bits: int = 16) -> None:
         self.directions, self._units, _ = recurrent.shape
         self._recurrent = recurrent
         self._native = native.kernels()
         if self._native:
-            self._packed = list(map(np.stack, zip(*map(native.pack, recurrent), strict=True)))
+            self._has_8_bits = (
+                bits == 8 and self._units <= _MOST_UNITS and self._native.has_8_bits()
+            )
+            pack = native.pack_bytes if self._has_8_bits else native.pack
+            self._packed = list(map(np.stack, zip(*map(pack, recurrent), strict=True)))
 
     def __call__(self, gates: Gates, edges: np.ndarray) -> np.ndarray:
         """Returns `(tokens, directions * units)` states."""
         states = np.empty((len(gates.ids), self.directions * self._units), np.float32)
         if self._native:
-            self._native.recur(*gates, edges, *self._packed, states, self._units)
+            self._native.recur(*gates, edges, *self._packed, states, self._units, self._has_8_bits)
             return states
         given = np.split(gates.by_token(), self.directions, axis=1)
         for direction, out in enumerate(np.split(states, self.directions, axis=1)):

@@ -6,11 +6,13 @@ from typing import Any
 import keras
 
 import mek.crf
-from mek import models
+from mek import models, native
+from mek.layers._backend import on_plain_tensorflow_cpu
 from mek.losses import CRFLoss
 from mek.runtime.ops.crf import ChainScores
 from mek.tasks.builder import TaskBuilder
 from mek.tasks.tagger.calibration import chain_scale
+from mek.tasks.tagger.compiled_loss import sentence_losses
 
 
 class Builder(TaskBuilder):
@@ -20,6 +22,11 @@ class Builder(TaskBuilder):
 
     def loss(self) -> Any:
         return CRFLoss()
+
+    def example_losses(self, loss: Any, targets: Any, outputs: Any) -> Any:
+        if native.kernels() and on_plain_tensorflow_cpu() and not self.task.is_partial:
+            return sentence_losses(targets, outputs)
+        return super().example_losses(loss, targets, outputs)
 
     def decode(self, outputs: Any) -> Any:
         return mek.crf.decode(outputs)

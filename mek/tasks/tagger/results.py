@@ -7,9 +7,11 @@ import numpy as np
 
 from mek.runtime.chain import Chain, Posterior
 from mek.runtime.network import Scores
-from mek.runtime.results import Result
+from mek.runtime.results import Result, records
 from mek.runtime.splitting import SplitText
 from mek.runtime.tag_set import TagSet
+
+_end_to_end = itertools.chain.from_iterable
 
 
 def tagged_results(
@@ -26,19 +28,18 @@ def tagged_results(
         path = paths[0]
     else:
         path, posterior = chain.decode(emissions, edges)
-    tags = iter(tag_set.user_tags(path, edges))
-    confidences = iter(tag_set.confidences(posterior, path, edges).tolist())
-    results = []
-    for text, entities in zip(
-        texts, _entities(tag_set, texts, edges, path, posterior), strict=True
-    ):
-        tokens = [
-            Result(text=token, start=start, end=end, tag=tag, confidence=confidence)
-            for token, start, end, tag, confidence in zip(
-                text.tokens, text.starts, text.ends, tags, confidences, strict=False
-            )
-        ]
-        results.append(Result(text=text.text, tokens=tokens, entities=entities))
+    tokens = records(
+        text=_end_to_end([text.tokens for text in texts]),
+        start=_end_to_end([text.starts for text in texts]),
+        end=_end_to_end([text.ends for text in texts]),
+        tag=tag_set.user_tags(path, edges),
+        confidence=tag_set.confidences(posterior, path, edges).tolist(),
+    )
+    results = records(
+        text=[text.text for text in texts],
+        tokens=[tokens[first:stop] for first, stop in itertools.pairwise(edges.tolist())],
+        entities=_entities(tag_set, texts, edges, path, posterior),
+    )
     if n_best:
         ranked = (_taggings(tag_set, texts, edges, one, posterior) for one in paths)
         for result, count, *taggings in zip(results, counts.tolist(), *ranked, strict=True):

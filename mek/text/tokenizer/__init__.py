@@ -9,6 +9,7 @@ from typing import Any
 
 import regex
 
+from mek import native
 from mek.errors import MekError
 from mek.text.plain import is_plain, plain_text, spans_in_original
 from mek.text.tokenizer import token_style
@@ -94,14 +95,11 @@ class Tokenizer:
 
     def split_with_offsets(self, text: str) -> SplitWithOffsets:
         """Returns what `split` and `spans` do, in less time."""
-        if "<" in text or not is_plain(text):
+        if "<" in text or not (is_plain(text) and native.compiled()):
             return at_offsets(text, self.spans(text))
         # Only white space is left between these tokens, so each is where it is first found.
-        tokens, starts, ends, end = self._pattern.findall(text, concurrent=False), [], [], 0
-        for token in tokens:
-            starts.append(start := text.find(token, end))
-            ends.append(end := start + len(token))
-        return tokens, starts, ends
+        tokens = self._pattern.findall(text, concurrent=False)
+        return tokens, *native.compiled().locate(text, tokens)
 
     @classmethod
     def fit(cls, token_sequences: Iterable[Sequence[str]]) -> "Tokenizer":

@@ -10,6 +10,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from mek import native
+from mek.layers.fused_lstm import FusedLSTM
 from mek.reporting import Reporter
 from mek.training.fit.epochs import Progress, State
 from mek.training.fit.replicas import Replicas
@@ -52,6 +54,7 @@ class Learner(abc.ABC):
         averaging: float = 0,
     ) -> None:
         self.model, self._examples, self._replicas = model, examples, replicas
+        _run_lstms_in_c(model)
         norms = (one for one in model.layers if isinstance(one, keras.layers.BatchNormalization))
         statistics = [weight for norm in norms for weight in norm.non_trainable_weights]
         self._learnt = [*model.trainable_weights, *statistics]
@@ -128,6 +131,13 @@ class Learner(abc.ABC):
             loss += sum(self.model.losses) / self._replicas.count
         self.model.optimizer.apply(tape.gradient(loss, weights), weights)
         return loss
+
+
+def _run_lstms_in_c(model: keras.Model) -> None:
+    for layer in model.layers if native.kernels() else ():
+        for lstm in getattr(layer, "directions", [layer]):
+            if isinstance(lstm, FusedLSTM):
+                lstm.runs_in_c = True
 
 
 def _assign(variables: Sequence[keras.Variable], values: Sequence[np.ndarray]) -> None:

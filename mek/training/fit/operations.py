@@ -24,6 +24,7 @@ from mek.runtime.ops.base import (
     RunInKeras,
 )
 from mek.runtime.ops.characters import CharacterSkip
+from mek.runtime.ops.lstm import LSTM
 from mek.runtime.ops.mix import Mix
 from mek.runtime.token_vectors import given_forms, write_gates
 from mek.runtime.weights import Weights, write_weights
@@ -40,6 +41,7 @@ def save_operations(
     *,
     through_keras: bool,
     linear: LinearPart | None = None,
+    lstm_bits: int = 16,
 ) -> dict[str, Any]:
     """Writes the weights and the stored gates, and returns what the manifest must add for them.
 
@@ -52,6 +54,9 @@ def save_operations(
     listing = _Listing(model, front_end_only=through_keras)
     if through_keras:
         listing.leave_rest_to(folder / files.NETWORK)
+    for operation in listing.operations:
+        if isinstance(operation, LSTM):
+            operation.bits = 8 if lstm_bits == 8 else 16
     listed = listing.operations, listing.arrays
     weights = _UnsavedWeights(
         folder, manifest, *(linear.blended_with(*listed) if linear else listed)

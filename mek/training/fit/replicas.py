@@ -1,5 +1,6 @@
 """Runs a function of a batch on one device, or on several with a share of the rows each."""
 
+import functools
 import itertools
 from collections.abc import Callable
 from typing import Any
@@ -101,7 +102,8 @@ class Replicas:
     def _trace(self, function: Callable[..., Any], batch: Any) -> Callable[..., Any]:
         signature = tf.nest.map_structure(_like, batch)
         traced = tf.function(function, input_signature=signature, autograph=False)
-        return self._guarded(lambda *batch: tf.nest.map_structure(np.asarray, traced(*batch)))
+        concrete = functools.cache(traced.get_concrete_function)  # it takes half as long to call
+        return self._guarded(lambda *batch: tf.nest.map_structure(np.asarray, concrete()(*batch)))
 
     def _guarded(self, function: Callable[..., Any]) -> Callable[..., Any]:
         def guarded(*arguments: Any) -> Any:

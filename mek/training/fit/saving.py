@@ -27,7 +27,13 @@ def save_model(
         save_keras_model(without_front_end(job, model), folder / files.NETWORK)
     commonest = None if in_keras else job.training.commonest_words(job.settings.precompute)
     manifest |= save_operations(
-        folder, manifest, model, commonest, through_keras=in_keras, linear=job.linear
+        folder,
+        manifest,
+        model,
+        commonest,
+        through_keras=in_keras,
+        linear=job.linear,
+        lstm_bits=job.settings.lstm_bits,
     )
     write_manifest(folder, manifest)
 

@@ -64,7 +64,8 @@ def prepare(
     fixed = base.fixed_settings(overrides) if base else {}
     if base:
         saved = base.manifest["training"]["settings"]
-        overrides = {"context": saved["context"], "precompute": saved["precompute"], **overrides}
+        kept = {name: saved[name] for name in ("context", "precompute")}
+        overrides = {**kept, "lstm_bits": saved.get("lstm_bits", 16), **overrides}
     linear = base.linear if base and overrides.get("blend", True) else None
 
     def measure(training: Corpus) -> Workload:
