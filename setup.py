@@ -1,4 +1,4 @@
-"""Builds prediction's C kernels where it can. pyproject.toml holds all the other settings."""
+"""Builds the C kernels where it can. pyproject.toml holds all the other settings."""
 
 import sysconfig
 from pathlib import Path

@@ -1,12 +1,16 @@
-"""What the benchmarks share: running a peer, and recording a result."""
+"""What the benchmarks share: timing a model, running a peer, and recording a result."""
 
 import json
 import subprocess
 import tempfile
+import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import mek
 from experiments.machine import describe_machine
+from mek.runtime.model import Model
 from mek.tasks.settings import DEFAULT_TABLES
 
 HERE = Path(__file__).parent
@@ -23,6 +27,18 @@ def run_peer(python: str, script: str, job: dict[str, Any]) -> dict[str, Any]:
         command = [python, str(HERE / "peers" / script), str(path)]
         output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     return json.loads(output.splitlines()[-1])
+
+
+def load_cold(folder: Path) -> Model:
+    model = mek.load(folder)
+    model.predict(["qxzv"])  # finishes loading, since subword tokenisers are parsed on first use
+    return model
+
+
+def seconds(model: Model, texts: Sequence[Any]) -> float:
+    started = time.perf_counter()
+    model.predict(texts)
+    return time.perf_counter() - started
 
 
 def record(name: str, results: dict[str, Any]) -> None:

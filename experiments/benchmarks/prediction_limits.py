@@ -88,11 +88,11 @@ def time_n_best(model: Model) -> dict[str, float]:
 
 
 def main(_: list[str]) -> None:
-    folders = {name: model_folder(name, MODELS.value) for name in ("default", "classifier")}
+    folders = {name: model_folder(name, MODELS.value) for name in ("full_size", "classifier")}
     with tempfile.TemporaryDirectory() as scratch:
         write_long_lines(lines := Path(scratch, "lines.txt"))
         memory = {name: predict_file(folder, lines) for name, folder in folders.items()}
-        taggers = [mek.load(folders["default"]), with_many_types(Path(scratch))]
+        taggers = [mek.load(folders["full_size"]), with_many_types(Path(scratch))]
     record("prediction_limits", {"memory": memory, "n_best": list(map(time_n_best, taggers))})
 
 

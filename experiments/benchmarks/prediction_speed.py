@@ -2,8 +2,8 @@
 
     python -m experiments.benchmarks.prediction_speed --spacy_python=PYTHON --torch_python=PYTHON
 
-All get the same tokens and may use every core. mek's time runs from tokens to results with
-confidences, and each pass is the first of a newly loaded model. It needs Linux, to read memory.
+All may use every core. mek and spaCy get each sentence as one string, and the others its tokens.
+Each of mek's passes is the first of a newly loaded model. It needs Linux, to read memory.
 """
 
 import os
@@ -13,7 +13,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -21,13 +20,12 @@ from unittest import mock
 from absl import app, flags
 
 import mek
-from experiments.benchmarks.common import record, run_peer
+from experiments.benchmarks.common import load_cold, record, run_peer, seconds
 from experiments.benchmarks.models import model_folder
 from experiments.benchmarks.speed_plot import draw
 from experiments.conll2003 import DATA_SET as CONLL
 from mek import native
 from mek.export.reader import Export
-from mek.runtime.model import Model
 from mek.text.corpus import Corpus, read_corpus
 from mek.text.schemes import convert_tags, tags_from_spans
 from mek.text.scoring import score_tags
@@ -38,43 +36,31 @@ MODELS = flags.DEFINE_string("models", "runs/benchmarks", "Keeps the models betw
 REPEATS = flags.DEFINE_integer("repeats", 5, "Timed passes on each side of the peers' turn.")
 
 EVERY_NTH_ALONE = 10
+OTHER_KERNELS = ("avx2", "sse2", "numpy")
 SPACY_TYPES = {"PERSON": "PER", "ORG": "ORG"} | dict.fromkeys(("GPE", "LOC", "FAC"), "LOC")
 SPACY_TYPES |= dict.fromkeys(("NORP", "EVENT", "LANGUAGE", "PRODUCT", "WORK_OF_ART"), "MISC")
 
 
-def load_cold(folder: Path) -> Model:
-    model = mek.load(folder)
-    model.predict(["qxzv"])  # finishes loading, since subword tokenisers are parsed on first use
-    return model
-
-
-def seconds(model: Model, texts: Sequence[Any]) -> float:
-    started = time.perf_counter()
-    model.predict(texts)
-    return time.perf_counter() - started
-
-
 def time_ours(sentences: list[list[str]], training: list[list[str]]) -> dict[str, list[float]]:
     default = model_folder("default", MODELS.value)
+    texts = list(map(" ".join, sentences))
     cases: dict[str, tuple[Path, list[Any]]] = {
-        "default": (default, sentences),
-        "from_strings": (default, list(map(" ".join, sentences))),
-        "avx2": (default, sentences),
-        "numpy": (default, sentences),
-        "classifier": (model_folder("classifier", MODELS.value), sentences),
-        "one_table": (model_folder("one_table", MODELS.value), sentences),
-        "three_tables": (model_folder("three_tables", MODELS.value), sentences),
+        "default": (default, texts),
+        "from_tokens": (default, sentences),
+        **dict.fromkeys(OTHER_KERNELS, (default, texts)),
+        "one_table": (model_folder("one_table", MODELS.value), texts),
+        "three_tables": (model_folder("three_tables", MODELS.value), texts),
         "a_tenth": (default, training[::10]),
         "ten_tenths": (default, training),
     }
     times: dict[str, list[float]] = {name: [] for name in cases}
     for _ in range(REPEATS.value):
-        for name, (folder, texts) in cases.items():
-            with mock.patch.dict(os.environ, MEK_KERNELS=name * (name in ("avx2", "numpy"))):
-                times[name].append(seconds(load_cold(folder), texts))
+        for name, (folder, inputs) in cases.items():
+            with mock.patch.dict(os.environ, MEK_KERNELS=name * (name in OTHER_KERNELS)):
+                times[name].append(seconds(load_cold(folder), inputs))
             time.sleep(0.2 * (name == "numpy"))  # BLAS's threads spin for a while
     model = load_cold(default)
-    return times | {"alone": [seconds(model, [one]) for one in sentences[::EVERY_NTH_ALONE]]}
+    return times | {"alone": [seconds(model, [one]) for one in texts[::EVERY_NTH_ALONE]]}
 
 
 def run_command(folder: Path, sentences: list[list[str]]) -> dict[str, float]:
@@ -120,7 +106,7 @@ def main(_: list[str]) -> None:
     job = {"sentences": sentences, "alone": sentences[::EVERY_NTH_ALONE], "repeats": REPEATS.value}
 
     before = time_ours(sentences, training)
-    spacy = run_peer(str(SPACY.value), "spacy_prediction.py", job)
+    spacy = run_peer(str(SPACY.value), "spacy_prediction.py", job | {"as_strings": True})
     ours = {name: before[name] + after for name, after in time_ours(sentences, training).items()}
     commands = {"one_line": sentences[:1], "test": sentences, "ten_times_test": sentences * 10}
     processes = {}

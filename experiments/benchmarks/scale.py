@@ -75,7 +75,7 @@ def time_training(examples: list[Example], copies: int, scratch: Path) -> dict[s
 
 def tag_a_book(scratch: Path) -> dict[str, Any]:
     """The book is the test set ten times over. Its headlines and tables have no stops."""
-    test, folder = read_corpus(CONLL.file("test")), model_folder("default", MODELS.value)
+    test, folder = read_corpus(CONLL.file("test")), model_folder("full_size", MODELS.value)
     words: list[str] = []
     gold = set()
     for one in test.examples * 10:

@@ -27,7 +27,7 @@ CLIENTS, SECONDS = 50, 60
 
 
 def main(_: list[str]) -> None:
-    folder = model_folder("default", MODELS.value)
+    folder = model_folder("full_size", MODELS.value)
     texts = [" ".join(one.tokens or []) for one in read_corpus(CONLL.file("test")).examples]
     cases = list(zip(texts, mek.load(folder).predict(texts), strict=True))
 

@@ -5,17 +5,26 @@
 Both sides get the same length-sorted batches and tables of the same size, and take turns. The
 tables are random and 100 and 50 wide, as GloVe 6B and Senna are; their values do not bear on speed.
 mek's time includes padding each batch, and MEAD's does not. Neither includes the first steps.
+
+It also times `mek train` with no flags, from its start to the end of its first step.
 """
 
+import os
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from absl import app, flags
 
 import mek.vectors
-from experiments.benchmarks.common import record, run_peer
+from experiments.benchmarks.common import HERE, record, run_peer
+from experiments.benchmarks.defaults.sets import SETS, write_rows
+from experiments.benchmarks.models import rows_of
 from experiments.conll2003 import DATA_SET as CONLL
 from mek.devices import start_tensorflow
 from mek.reporting import SILENT
@@ -79,10 +88,25 @@ def compare(data: Data, batch_size: int) -> dict[str, Any]:
     }
 
 
+def seconds_to_learn(name: str) -> float:
+    """The first run is not counted, since it may fill the cache or compile Python's modules."""
+    times, variables = [], os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    with tempfile.TemporaryDirectory() as scratch:
+        train = write_rows(Path(scratch, "train.jsonl"), rows_of(name)["train"])
+        command = [sys.executable, str(HERE / "peers/mek_start.py"), "train", SETS[name].task]
+        for turn in range(1 + ROUNDS.value):
+            started, files = time.perf_counter(), [f"--train={train}", f"--out={scratch}/{turn}"]
+            subprocess.run([*command, *files], env=variables, check=True, capture_output=True)
+            times.append(time.perf_counter() - started)
+    return round(statistics.median(times[1:]), 1)
+
+
 def main(_: list[str]) -> None:
+    starts = {name: seconds_to_learn(name) for name in ("conll2003_500", "sst2_500")}
     start_tensorflow()
     data = read_data(CONLL.task, CONLL.file("train"), CONLL.file("dev"), None, ReadOptions())
-    record("training_speed", {"results": [compare(data, size) for size in (10, 32)]})
+    results = [compare(data, size) for size in (10, 32)]
+    record("training_speed", {"results": results, "seconds_to_learn": starts})
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ def main() -> None:
         OneHotEmbeddings(words, embedding_length=100),
         types,
         "ner",
-        hidden_size=200,
+        hidden_size=128,
         reproject_embeddings=False,
     ).eval()
     # Left random, it would spend its time making an entity of every token.

@@ -1,10 +1,11 @@
-"""Times the entity recogniser of spaCy's `en_core_web_lg` on tokenised sentences.
+"""Times the entity recogniser of spaCy's `en_core_web_lg` on some sentences.
 
     python spacy_prediction.py JOB.json
 
 Runs in an environment that has spaCy and the model, and imports nothing from mek. The job holds
-`sentences` (lists of tokens), those to time `alone`, and `repeats`. The last line of output is a
-JSON object, with the seconds of each pass over all the sentences at the fastest batch size tried.
+`sentences` (lists of tokens), those to time `alone`, and `repeats`. With `as_strings`, the times
+include tokenising. The last line of output is a JSON object, with the seconds of each pass over all
+the sentences at the fastest batch size tried.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import json
 import time
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import spacy
 from spacy.language import Language
@@ -24,16 +26,16 @@ BATCH_SIZES = (64, 256, 1024)
 TRIAL_SENTENCES = 1024
 
 
-def find_entities(nlp: Language, sentences: list[list[str]], batch_size: int) -> list[list[tuple]]:
+def find_entities(nlp: Language, sentences: list[Any], batch_size: int) -> list[list[tuple]]:
     # Fresh documents each pass: the recogniser keeps any entities that a document already has.
-    docs = (Doc(nlp.vocab, words=tokens) for tokens in sentences)
+    docs = (one if isinstance(one, str) else Doc(nlp.vocab, words=one) for one in sentences)
     entities = []
     for doc in nlp.pipe(docs, batch_size=batch_size):
         entities.append([(span.start, span.end, span.label_) for span in doc.ents])
     return entities
 
 
-def time_pass(nlp: Language, sentences: list[list[str]], batch_size: int) -> float:
+def time_pass(nlp: Language, sentences: list[Any], batch_size: int) -> float:
     start = time.perf_counter()
     find_entities(nlp, sentences, batch_size)
     return time.perf_counter() - start
@@ -43,17 +45,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Time spaCy's entity recogniser.")
     parser.add_argument("job", type=Path, help="the job's JSON file")
     job = json.loads(parser.parse_args().job.read_text(encoding="utf-8"))
-    sentences = job["sentences"]
+    sentences, alone = job["sentences"], job["alone"]
 
     nlp = spacy.load(MODEL, exclude=OTHER_COMPONENTS)
     # A full pass first, so that no timed one pays for adding words to spaCy's vocabulary.
     entities = find_entities(nlp, sentences, nlp.batch_size)
+    if job.get("as_strings"):
+        sentences, alone = (list(map(" ".join, part)) for part in (sentences, alone))
+        list(map(nlp.make_doc, sentences))
     trial = sentences[:TRIAL_SENTENCES]
     batch_size = min(BATCH_SIZES, key=lambda size: time_pass(nlp, trial, size))
 
     result = {
         "entities": entities,
-        "seconds_alone": [time_pass(nlp, [tokens], 1) for tokens in job["alone"]],
+        "seconds_alone": [time_pass(nlp, [one], 1) for one in alone],
         "seconds": [time_pass(nlp, sentences, batch_size) for _ in range(job["repeats"])],
         "batch_size": batch_size,
         "versions": {

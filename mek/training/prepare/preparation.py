@@ -64,8 +64,8 @@ def prepare(
     fixed = base.fixed_settings(overrides) if base else {}
     if base:
         saved = base.manifest["training"]["settings"]
-        kept = {name: saved[name] for name in ("context", "precompute")}
-        overrides = {**kept, "lstm_bits": saved.get("lstm_bits", 16), **overrides}
+        stored = {name: saved[name] for name in ("context", "precompute")}
+        overrides = {**stored, "lstm_bits": saved.get("lstm_bits", 16), **overrides}
     linear = base.linear if base and overrides.get("blend", True) else None
 
     def measure(training: Corpus) -> Workload:
