@@ -317,7 +317,7 @@ class Settings:
     )
     lstm_bits: int = setting(
         16,
-        "8 predicts faster than 16, and moves confidences by up to about 0.02.",
+        "8 predicts faster than 16, and usually moves a confidence by under 0.02.",
         per_task=True,
         saving_only=True,
     )
