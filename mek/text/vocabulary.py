@@ -53,6 +53,11 @@ class Vocabulary:
     def __contains__(self, word: object) -> bool:
         return word in self._ids
 
+    @property
+    def find(self) -> Callable[[str], int | None]:
+        """A quick function that gives the id of a word in exactly that spelling, if it has one."""
+        return self._ids.get
+
     def ids(self, words: Iterable[Any]) -> np.ndarray:
         """Returns one id for each word."""
         if not self.exact:

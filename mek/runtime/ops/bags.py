@@ -69,8 +69,9 @@ class BagMaker:
 
 
 def mean_rows(texts: Sequence[Sequence[str]], features: Features) -> np.ndarray:
-    distinct = Vocabulary(itertools.chain.from_iterable(texts))
-    words = IdLists.of(list(map(distinct.ids, texts)))
+    tokens = list(itertools.chain.from_iterable(texts))
+    distinct = Vocabulary(tokens)
+    words = IdLists(distinct.ids(tokens), np.array(list(map(len, texts)), np.int64))
     sums = np.zeros((len(texts), sum(features.widths)), np.float32)
     for start in range(0, len(distinct.words), _WORDS_AT_ONCE):
         rows = features.vectors(distinct.words[start : start + _WORDS_AT_ONCE])

@@ -21,8 +21,8 @@ class IdLists(NamedTuple):
         return np.concatenate([[0], np.cumsum(self.counts)])
 
     def take(self, texts: np.ndarray) -> "IdLists":
-        edges = self.edges
-        return self.of([self.ids[edges[at] : edges[at + 1]] for at in texts.tolist()])
+        starts, ends = self.edges[np.stack([texts, texts + 1])].tolist()
+        return self.of([self.ids[start:end] for start, end in zip(starts, ends, strict=True)])
 
     def where(self, is_kept: np.ndarray) -> "IdLists":
         places = np.flatnonzero(is_kept)

@@ -1,7 +1,8 @@
 """Finds the ids of texts' n-grams, without making each word's n-grams again at every use."""
 
 import array
-from collections.abc import Collection, Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -22,18 +23,23 @@ class NgramFinder:
 
     def __call__(self, texts: Sequence[Sequence[str]]) -> tuple[IdLists, np.ndarray]:
         """Returns each text's known n-grams in order of id, and its number of n-grams in all."""
-        known, counts = [], []
-        for words in texts:
-            parts = _keys(word_pairs(words), self._ngrams), *map(self._of_word, set(words))
-            keys = np.sort(np.frombuffer(b"".join(parts), np.int64))
-            distinct = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
-            known.append(distinct[distinct.searchsorted(0) :].astype(np.int32))
-            counts.append(len(distinct))
-        return IdLists.of(known), np.array(counts)
+        of_word = {word: self._of_word(word) for word in set().union(*texts)}
+        parts = [
+            b"".join([_keys(word_pairs(words), self._ngrams), *map(of_word.__getitem__, words)])
+            for words in texts
+        ]
+        keys = np.frombuffer(bytearray().join(parts), np.int64)
+        found = IdLists(keys, np.array(list(map(len, parts))) // keys.itemsize)
+        is_new, edges = np.ones(len(keys) + 1, bool), found.edges
+        for start, end in itertools.pairwise(edges.tolist()):
+            keys[start:end].sort()
+        is_new[1:-1], is_new[edges] = keys[1:] != keys[:-1], True
+        distinct = found.where(is_new[:-1])
+        ids, counts = distinct.where(distinct.ids >= 0)
+        return IdLists(ids.astype(np.int32), counts), distinct.counts
 
 
-def _keys(ngrams: Collection[str], known: Vocabulary) -> bytes:
+def _keys(ngrams: Iterable[str], known: Vocabulary) -> bytes:
     """An unknown n-gram is only counted, so a negative hash can stand for its id."""
-    ids = zip(known.ids(ngrams).tolist(), ngrams, strict=True)
-    keys = [hash(one) | _NEGATIVE if id_ == Vocabulary.UNKNOWN else id_ for id_, one in ids]
-    return array.array("q", keys).tobytes()
+    find = known.find
+    return array.array("q", [find(one) or hash(one) | _NEGATIVE for one in ngrams]).tobytes()
