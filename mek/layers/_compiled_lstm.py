@@ -1,6 +1,6 @@
 """An LSTM and its gradient as TensorFlow operations that call mek's C kernels.
 
-The kernels skip padding, and multiply 16-bit integers, which is twice as fast as float32.
+The kernels skip padding, and multiply 16-bit integers, which is faster than float32.
 """
 
 import functools

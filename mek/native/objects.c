@@ -1,4 +1,4 @@
-/* Makes the Python objects that each token needs, in a third of the time that Python takes. */
+/* Makes the Python objects that each token needs, faster than Python does. */
 
 #include "objects.h"
 

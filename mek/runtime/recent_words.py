@@ -21,17 +21,16 @@ class RecentRows:
         self._bytes = 0
 
     def get(self, words: Sequence[str], compute: Callable[[Any], np.ndarray]) -> np.ndarray:
-        """Returns the words' rows, of which `compute` gives the new ones. Do not change them."""
+        """Returns the words' rows, of which `compute` gives the new ones."""
+        if not words:
+            return compute(words)
         recent = self._rows  # another thread may replace it, but none takes a word out
-        new = [word for word in words if word not in recent]
-        if new or not words:
+        if new := [word for word in words if word not in recent]:
             rows = compute(new)
             recent.update(zip(new, rows, strict=True))
             self._bytes += rows.nbytes + sum(map(sys.getsizeof, new)) + len(new) * _BYTES_AN_ENTRY
             if self._bytes > _MOST_BYTES:
                 self._rows, self._bytes = {}, 0
-            if len(new) == len(words):
-                return rows
         return np.array([recent[word] for word in words])
 
 
@@ -43,4 +42,4 @@ class RememberingFeatures(Features):
         return RecentRows()
 
     def vectors(self, words: Sequence[str]) -> np.ndarray:
-        return self._recent.get(words, super().vectors).copy()
+        return self._recent.get(words, super().vectors)

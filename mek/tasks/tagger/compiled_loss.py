@@ -1,6 +1,6 @@
 """`CRFLoss` for fully known tags, through prediction's kernels.
 
-It spares TensorFlow several hundred operations, which cost a third of a small batch's step.
+It spares TensorFlow several hundred operations a step, and the time to trace them.
 """
 
 import itertools
