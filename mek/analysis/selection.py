@@ -13,13 +13,14 @@ import numpy as np
 
 import mek.vectors
 from mek.analysis import measures
+from mek.analysis.cases import commonest_words, text_cases, word_cases
 from mek.analysis.overlap import warn_unless_tables_fit
-from mek.analysis.word_labels import WordLabels
-from mek.analysis.word_probe import WordProbe
+from mek.analysis.probe import Probe
 from mek.errors import MekError, MekWarning
 from mek.reporting import SILENT, Reporter
 from mek.settings import setting
 from mek.text.corpus import Corpus, read_corpus
+from mek.text.task_table import find_task
 from mek.vectors.table import Table
 
 DEFAULT_MAX_TABLES = 3
@@ -78,14 +79,22 @@ def select_embeddings(
         raise MekError(f"`sources` must be a list of tables to choose from. Received: {sources!r}")
     budget = Budget(max_tables, max_dim, max_megabytes)
     corpus = train if isinstance(train, Corpus) else read_corpus(train)
+    if find_task(corpus.task).reader:
+        raise MekError(
+            f"mek chooses tables by how they tell words' tags or classes, which {corpus.task} "
+            "lacks. Name the tables in --embeddings."
+        )
     tables = [mek.vectors.load(source, reporter=reporter) for source in sources]
     with reporter.task("Weighing the tables"):
-        labels = WordLabels.of(corpus)
-        blocks = [measures.unit_rows(table, labels.words) for table in tables]
+        words, counts = commonest_words(corpus)
+        blocks = [measures.unit_rows(table, words) for table in tables]
         usable = _with_coverage(tables, blocks, corpus)
         known: list[Any] = [rows.any(axis=1) for rows in blocks]
-        warn_unless_tables_fit(labels.words, labels.counts, known)
-        errors = functools.cache(WordProbe(labels, blocks).errors)
+        warn_unless_tables_fit(words, counts, known)
+        errors = functools.cache(Probe(word_cases(corpus, words, counts, blocks)).errors)
+        telling = [one for one in usable if (errors(()) - errors((one,))).sum() >= _WORTH_A_TABLE]
+        if not corpus.has_tags:  # texts rank a classifier's tables better, but are fooled by noise
+            errors = functools.cache(Probe(text_cases(corpus, words, blocks)).errors)
 
         def explained(combination: Combination) -> float:
             return float(1 - errors(combination).sum())
@@ -93,7 +102,7 @@ def select_embeddings(
         def fits(combination: Combination) -> bool:
             return budget.allows([tables[index] for index in combination])
 
-        if not (ranked := _search(usable, fits, explained)):
+        if not (ranked := _search(telling, fits, explained) or _search(usable, fits, explained)):
             raise MekError("no table is small enough. Raise --max_dim or --max_megabytes.")
         chosen = ranked[0]
         described = []
@@ -105,13 +114,14 @@ def select_embeddings(
                 "dim": table.dim,
                 "megabytes": table.megabytes,
                 "words": float(known[index].mean()),
-                "tokens": float(np.average(known[index], weights=labels.counts)),
+                "tokens": float(np.average(known[index], weights=counts)),
                 "alone": explained((index,)) - explained(()),
                 "adds": explained(with_it) - explained(others),
                 "diversity": _diversity([blocks[one] for one in others], rows),
             }
-            described.append(facts | {"verdict": _verdict(facts, index in chosen, fits(with_it))})
-    if explained(chosen) - explained(()) < _WORTH_A_TABLE:
+            verdict = _verdict(facts, index in chosen, index in telling, fits(with_it))
+            described.append(facts | {"verdict": verdict})
+    if not set(chosen) & set(telling):
         message = f"{corpus.path}: no table says much about its labels, so the choice is a guess."
         warnings.warn(message, MekWarning, stacklevel=2)
     return {
@@ -162,7 +172,7 @@ def _search(
 
 
 def _is_tied(excess: np.ndarray) -> bool:
-    """Tells whether the words' excess errors add up to no more than chance, or to very little."""
+    """Tells whether the cases' excess errors add up to no more than chance, or to very little."""
     standard_error = excess.std() * math.sqrt(len(excess))
     return bool(excess.sum() <= max(2 * standard_error, _WORTH_A_TABLE))
 
@@ -176,12 +186,12 @@ def _diversity(others: list[np.ndarray], rows: np.ndarray) -> float | None:
     return measures.MEASURES[measures.DEFAULT_MEASURE](*shared)
 
 
-def _verdict(facts: dict[str, Any], is_chosen: bool, would_fit: bool) -> str:
+def _verdict(facts: dict[str, Any], is_chosen: bool, is_telling: bool, would_fit: bool) -> str:
     if is_chosen:
         return "chosen"
     if not facts["words"]:
         return "covers no word"
-    if facts["alone"] < _WORTH_A_TABLE:
+    if not is_telling:
         return "says nothing about the labels"
     if facts["adds"] >= _WORTH_A_TABLE and not would_fit:
         return "would help, but is over the limits"

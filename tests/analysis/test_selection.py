@@ -1,15 +1,20 @@
 import json
+import warnings
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy.stats import ortho_group
+from sklearn.linear_model import RidgeCV
+from sklearn.model_selection import cross_val_score
+from sklearn.preprocessing import normalize
 
 import mek
 from mek import MekError, MekWarning
 from mek.analysis import diversity, select_embeddings
 from mek.analysis.measures import MEASURES
 from mek.cli.main import main
+from mek.text import read_corpus
 from mek.vectors import from_arrays
 
 WORDS = ["".join(chr(0x430 + int(digit)) for digit in f"{n * 7919 % 9973:04}") for n in range(900)]
@@ -113,3 +118,25 @@ def test_measures_equal_their_definitions(world):
     a, b = (centring @ rows @ rows.T @ centring for rows in (left, both))
     cka = (a * b).sum() / np.sqrt((a * a).sum() * (b * b).sum())
     assert MEASURES["cka"](left, both) == pytest.approx(1 - cka)
+
+
+def test_a_classifiers_estimate_is_a_ridge_regression_on_its_texts(world):
+    corpus = read_corpus(world.folder / "classifier")
+    rows = dict(zip(WORDS, normalize(world.matrices["left"]), strict=True))
+    sums = [sum(rows[word] for word in one.text.split()) for one in corpus.examples]
+    labels = [one.label == "True" for one in corpus.examples]
+    expected = cross_val_score(RidgeCV(), sums, labels, cv=4, scoring="r2").mean()
+    (found,) = select_embeddings([world.tables["left"]], corpus)["combinations"]
+    assert found["explained"] == pytest.approx(expected, abs=0.005)
+
+
+def test_a_few_texts_with_random_classes_are_not_explained(tmp_path):
+    random = np.random.default_rng(0)
+    table = from_arrays(WORDS, random.normal(size=(900, 400)))
+    explained = []
+    for _ in range(5):
+        lines = (f"{at % 2} {' '.join(random.choice(WORDS, 5))}\n" for at in range(12))
+        (tmp_path / "few").write_text("".join(lines), encoding="utf-8")
+        with warnings.catch_warnings(action="ignore", category=MekWarning):
+            explained.append(select_embeddings([table], tmp_path / "few")["combinations"][0])
+    assert np.mean([one["explained"] for one in explained]) < 0

@@ -1,8 +1,4 @@
-"""Estimates what tables are worth for a task, by predicting each word's labels from its rows.
-
-The fit is scored on words that it has not seen. So a table gains nothing by merely telling words
-apart, as noise does.
-"""
+"""Estimates what tables are worth for a task, by how well they predict held-out labels."""
 
 import functools
 import zlib
@@ -10,31 +6,30 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mek.analysis.word_labels import WordLabels
+from mek.analysis.cases import Cases
 
 _FOLDS = 4
-_MOST_TRUSTED_COUNT = 50
 _PENALTIES = 10.0 ** np.arange(-3, 2.1, 0.5)
 _SPELLING_PENALTY = 3.0
+_NEARLY_NO_PENALTY = 1e-3
 
 
-class WordProbe:
-    """Ridge regressions on any subset of some tables, all solved from one set of sums.
+class Probe:
+    """Ridge regressions on any subset of some tables, all solved from one set of sums."""
 
-    Args:
-        blocks: Each table's `(words, width)` rows for `labels.words`.
-    """
-
-    def __init__(self, labels: WordLabels, blocks: Sequence[np.ndarray]) -> None:
-        weights = np.sqrt(np.minimum(labels.counts, _MOST_TRUSTED_COUNT))
-        parts = [labels.spelling, *blocks]
-        self._block_of_column = np.repeat(range(-1, len(blocks)), [p.shape[1] for p in parts])
-        means = [np.average(part, 0, weights) if part.size else 0 for part in parts]
-        targets = labels.targets - np.average(labels.targets, 0, weights)
+    def __init__(self, cases: Cases) -> None:
+        weights, blocks = cases.weights, cases.blocks
+        # The means below know the held-out cases. A free intercept keeps that from helping the fit.
+        parts = [np.ones((len(weights), 1), np.float32), cases.spelling, *blocks]
+        self._block_of_column = np.repeat(
+            [-1, *range(-1, len(blocks))], [p.shape[1] for p in parts]
+        )
+        means = [0, *(np.average(part, 0, weights) if part.size else 0 for part in parts[1:])]
+        targets = cases.targets - np.average(cases.targets, 0, weights)
         self._variance = max(float(weights @ np.square(targets).sum(axis=1)), 1e-30)
 
-        # `Rome` and `rome` may share a row, so they share a fold.
-        hashes = [zlib.crc32(word.lower().encode(errors="replace")) for word in labels.words]
+        # `Rome` and `rome` may share a row, so they share a fold. So do the copies of a text.
+        hashes = [zlib.crc32(name.lower().encode(errors="replace")) for name in cases.names]
         self._folds, self._rows = [], []
         for fold in range(_FOLDS):
             held = np.array(hashes) % _FOLDS == fold
@@ -46,11 +41,12 @@ class WordProbe:
             functools.reduce(np.add, sums) for sums in zip(*self._folds, strict=True)
         )
         self._penalty = np.full(len(self._gram), _SPELLING_PENALTY)
+        self._penalty[0] = _NEARLY_NO_PENALTY
         for block in range(len(blocks)):
             self._penalty[self._block_of_column == block] = self._best_penalty(block)
 
     def errors(self, chosen: Sequence[int]) -> np.ndarray:
-        """Returns what each word leaves unexplained, as a share of the labels' variance."""
+        """Returns what each case leaves unexplained, as a share of the labels' variance."""
         columns = np.flatnonzero(np.isin(self._block_of_column, [-1, *chosen]))
         # Tables share one prior between them, so a copy of a table changes nothing at all.
         shares = np.where(self._block_of_column[columns] < 0, 1, len(chosen))
