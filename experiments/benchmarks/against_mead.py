@@ -1,6 +1,6 @@
 """Checks the paper's recipe against the authors' framework, on the same files and vectors.
 
-    python -m experiments.sweep --tables=1 --stand_ins --seeds=3 --data=twpos,snips_intent,sst2
+    python -m experiments.sweep --tables=1 --stand_ins --seeds=3 --data=twpos,snips_intent,sst2,agnews
     python -m experiments.benchmarks.against_mead --peer_python=.venv-mead/bin/python
 
 The sweep makes mek's runs. This makes MEAD's that have no record yet, and draws both.
@@ -23,9 +23,10 @@ from experiments.files import write_whole
 from experiments.stand_ins import CRAWL, GLOVE
 from experiments.sweeps import records
 from experiments.sweeps.identity import ROOT
-from mek.text import read_corpus
+from mek.text import ReadOptions, read_corpus
 from mek.text.cleaning import clean_tokens
-from mek.text.corpus import Example
+from mek.text.corpus import Corpus, Example
+from mek.training.prepare.holdout import hold_out
 
 PAIR = (GLOVE, CRAWL)
 _LOWER = {"transform": "baseline.lowercase"}
@@ -57,6 +58,11 @@ CONFIGS: dict[str, dict[str, Any]] = {
         "model": {"model_type": "lstm", "hsz": 400, **_DROPOUTS},
         "train": {"optim": "adamw", "eta": 8e-4, "weight_decay": 1e-5, "batchsz": 50, "epochs": 5},
     },
+    "agnews": _CLASSIFIER
+    | {
+        "model": {"model_type": "lstm", "rnnsz": 200, **_DROPOUTS},
+        "train": {"optim": "adadelta", "eta": 1.0, "batchsz": 100, "epochs": 10},
+    },
 }
 
 PEER_PYTHON = flags.DEFINE_string("peer_python", None, "The Python that has mead-baseline.")
@@ -68,15 +74,27 @@ def tokens_of(example: Example, name: str) -> list[str]:
     """MEAD would split a token that is a no-break space, as four of TW-POS's are."""
     if example.tokens:
         return ["".join(token.split()) or "_" for token in example.tokens]
-    return clean_tokens(example.text or "") if name == "sst2" else (example.text or "").split()
+    if name == "snips_intent":
+        return (example.text or "").split()
+    return clean_tokens(example.text or "")[: DATA_SETS[name].paper_settings.get("max_tokens")]
 
 
-def write_inputs(name: str, folder: Path) -> dict[str, Any]:
+def read_splits(name: str, seed: int) -> list[Corpus]:
+    """Returns the training, dev and test data. Dev data that mek would hold out is held out."""
+    data_set = DATA_SETS[name]
+    options = ReadOptions(**data_set.reading)
+    train, *others = (read_corpus(one, data_set.task, options) for one in data_set.files().values())
+    if "dev" in data_set.splits:
+        return [train, *others]
+    return [*hold_out(train, data_set.choices("paper")["holdout"], seed), *others]
+
+
+def write_inputs(name: str, seed: int, folder: Path) -> dict[str, Any]:
     """Writes the data in MEAD's plain formats, and the vectors of its words."""
-    data_set, files, words = DATA_SETS[name], {}, set[str]()
-    for key, path in zip(("train", "valid", "test"), data_set.files().values(), strict=True):
+    files, words = {}, set[str]()
+    for key, corpus in zip(("train", "valid", "test"), read_splits(name, seed), strict=True):
         lines = []
-        for one in read_corpus(path, data_set.task).examples:
+        for one in corpus.examples:
             words.update(map(str.lower, tokens := tokens_of(one, name)))
             if one.tags:
                 lines += [*map(" ".join, zip(tokens, one.tags, strict=True)), ""]
@@ -104,7 +122,7 @@ def run_mead(name: str, seed: int) -> dict[str, Any]:
     train = config["train"] | {"early_stopping_metric": "acc"}
     config = config | {"features": features + [_CHARACTERS] * is_tagger, "train": train}
     with tempfile.TemporaryDirectory() as scratch:
-        job = {"config": config, "seed": seed, **write_inputs(name, Path(scratch))}
+        job = {"config": config, "seed": seed, **write_inputs(name, seed, Path(scratch))}
         return run_peer(str(PEER_PYTHON.value), "mead_run.py", job)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -134,7 +135,9 @@ class Peer:
         run_for_json(self._command("prepare", job), {})
 
     def train(self, job: Job) -> dict[str, float]:
-        return measure(self._command("train", job), {"PYTHONHASHSEED": str(job.seed)})
+        gpus = "" if job.is_timed else os.environ.get("CUDA_VISIBLE_DEVICES", "")
+        variables = {"PYTHONHASHSEED": str(job.seed), "CUDA_VISIBLE_DEVICES": gpus}
+        return measure(self._command("train", job), variables)
 
     def predict(self, job: Job, inputs: list[Any]) -> dict[str, Any]:
         return run_for_json(self._command("predict", job, inputs=inputs), {})

@@ -1,4 +1,4 @@
-"""Trains one model with MEAD's own task code, on its PyTorch backend and one core.
+"""Trains one model with MEAD's own task code, on its PyTorch backend and one core or a GPU.
 
     python mead_run.py JOB.json
 
@@ -55,7 +55,7 @@ if __name__ == "__main__":
             scores[phase].append(round(float(metrics["acc"]), 5))
 
     config = job["config"] | {"dataset": "data", "backend": "pytorch", "basedir": "model"}
-    config["model"]["nogpu"] = True
+    config["model"]["nogpu"] = not torch.cuda.is_available()
     task = mead.Task.get_task_specific(config["task"], {"datacache": "cache"})
     task.read_config(config, [{"label": "data", **job["files"]}], [])
     task.config_params["train"]["reporting"].append(report)
@@ -63,4 +63,5 @@ if __name__ == "__main__":
     task.train()
     versions = {name: version(name) for name in ("mead-baseline", "torch")}
     found = {"dev_by_epoch": scores["Valid"], "test": scores["Test"][-1], "versions": versions}
+    found["device"] = torch.cuda.get_device_name() if torch.cuda.is_available() else "the CPU"
     print(f"\n{json.dumps(found)}")
