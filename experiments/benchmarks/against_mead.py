@@ -1,6 +1,6 @@
 """Checks the paper's recipe against the authors' framework, on the same files and vectors.
 
-    python -m experiments.sweep --tables=1 --stand_ins --seeds=3 --data=twpos,snips_intent,sst2,agnews
+    python -m experiments.sweep --tables=1 --stand_ins --seeds=3
     python -m experiments.benchmarks.against_mead --peer_python=.venv-mead/bin/python
 
 The sweep makes mek's runs. This makes MEAD's that have no record yet, and draws both.

@@ -4,6 +4,7 @@ import _thread
 import dataclasses
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -107,10 +108,15 @@ def _train(run: Run, data_dir: Path, cores: int) -> Record:
 def _stop_with_the_sweep() -> None:
     """Standard input ends only when the sweep has gone, even by `kill -9`."""
     os.read(0, 1)
-    _thread.interrupt_main()
+    _thread.interrupt_main(signal.SIGTERM)
+
+
+def _train_while_the_sweep_lives() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a background job ignores SIGINT
+    threading.Thread(target=_stop_with_the_sweep, daemon=True).start()
+    fields, folder, cores = json.loads(sys.argv[1])
+    print_json(_train(Run(**fields), Path(folder), cores))
 
 
 if __name__ == "__main__":
-    threading.Thread(target=_stop_with_the_sweep, daemon=True).start()
-    fields, folder, core_share = json.loads(sys.argv[1])
-    sys.exit(exit_status(lambda: print_json(_train(Run(**fields), Path(folder), core_share))))
+    sys.exit(exit_status(_train_while_the_sweep_lives))

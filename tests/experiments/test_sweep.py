@@ -1,3 +1,4 @@
+import dataclasses
 import gzip
 import json
 import shutil
@@ -11,7 +12,7 @@ from experiments import sweep
 from experiments.sweeps import workers
 from experiments.sweeps.embeddings import load_tables
 from experiments.sweeps.identity import ROOT, identify
-from experiments.sweeps.plans import table_cells
+from experiments.sweeps.plans import Run, table_cells
 from experiments.sweeps.records import read_records
 from experiments.sweeps.training import RunError
 from mek import MekError
@@ -51,6 +52,16 @@ def test_a_killed_sweep_resumes(toy, sweep_flags, tmp_path):
     assert first["embeddings"] == ["lower.txt", "matched:cased.txt"]
     assert (first["settings"]["units"], first["scores"]["test"]["examples"]) == (4, 30)
     assert str(tmp_path.parent) not in json.dumps(records)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a shell's traps")
+def test_a_run_in_the_background_stops_when_its_sweep_has_gone(toy, data_dir):
+    run = Run("conll2003", [str(toy.embeddings[0])], "fast", 1, {"epochs": 1, "units": 2})
+    job = json.dumps([dataclasses.asdict(run), str(data_dir), 1])
+    command = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", sys.executable, "-m"]
+    command += ["experiments.sweeps.training", job]
+    done = subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL, capture_output=True)
+    assert (done.returncode, done.stdout) == (130, b"")
 
 
 SLOW_TO_STOP = """
