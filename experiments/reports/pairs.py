@@ -37,7 +37,7 @@ def pair_gains() -> pd.DataFrame:
     scores, rows = trained_scores(), []
     for data, evidence in _evidence().items():
         own = scores.loc[data]
-        explained = {_join(one["tables"]): one["explained"] for one in evidence["combinations"]}
+        explained = _explained(evidence)
         for pair in evidence["pairs"]:
             first, second = (_join([name]) for name in pair["tables"])
             if (own.dev[first], first) < (own.dev[second], second):
@@ -61,13 +61,16 @@ def correlations(gains: pd.DataFrame, split: str) -> pd.DataFrame:
 
 
 def choices() -> pd.DataFrame:
-    """How far `select`'s choice is behind the best of the trained combinations."""
+    """How well `select` ranks the trained combinations, and how far its choice is behind."""
     scores, rows = trained_scores(), {}
     for data, evidence in _evidence().items():
         own = scores.loc[data]
         chosen, best_on_dev = own.loc[_join(evidence["chosen"])], own.loc[own.dev.idxmax()]
+        estimates = pd.Series(_explained(evidence))
         rows[TITLES[data]] = {
             "chosen": chosen.name,
+            "rank correlation, dev": estimates.corr(own.dev, "spearman"),
+            "rank correlation, test": estimates.corr(own.test, "spearman"),
             "behind the best, dev": own.dev.max() - chosen.dev,
             "behind the best, test": own.test.max() - chosen.test,
             "behind dev's best, test": best_on_dev.test - chosen.test,
@@ -109,6 +112,10 @@ def plot_predictors(gains: pd.DataFrame) -> Figure:
 
 def _evidence() -> dict[str, Any]:
     return json.loads(EVIDENCE.read_bytes())["tasks"]
+
+
+def _explained(evidence: dict[str, Any]) -> dict[str, float]:
+    return {_join(one["tables"]): one["explained"] for one in evidence["combinations"]}
 
 
 def _join(names: list[str]) -> str:
