@@ -1,5 +1,7 @@
 """Turns records into tables of scores and gains, with the paper's beside them."""
 
+import dataclasses
+import json
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -13,6 +15,7 @@ from experiments.sweeps.embeddings import short_name, split_name
 from experiments.sweeps.plans import Cell
 from experiments.sweeps.records import RESULTS, Record, read_records
 from mek.analysis import Summary, compare_scores
+from mek.tasks.settings import Settings
 
 PUBLISHED = "published"
 
@@ -132,11 +135,14 @@ def label(tables: Sequence[str]) -> str:
 
 
 def _inputs(record: Record) -> str:
-    """A recipe may change between commits, so the settings count as well as its name."""
+    """A recipe may change between commits, so the settings count as well as its name.
+
+    A record that is older than a setting ran with that setting's default.
+    """
+    defaults = dataclasses.asdict(Settings())
     files = [file["sha256"] for file in record["files"].values()]
-    return repr(
-        [record["vectors_sha256"], files, sorted((record["settings"] | {"seed": 0}).items())]
-    )
+    settings = defaults | record["settings"] | {"seed": 0}
+    return json.dumps([record["vectors_sha256"], files, settings], sort_keys=True)
 
 
 def _setup(record: Record) -> str:

@@ -76,7 +76,7 @@ def _explain(selection: dict[str, Any]) -> None:
         "\nwords, tokens: how much of the text it covers."
         "\ndiversity: how much of it the other chosen tables cannot predict."
         "\nalone, adds: points of `explained` that it brings, by itself and beside them."
-        "\nexplained: how well the labels of unseen words can be predicted; "
+        "\nexplained: how well the labels of unseen words, or texts, can be predicted; "
         f"{_percent(selection['without_tables'])} with no table.\n"
     )
     print_table(

@@ -39,6 +39,13 @@ def test_table_3_follows_from_table_1_and_some_gains_are_within_noise():
     assert list(gains.index[gains["p"].isna()]) == ["ontonotes", "agnews"]  # a misprinted std
 
 
+def test_a_record_from_before_a_setting_is_pooled_with_those_that_have_its_default(tmp_path):
+    add_runs(tmp_path, ["a"], [0.80])
+    add_runs(tmp_path, ["a"], [0.82], settings={"lstm_bits": 16, "mix": ["auto"]})
+    add_runs(tmp_path, ["a"], [0.10], settings={"lstm_bits": 8})
+    assert sorted(scores.our_scores(CELLS, tmp_path)["mean"]) == pytest.approx([10, 81])
+
+
 def test_only_runs_that_differ_in_their_seed_are_pooled(tmp_path):
     add_runs(tmp_path, ["a"], [0.80, 0.82])
     add_runs(tmp_path, ["b"], [0.70, 0.72])
