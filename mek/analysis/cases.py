@@ -37,23 +37,21 @@ class Cases(NamedTuple):
     blocks: Sequence[np.ndarray]
 
 
-def commonest_words(corpus: Corpus) -> tuple[list[str], np.ndarray]:
-    """Returns the words, the commonest first, and how often each occurs."""
-    tokenizer = Tokenizer()
-    counts = Counter(word for one in corpus.examples for word in _words(one, tokenizer).values())
-    words = [word for word, _ in counts.most_common(_MOST_CASES)]
-    return words, np.array([counts[word] for word in words], np.float32)
+def word_cases(corpus: Corpus) -> tuple[Cases, np.ndarray]:
+    """Returns the commonest words, as yet with no tables, and how often each occurs.
 
-
-def word_cases(
-    corpus: Corpus, words: list[str], counts: np.ndarray, blocks: Sequence[np.ndarray]
-) -> Cases:
-    """A word that is held out is new to the probe, so merely telling words apart gains nothing."""
+    A word that is held out is new to the probe, so merely telling words apart gains nothing.
+    """
+    seen: Counter[str] = Counter()
     pairs: defaultdict[Target, Counter[str]] = defaultdict(Counter)
     tokenizer = Tokenizer()
     for example in corpus.examples:
-        for target, word in _labelled_words(example, _words(example, tokenizer)):
+        known = _words(example, tokenizer)
+        seen.update(known.values())
+        for target, word in _labelled_words(example, known):
             pairs[target][word] += 1
+    words = [word for word, _ in seen.most_common(_MOST_CASES)]
+    counts = np.array([seen[word] for word in words], np.float32)
     commonest = sorted(pairs, key=lambda target: -pairs[target].total())[:_MOST_TARGETS]
     targets = np.zeros((len(words), len(commonest)), np.float32)
     row_of = {word: row for row, word in enumerate(words)}
@@ -62,7 +60,8 @@ def word_cases(
         for word in pairs[target].keys() & row_of.keys():
             targets[row_of[word], column] = worth * pairs[target][word]
     weights = np.sqrt(np.minimum(counts, _MOST_TRUSTED_COUNT))
-    return Cases(words, weights, targets / counts[:, None], _spelling(words), blocks)
+    spelling = _spelling(words) if corpus.has_tags else np.zeros((len(words), 0), np.float32)
+    return Cases(words, weights, targets / counts[:, None], spelling, ()), counts
 
 
 def text_cases(corpus: Corpus, words: list[str], blocks: Sequence[np.ndarray]) -> Cases:

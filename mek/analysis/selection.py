@@ -13,7 +13,7 @@ import numpy as np
 
 import mek.vectors
 from mek.analysis import measures
-from mek.analysis.cases import commonest_words, text_cases, word_cases
+from mek.analysis.cases import text_cases, word_cases
 from mek.analysis.overlap import warn_unless_tables_fit
 from mek.analysis.probe import Probe
 from mek.errors import MekError, MekWarning
@@ -86,12 +86,13 @@ def select_embeddings(
         )
     tables = [mek.vectors.load(source, reporter=reporter) for source in sources]
     with reporter.task("Weighing the tables"):
-        words, counts = commonest_words(corpus)
+        cases, counts = word_cases(corpus)
+        words = cases.names
         blocks = [measures.unit_rows(table, words) for table in tables]
         usable = _with_coverage(tables, blocks, corpus)
         known: list[Any] = [rows.any(axis=1) for rows in blocks]
         warn_unless_tables_fit(words, counts, known)
-        errors = functools.cache(Probe(word_cases(corpus, words, counts, blocks)).errors)
+        errors = functools.cache(Probe(cases._replace(blocks=blocks)).errors)
         telling = [one for one in usable if (errors(()) - errors((one,))).sum() >= _WORTH_A_TABLE]
         if not corpus.has_tags:  # texts rank a classifier's tables better, but are fooled by noise
             errors = functools.cache(Probe(text_cases(corpus, words, blocks)).errors)
