@@ -3,8 +3,6 @@
 import copyreg
 import mmap
 import os
-import shutil
-import time
 from collections.abc import Callable
 from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
@@ -13,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mek.errors import MekError, describe_os_error, file_error
-from mek.io.files import TemporaryFolder, cache_folder, replacing
+from mek.io.files import TemporaryFolder, cache_folder, delete_unused, replacing
 from mek.runtime import folder as files
 from mek.runtime.inventory import (
     NOT_READ_TO_PREDICT,
@@ -36,7 +34,6 @@ if TYPE_CHECKING:
     from mek.encoders import Encoder
 
 _SMALLEST_MAPPED = 1 << 20  # bytes; each mapping keeps a file open
-_SECONDS_KEPT = 7 * 24 * 3600
 
 
 def load(folder: str | os.PathLike[str]) -> Model:
@@ -156,7 +153,7 @@ def _unpack(contents: Contents, expected_identity: str) -> Path:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.parent / ".lock"):
             if not _holds(folder, expected_identity):
-                _delete_unused(folder.parent)
+                delete_unused(folder.parent)
                 with replacing(folder) as draft:
                     write_contents(draft, contents)
             folder.touch()
@@ -164,12 +161,6 @@ def _unpack(contents: Contents, expected_identity: str) -> Path:
         problem = f"cannot take the pickled model: {describe_os_error(error)}"
         raise file_error(folder.parent, problem, "Set MEK_CACHE to a folder with room") from None
     return folder
-
-
-def _delete_unused(cache: Path) -> None:
-    for copy in cache.iterdir():
-        if copy.is_dir() and time.time() - copy.stat().st_mtime > _SECONDS_KEPT:
-            shutil.rmtree(copy, ignore_errors=True)
 
 
 def _bytes_of(path: Path) -> np.ndarray:

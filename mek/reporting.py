@@ -18,4 +18,16 @@ class Reporter:
         yield lambda amount: None
 
 
+class ProgressOnly(Reporter):
+    """Passes on progress, and drops the notes."""
+
+    def __init__(self, reporter: Reporter) -> None:
+        self._reporter = reporter
+
+    @contextmanager
+    def task(self, description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+        with self._reporter.task(description, total) as advance:
+            yield advance
+
+
 SILENT = Reporter()

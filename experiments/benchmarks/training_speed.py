@@ -33,6 +33,7 @@ from mek.text.schemes import convert_tags, tag_inventory
 from mek.training.fit.strategies import Place, start_replicas
 from mek.training.prepare.data import Data, read_data
 from mek.training.prepare.preparation import prepare
+from mek.training.prepare.request import Request
 
 WIDTHS = (100, 50)
 WARM_UP_BATCHES = 10
@@ -52,7 +53,7 @@ def compare(data: Data, batch_size: int) -> dict[str, Any]:
     tables = [
         mek.vectors.from_arrays(words, random.normal(0, 0.3, (len(words), w))) for w in WIDTHS
     ]
-    job = prepare(data, tables, "paper", {"batch_size": batch_size}, SILENT)
+    job = prepare(data, Request("paper", {"batch_size": batch_size}, tables), SILENT)
     batches = job.training.epoch(1, job.settings)[: WARM_UP_BATCHES + TIMED_SENTENCES // batch_size]
     timed = batches[WARM_UP_BATCHES:]
     tokens = int(sum(job.training.lengths[batch].sum() for batch in timed))

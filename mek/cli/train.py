@@ -24,6 +24,7 @@ from mek.text.corpus import ReadOptions
 from mek.text.rough_scores import overall_names
 from mek.text.task_table import TASKS, find_task
 from mek.training.choices import RECIPES
+from mek.training.fit.card import describe_teaching
 from mek.training.fit.epochs import describe_score
 from mek.training.pipeline import train
 
@@ -37,13 +38,15 @@ _FILES = {
     "train": "The labelled file to learn from.",
     "dev": "A labelled file that picks the best epoch. Without it, some training data is scored.",
     "test": "A labelled file to score the saved model on.",
+    "unlabelled": "A file of raw text. A teacher labels it, and the model learns from it too.",
 }
 _PATHS = {
     "out": "The model's folder: new, empty, or holding an earlier model to replace.",
     "embeddings": f"{EMBEDDINGS_HELP} Default: {','.join(DEFAULT_TABLES)}.",
     "start_from": "A saved model to train further. It brings its own tables.",
+    "teacher": "What labels raw text: auto, a contextual source, or a trained model's folder.",
 }
-_PASSED_ON = (*_FILES, *_PATHS, "recipe", "strategy", "resume", "allow_pickle")
+_PASSED_ON = (*_FILES, *_PATHS, "max_minutes", "recipe", "strategy", "resume", "allow_pickle")
 _SETTINGS = (Settings, Budget, ReadOptions)
 
 
@@ -57,6 +60,8 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
         define_files_flag(name, description, flags)
     for name, description in _PATHS.items():
         absl_flags.DEFINE_string(name, None, description, flag_values=flags)
+    help = "About how long teaching may take. It then uses only as much raw text as fits."
+    absl_flags.DEFINE_float("max_minutes", None, help, flag_values=flags)
     define_run_flags(flags, RECIPES)
     define_threads_flag(flags)
     define_table_flags(flags)
@@ -84,13 +89,18 @@ def given_choices(flags: absl_flags.FlagValues) -> dict[str, Any]:
 def print_scores(splits: dict[str, Any], as_json: bool) -> None:
     if as_json:
         print_json(splits)
+    elif "teaching" in splits:
+        print(describe_teaching(splits["teaching"]))
     for split, scores in splits.items():
+        if split == "teaching":
+            continue
         names = overall_names(scores, "f1", "micro_f1")
         shown = [describe_score(scores, one) for one in names if one not in ("precision", "recall")]
         if "classes" in scores:
             shown.append(f"class {describe_score(scores['classes'], 'accuracy')}")
         when = f" (at epoch {scores['epoch']}, before it was learnt)" if "epoch" in scores else ""
         when += " (by cross-validation)" * ("cross_validated" in scores)
+        when += " (in a trial, before it was learnt)" * ("of_trial" in scores)
         if not as_json:
             print(f"{split}: {', '.join(shown)}{when}", flush=True)
         note_roughness(scores, f"The {split}")

@@ -22,6 +22,7 @@ from mek.errors import MekError, describe_os_error, file_error
 HIDDEN = ".mek-"  # starts the name of unfinished work in a folder that is written in place
 
 _DRAFT = f"{HIDDEN}draft"
+_SECONDS_KEPT = 7 * 24 * 3600
 _PAUSES = (0.1, 0.4, 1.5)  # seconds before each further try at a rename
 _CURRENT_FOLDER, _EXCHANGE = -100, 2  # Linux's AT_FDCWD and RENAME_EXCHANGE
 
@@ -51,6 +52,13 @@ def cache_folder() -> Path:
     if chosen := os.environ.get("MEK_CACHE"):
         return Path(chosen).expanduser()
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mek"
+
+
+def delete_unused(cache: Path) -> None:
+    """Deletes the folders in one part of the cache that have not been touched for a week."""
+    for folder in cache.iterdir():
+        if folder.is_dir() and time.time() - folder.stat().st_mtime > _SECONDS_KEPT:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager

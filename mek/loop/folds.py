@@ -3,16 +3,16 @@
 import dataclasses
 import statistics
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from mek.errors import MekError, file_error
 from mek.notebook import default_reporter
-from mek.reporting import Reporter
+from mek.reporting import ProgressOnly, Reporter
 from mek.runtime.model import Model
 from mek.tasks.settings import Settings
+from mek.text.cleaning import text_key
 from mek.text.corpus import Corpus, ReadOptions
 from mek.text.several_files import LabelledData
 from mek.training.choices import check_task, take_fields
@@ -75,15 +75,10 @@ def train_on_folds(
         )
         reporter.note(f"Fold {fold + 1}/{folds}: learning from {len(learnt.examples):,} examples.")
         try:
-            model = train(corpus.task, learnt, reporter=_ProgressOnly(reporter), **settings)
+            model = train(corpus.task, learnt, reporter=ProgressOnly(reporter), **settings)
         except MekError as error:
             raise MekError(f"training without fold {fold + 1} of {folds}: {error}") from None
         yield model, held_out
-
-
-def text_key(text: str) -> str:
-    """Is the same for texts that differ only in case or spacing."""
-    return "".join(text.casefold().split())
 
 
 def assign_folds(corpus: Corpus, folds: int, seed: int) -> np.ndarray:
@@ -111,13 +106,3 @@ def _summary(scores: Sequence[Mapping[str, Any]], how: Callable[[Any], float]) -
     if "classes" in scores[0]:
         summary["classes"] = _summary([one["classes"] for one in scores], how)
     return summary
-
-
-class _ProgressOnly(Reporter):
-    def __init__(self, reporter: Reporter) -> None:
-        self._reporter = reporter
-
-    @contextmanager
-    def task(self, description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-        with self._reporter.task(description, total) as advance:
-            yield advance

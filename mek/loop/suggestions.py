@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from mek.errors import MekError
-from mek.loop.folds import text_key
 from mek.runtime.model import Model
 from mek.runtime.results import Result, Results
+from mek.text.cleaning import text_key
 from mek.text.corpus import read_corpus
 from mek.text.several_files import LabelledData
 

@@ -1,6 +1,7 @@
 """A CRF's best paths and probabilities, for a batch whose texts lie end to end between `edges`."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,10 @@ class Chain:
         self._scores = np.vstack([transitions, start, end]).astype(np.float64)
         self._weights = np.exp(self._scores)
         self._native = native.kernels()
+
+    def to_lists(self) -> list[Any]:
+        """Returns the arguments that make this chain."""
+        return [self._scores[:-2].tolist(), *self._scores[-2:].tolist()]
 
     def decode(self, emissions: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, "Posterior"]:
         """Takes float32 `(tokens, tags)`. Returns the best paths, and the distribution of paths."""

@@ -6,12 +6,14 @@ import gc
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
+
+import numpy as np
 
 from mek.runtime.batching import ModelInput
 from mek.runtime.manifest import Manifest
 from mek.runtime.mixing import EncodesTexts
-from mek.runtime.network import Network
+from mek.runtime.network import Network, Scores
 from mek.runtime.results import Result, Results
 from mek.runtime.splitting import SplitText
 from mek.runtime.weights import Weights
@@ -19,6 +21,8 @@ from mek.tasks.base import Recipe, Task, Workload
 from mek.tasks.settings import DEFAULT_TABLES
 from mek.text.corpus import Example, ReadOptions, read_texts
 from mek.text.inputs import InputSource
+
+SoftLabels = dict[str, np.ndarray]  # by output: a text's emissions, or its classes' probabilities
 
 # With the default tables, a recipe adds these for a small model that trains quickly.
 NARROW_TABLES: Recipe = {"table_dim": tuple(DEFAULT_TABLES.values()), "equal_rows": (True,)}
@@ -71,6 +75,32 @@ class TextTask(Task):
 
     def dev_rows(self, example: Example) -> list[ModelInput]:
         return [ModelInput([example.with_features(self.words_to_predict(example))])]
+
+    # Teaching
+
+    @abc.abstractmethod
+    def unlabelled_examples(self, text: Any, longest: int) -> list[Example]:
+        """Returns the parts of a raw text that the model reads apart, cut to `longest` tokens."""
+
+    def soft_labels(self, network: Network, examples: Sequence[Example]) -> list[SoftLabels]:
+        """Returns what this model, as a teacher, makes of each example."""
+        return network.run(list(map(self.words, examples)), self._soft_labels)
+
+    @abc.abstractmethod
+    def _soft_labels(self, scores: Scores) -> list[SoftLabels]: ...
+
+    @abc.abstractmethod
+    def as_student(self, chain: Any) -> Self:
+        """Returns the task whose `target` has the form of its `soft_target`.
+
+        Args:
+            chain: The `Chain.to_lists` of the teacher's CRF, if it has one.
+        """
+
+    @abc.abstractmethod
+    def soft_target(self, labels: SoftLabels) -> Any: ...
+
+    # Prediction
 
     def open_network(
         self, folder: Path, manifest: Manifest, weights: Weights, encoders: Sequence[EncodesTexts]

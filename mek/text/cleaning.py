@@ -18,3 +18,8 @@ def clean_tokens(text: str) -> list[str]:
     """
     text = _SPLIT_OFF.sub(r" \g<0>", _DROPPED.sub(" ", plain_text(text).lower()))
     return text.replace(",", " , ").replace("!", " ! ").split()
+
+
+def text_key(text: str) -> str:
+    """Is the same for texts that differ only in case or spacing."""
+    return "".join(text.casefold().split())

@@ -14,6 +14,7 @@ from mek.text.corpus import Corpus, Example, ReadOptions, read_corpus
 from mek.training.prepare.data import read_data
 from mek.training.prepare.holdout import hold_out
 from mek.training.prepare.preparation import prepare
+from mek.training.prepare.request import Request
 from mek.training.prepare.warm_start import BaseModel
 from mek.vectors import load
 
@@ -113,7 +114,7 @@ def test_best_takes_context_where_there_are_documents_and_so_does_training_furth
         )
         if base:
             tables = [one.lookup.table for one in base.features.embeddings]
-        return prepare(data, tables, recipe, {}, SILENT, base).settings.context
+        return prepare(data, Request(recipe, {}, tables, base=base), SILENT).settings.context
 
     assert [context(documents, "best"), context(documents, "fast")] == [120, 0]
     assert context(toy.train_tags, "best") == 0

@@ -13,6 +13,7 @@ from mek.text import ReadOptions
 from mek.training.fit.building import word_tables
 from mek.training.prepare.data import read_data
 from mek.training.prepare.preparation import prepare
+from mek.training.prepare.request import Request
 from tests.export.saved_keras import open_features
 from tests.export.test_subwords import byte_level, wordpiece
 from tests.vectors.test_hub import make_model
@@ -95,5 +96,5 @@ def test_unscaled_tables_that_differ_much_in_size_get_a_warning(
         mek.vectors.from_arrays(["ana", "rome"], size * np.eye(2), name)
         for name, size in (("small", 1), ("large", factor))
     ]
-    prepare(data, tables, recipe, {}, Reporter())
+    prepare(data, Request(recipe, {}, tables), Reporter())
     assert sum("large are 10 times those of small" in str(one.message) for one in recwarn) == warned

@@ -3,6 +3,7 @@
 With `multi_label`, a result also lists the `labels` that are likelier than not, likeliest first.
 """
 
+import dataclasses
 import functools
 import itertools
 from collections.abc import Mapping, Sequence
@@ -17,14 +18,14 @@ from mek.errors import MekError, file_error
 from mek.runtime.dense import softmax
 from mek.runtime.evaluation import check_labels
 from mek.runtime.manifest import Manifest
-from mek.runtime.network import Network
+from mek.runtime.network import Network, Scores
 from mek.runtime.results import Result
 from mek.runtime.splitting import Splitter, SplitText
 from mek.tasks.base import Evaluation, Predict, Recipe, Workload
 from mek.tasks.classifier.class_weights import weigh_classes
 from mek.tasks.classifier.word_weights import WordWeights
 from mek.tasks.settings import LINEAR, Settings
-from mek.tasks.text_task import NARROW_TABLES, SMALL_NETWORK, TextTask
+from mek.tasks.text_task import NARROW_TABLES, SMALL_NETWORK, SoftLabels, TextTask
 from mek.text.audit import count_labels
 from mek.text.corpus import Corpus, Example
 from mek.text.parsing.input_file import listing
@@ -52,10 +53,12 @@ class Classifier(TextTask):
     )
     architectures = ("bilstm", "lstm", "conv", "bcn", LINEAR)
     sentence_encoder = "transformer:sentence-transformers/all-MiniLM-L6-v2"
+    teacher = (sentence_encoder, 0)
 
     multi_label: bool = False
     weights: np.ndarray | None = None  # in the loss
     log_odds: np.ndarray | None = None  # with `multi_label`, each label's prior
+    is_student: bool = False  # whether its targets are probabilities
 
     @functools.cached_property
     def _ids(self) -> dict[str, int]:
@@ -138,11 +141,25 @@ class Classifier(TextTask):
         return self.splitter.words_to_classify(text, self.splitter.tokenizer.split(text))
 
     def target(self, example: Example) -> np.ndarray:
-        if not self.multi_label:
+        if not (self.multi_label or self.is_student):
             return np.array(self._ids[example.label or ""], np.int32)
         row = np.zeros(len(self.labels), np.float32)
         row[[self._ids[label] for label in example.classes]] = 1
         return row
+
+    def unlabelled_examples(self, text: Any, longest: int) -> list[Example]:
+        split = self.splitter.split(text)
+        is_long = len(split.tokens) > longest
+        return [Example(0, text=split.text[: split.ends[longest - 1] if is_long else None])]
+
+    def _soft_labels(self, scores: Scores) -> list[SoftLabels]:
+        return [{"logits": one} for one in _probabilities(scores.trusted_logits, self.multi_label)]
+
+    def as_student(self, chain: Any) -> Self:
+        return dataclasses.replace(self, is_student=True)
+
+    def soft_target(self, labels: SoftLabels) -> np.ndarray:
+        return labels["logits"].astype(np.float32)
 
     def gold(self, corpus: Corpus) -> list[Any]:
         check_labels(corpus, self.labels)
@@ -272,12 +289,16 @@ def published_bcn(work: Workload) -> Recipe:
     }
 
 
+def _probabilities(logits: Any, multi_label: bool) -> np.ndarray:
+    logits = np.asarray(logits, np.float64)
+    return np.exp(-np.logaddexp(0, -logits)) if multi_label else softmax(logits)
+
+
 def describe_classes(
     labels: Sequence[str], logits: Any, multi_label: bool = False
 ) -> list[dict[str, Any]]:
     """Returns the `label`, `confidence` and `scores` of each text."""
-    logits = np.asarray(logits, np.float64)
-    probabilities = np.exp(-np.logaddexp(0, -logits)) if multi_label else softmax(logits)
+    probabilities = _probabilities(logits, multi_label)
     rows = zip(probabilities.tolist(), probabilities.argmax(axis=1).tolist(), strict=True)
     return [
         {

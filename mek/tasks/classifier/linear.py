@@ -78,6 +78,8 @@ def fit(
         grid: The values of C to try in turn, until one is worse than the last.
     """
     classes = len(task.labels)
+    if task.is_student:  # scikit-learn takes no probabilities as targets
+        targets = targets.round() if task.multi_label else targets.argmax(axis=1)
     strata = _rarest_labels(targets) if task.multi_label else targets
     order = _shuffle(strata, seed)
     # A row of zeros with each possible target, so that no class is ever missing from a fold.

@@ -42,7 +42,11 @@ class Builder(TaskBuilder):
         return {"logits": self.task.fit_scale(np.array([one["logits"] for one in raw]), gold)}
 
     def example_losses(self, loss: Any, targets: Any, outputs: Any) -> tf.Tensor:
-        if (weights := self.task.weights) is None:
+        weights = self.task.weights
+        if self.task.is_student and not self.task.multi_label:
+            weighted = targets if weights is None else targets * weights
+            return -tf.reduce_sum(weighted * tf.nn.log_softmax(outputs), axis=1)
+        if weights is None:
             return super().example_losses(loss, targets, outputs)
         if self.task.multi_label:
             losses = tf.nn.weighted_cross_entropy_with_logits(targets, outputs, weights)

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from mek.confidence.coverage import describe_confidences
@@ -17,6 +17,7 @@ from mek.tasks.classifier import Classifier, describe_classes
 from mek.tasks.settings import Settings
 from mek.tasks.tagger import Tagger
 from mek.tasks.tagger.scores import blank_unknown, judge_tags, score_known_tags, tag_mistakes
+from mek.tasks.text_task import SoftLabels
 from mek.text.corpus import Corpus, Example
 from mek.text.scoring import score_labels
 
@@ -57,6 +58,16 @@ class Joint(Tagger):
 
     def target(self, example: Example) -> dict[str, Any]:
         return {"crf": super().target(example), "logits": self.classifier.target(example)}
+
+    def _soft_labels(self, scores: Scores) -> list[SoftLabels]:
+        of_tags, of_classes = super()._soft_labels(scores), self.classifier._soft_labels(scores)
+        return list(map(operator.or_, of_tags, of_classes))
+
+    def as_student(self, chain: Any) -> Self:
+        return replace(super().as_student(chain), classifier=self.classifier.as_student(chain))
+
+    def soft_target(self, labels: SoftLabels) -> dict[str, Any]:
+        return {"crf": super().soft_target(labels), "logits": self.classifier.soft_target(labels)}
 
     def gold(self, corpus: Corpus) -> Any:
         examples, tags = super().gold(corpus)

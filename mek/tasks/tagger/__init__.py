@@ -4,6 +4,7 @@ A tag's confidence is its marginal probability under the CRF. An entity's is the
 exactly that span with that label.
 """
 
+import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -26,10 +27,10 @@ from mek.runtime.tag_set import TagSet
 from mek.runtime.weights import Weights
 from mek.tasks.base import Evaluation, Predict, Recipe, Workload
 from mek.tasks.settings import Settings
-from mek.tasks.tagger.long_texts import by_sentence
+from mek.tasks.tagger.long_texts import by_sentence, sentences_of
 from mek.tasks.tagger.results import tagged_results
 from mek.tasks.tagger.scores import headline_interval, judge_tags, score_known_tags, tag_mistakes
-from mek.tasks.text_task import SMALL_NETWORK, TextTask
+from mek.tasks.text_task import SMALL_NETWORK, SoftLabels, TextTask
 from mek.text.audit import count_labels, line_of_token
 from mek.text.corpus import Corpus, Example
 from mek.text.parsing.cut_tokens import spread_tags, whole_tokens
@@ -55,10 +56,12 @@ class Tagger(TextTask):
     summary = "tags tokens: entities, slots, parts of speech"
     has_tags = True
     can_use_context = True
+    teacher = ("transformer:google-bert/bert-base-cased", 8)
 
     scheme: str  # the user's, in which results are given
     context: int = 0
     is_partial: bool = False  # whether some tags in the training data are unknown
+    teachers_chain: Chain | None = None  # only in a student's training
 
     @functools.cached_property
     def tags(self) -> TagSet:
@@ -160,7 +163,7 @@ class Tagger(TextTask):
         # The reader has warned of invalid tags in fully labelled sentences; `encode` repairs them.
         partial = [example for example in training.examples if example.unknown]
         constraints = build_constraints(self.tags.names, self.tags.learnt_scheme)
-        targets = [self._tag_target(example) for example in partial]
+        targets = [self._allowed_tags(example) for example in partial]
         for sentence, token, problem in forbidden_paths(constraints, self.tags.names, targets):
             raise file_error(
                 training.origin_of(partial[sentence]).path,
@@ -176,13 +179,31 @@ class Tagger(TextTask):
         return whole_tokens(example)
 
     def target(self, example: Example) -> Any:
-        return self._tag_target(example)
-
-    def _tag_target(self, example: Example) -> np.ndarray:
+        if self.teachers_chain:
+            ruled_out = np.where(self._allowed_tags(example), 0, -np.inf).astype(np.float16)
+            return np.pad(ruled_out, [(0, 0), (0, 1)])
         if self.is_partial:
-            has_exact_ends = example.cuts is not None  # as character spans have
-            return self.tags.allowed(example.tags or [], example.unknown, has_exact_ends)
+            return self._allowed_tags(example)
         return np.array(self.tags.encode(example.tags or []), np.int32)
+
+    def _allowed_tags(self, example: Example) -> np.ndarray:
+        has_exact_ends = example.cuts is not None  # as character spans have
+        return self.tags.allowed(example.tags or [], example.unknown, has_exact_ends)
+
+    def unlabelled_examples(self, text: Any, longest: int) -> list[Example]:
+        parts = sentences_of(self.splitter.split(text))
+        return [Example(0, part.tokens[:longest]) for part in parts]
+
+    def _soft_labels(self, scores: Scores) -> list[SoftLabels]:
+        assert scores.emissions is not None
+        return [{"crf": one} for one in np.split(scores.emissions, scores.edges[1:-1])]
+
+    def as_student(self, chain: Any) -> Self:
+        return dataclasses.replace(self, teachers_chain=Chain(*chain))
+
+    def soft_target(self, labels: SoftLabels) -> Any:
+        """A last column of ones marks a teacher's emissions, as `taught_losses` expects."""
+        return np.pad(labels["crf"], [(0, 0), (0, 1)], constant_values=1)
 
     def gold(self, corpus: Corpus) -> Any:
         return corpus.examples, gold_tags(corpus, self.tags)

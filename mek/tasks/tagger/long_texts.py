@@ -21,7 +21,7 @@ def by_sentence(
     scheme: str,
 ) -> list[Result]:
     """With `keep_apart`, an empty text follows each text's sentences, to end their document."""
-    groups = list(map(_sentences, texts))
+    groups = list(map(sentences_of, texts))
     gap = [_NOTHING] * keep_apart
     results = iter(predict([part for group in groups for part in (*group, *gap)]))
     joined = []
@@ -31,7 +31,7 @@ def by_sentence(
     return joined
 
 
-def _sentences(text: SplitText) -> list[SplitText]:
+def sentences_of(text: SplitText) -> list[SplitText]:
     """Splits a text into sentences. Each keeps the whole text, so offsets stay valid."""
     if not text.sentence_starts:
         return [text]

@@ -12,7 +12,7 @@ from mek.losses import CRFLoss
 from mek.runtime.ops.crf import ChainScores
 from mek.tasks.builder import TaskBuilder
 from mek.tasks.tagger.calibration import chain_scale
-from mek.tasks.tagger.compiled_loss import sentence_losses
+from mek.tasks.tagger.compiled_loss import sentence_losses, taught_losses
 
 
 class Builder(TaskBuilder):
@@ -24,6 +24,8 @@ class Builder(TaskBuilder):
         return CRFLoss()
 
     def example_losses(self, loss: Any, targets: Any, outputs: Any) -> Any:
+        if self.task.teachers_chain:
+            return taught_losses(self.task.teachers_chain, targets, outputs)
         if native.kernels() and on_plain_tensorflow_cpu() and not self.task.is_partial:
             return sentence_losses(targets, outputs)
         return super().example_losses(loss, targets, outputs)

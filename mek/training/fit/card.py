@@ -9,6 +9,7 @@ from mek.runtime import folder as files
 from mek.runtime.inventory import write_signed
 from mek.text.corpus import Corpus
 from mek.text.rough_scores import overall_names, show_score
+from mek.training.fit.epochs import metric_name
 from mek.vectors.licences import licence_of
 
 _MOST_LABELS = 40
@@ -24,6 +25,19 @@ def describe_data(splits: Mapping[str, Corpus | None]) -> dict[str, Any]:
         for split, corpus in splits.items()
         if corpus
     }
+
+
+def describe_teaching(report: Mapping[str, Any]) -> str:
+    """Says how the models compared, and which was kept."""
+    shown = [
+        f"{name} {100 * report[name]:.1f}"
+        for name in ("plain", "teacher", "student")
+        if name in report
+    ]
+    compared = f"Held-out {metric_name(report['metric'])}: {', '.join(shown)}. " * bool(shown)
+    if report["kept"] == "plain":
+        return f"{compared}Kept the plain model."
+    return f"{compared}Kept the student, which also learnt from {report['texts']:,} texts."
 
 
 def write_card(folder: Path) -> None:
@@ -44,6 +58,9 @@ def _lines(manifest: Mapping[str, Any], scores: Mapping[str, Any]) -> Iterator[s
         yield f"Its labels are {', '.join(map(_escape, labels[:_MOST_LABELS]))}{rest}.\n"
     recipe = f" with the {training['recipe']} recipe" if "recipe" in training else ""
     yield f"mek {manifest['mek_version']} trained it{recipe}.\n"
+    if "teaching" in scores:
+        source = _escape(scores["teaching"]["source"])
+        yield f"Its teacher was {source}. {describe_teaching(scores['teaching'])}\n"
     if "shrunk" in manifest:
         yield "This is a small copy. The scores are those of the full model.\n"
 

@@ -46,12 +46,13 @@ class Run:
         is_temporary: bool = False,
     ) -> None:
         self._is_temporary = is_temporary
-        self.out, self._strategy, self._resume = Path(out).expanduser(), strategy, resume
+        self.out, self._strategy, self.must_resume = Path(out).expanduser(), strategy, resume
         self._reporter, self._replaces_model = reporter, replaces_model
         self._place = find_place(strategy)
         if self._place.rank == 0:
             check_destination(self.out, replaces_model)
         self.checkpoint = Checkpoint(self.out)
+        self.is_spread = strategy != "one_device"
 
     @contextlib.contextmanager
     def started(self) -> Iterator["Replicas"]:
@@ -68,7 +69,7 @@ class Run:
         replicas, checkpoint, reporter = self._replicas, self.checkpoint, self._reporter
         _check_workers_agree(run, replicas)
         progress, state = Progress(metric), None
-        own = checkpoint.claim(run, self._resume, reporter) if replicas.is_chief else b""
+        own = checkpoint.claim(run, self.must_resume, reporter) if replicas.is_chief else b""
         if content := replicas.from_each_worker(own)[0]:
             progress, state = checkpoint.unpack(content, run, metric)
 

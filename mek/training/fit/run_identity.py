@@ -19,6 +19,7 @@ _INPUTS = {
     "train": "training data",
     "dev": "dev data",
     "embeddings": "tables",
+    "unlabelled": "raw text",
     "source": "parallel text",
     "dev_source": "dev data",
 }
@@ -30,10 +31,10 @@ def identify_run(job: Job, training: Corpus) -> Identity:
     sizes = [f"{np.abs(one.rows).mean(dtype=np.float64):.4e}" for one in job.alignments]
     settings = dataclasses.asdict(job.settings)
     found = {
-        "train": _digest(training),
+        "train": digest_corpus(training),
         "seed": job.settings.seed,  # before dev data, which it may choose
         "holdout": f"{job.settings.holdout} (lent)" if job.splits.lent else job.settings.holdout,
-        "dev": job.splits.dev and _digest(job.splits.dev),
+        "dev": job.splits.dev and digest_corpus(job.splits.dev),
         "start_from": job.base and identity(job.base.manifest),
         **{
             name: value
@@ -42,6 +43,8 @@ def identify_run(job: Job, training: Corpus) -> Identity:
         },
         "embeddings": [job.features.widths, sizes, *(one.encoder.identity for one in job.encoders)],
     }
+    if job.taught:
+        found["unlabelled"] = digest_corpus(dataclasses.replace(training, examples=job.taught))
     return json.loads(json.dumps(found))
 
 
@@ -59,7 +62,7 @@ def _shown(value: Any) -> str:
     return ",".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
-def _digest(corpus: Corpus) -> str:
+def digest_corpus(corpus: Corpus) -> str:
     digest = hashlib.sha256()
     for one in corpus.examples:
         content = (one.tokens, one.tags, one.text, one.classes, one.features, one.opens_document)

@@ -1,14 +1,16 @@
 """Reads a run's labelled files."""
 
 import dataclasses
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from mek.errors import MekError
 from mek.runtime.evaluation import pass_on_warnings
 from mek.runtime.splitting import fit_tokenizer
+from mek.tasks.text_task import SoftLabels
 from mek.text.audit import count_labels, overlap_problems, too_few_outside
-from mek.text.corpus import Corpus, ReadOptions, read_corpus
+from mek.text.corpus import Corpus, Example, ReadOptions, read_corpus
 from mek.text.several_files import LabelledData, PathLike, list_sources
 from mek.text.task_table import find_task
 from mek.text.tokenizer import Tokenizer
@@ -16,15 +18,24 @@ from mek.text.tokenizer import Tokenizer
 __all__ = ["Data", "LabelledData", "PathLike", "read_data", "read_splits"]
 
 
+class Taught(NamedTuple):
+    """Raw texts, what a teacher made of each, and the `Chain.to_lists` of its CRF if it has one."""
+
+    examples: Sequence[Example]
+    labels: Sequence[SoftLabels]
+    chain: Any
+
+
 @dataclass(frozen=True)
 class Data:
-    """A run's labelled files, read alike."""
+    """A run's labelled files, read alike, and any text that a teacher has labelled."""
 
     training: Corpus
     dev: Corpus | None
     test: Corpus | None
     tokenizer: Tokenizer
     options: ReadOptions
+    taught: Taught | None = None
 
     @property
     def corpora(self) -> list[Corpus]:

@@ -1,7 +1,7 @@
 """A run that is ready to train."""
 
 import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from mek.settings import declaring
 from mek.tasks.base import Task
 from mek.tasks.linear_part import LinearPart
 from mek.tasks.settings import Settings
-from mek.text.corpus import ReadOptions
+from mek.text.corpus import Example, ReadOptions
 from mek.text.vocabulary import Vocabulary
 from mek.training.prepare.batches import EncodedTexts
 from mek.training.prepare.contextual import MixedEncoder, save_encoders
@@ -32,6 +32,7 @@ class Job:
         dev: None if there is nothing to score an epoch by.
         kept_words: How many of the vocabulary's words are saved. The rest are in recased copies.
         linear: The linear model to save, alone or in a blend with the network.
+        taught: The raw texts that a teacher labelled. They are the first rows of `training`.
     """
 
     task: Task
@@ -47,6 +48,7 @@ class Job:
     encoders: list[MixedEncoder]
     kept_words: int
     linear: LinearPart | None = None
+    taught: list[Example] = field(default_factory=list)
 
     @property
     def tries_blend(self) -> bool:

@@ -4,12 +4,10 @@ import dataclasses
 import functools
 import itertools
 import warnings
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import mek.vectors
 from mek.analysis.ablations import source_name
-from mek.encoders import Encoder
 from mek.errors import MekError, MekWarning
 from mek.reporting import Reporter
 from mek.runtime.features import as_read
@@ -40,6 +38,7 @@ from mek.training.prepare.data import Data
 from mek.training.prepare.holdout import Splits, split_data
 from mek.training.prepare.job import Job
 from mek.training.prepare.recasing import reads_lower_case
+from mek.training.prepare.request import Request
 from mek.training.prepare.retention import keep_unmarked_types, synthetic_examples
 from mek.training.prepare.sampling import Sampler
 from mek.training.prepare.training_rows import InputList
@@ -50,17 +49,11 @@ _MOST_REHEARSED = 500  # in an epoch
 _MOST_SYNTHETIC = 4000
 
 
-def prepare(
-    data: Data,
-    tables: list[mek.vectors.Table],
-    recipe: str,
-    overrides: Mapping[str, Any],
-    reporter: Reporter,
-    base: BaseModel | None = None,
-    encoders: Sequence[Encoder] = (),
-    has_default_tables: bool = False,
-) -> Job:
+def prepare(data: Data, request: Request, reporter: Reporter) -> Job:
     """Chooses the settings, and builds the vocabulary and the tables. Test data adds nothing."""
+    recipe, overrides, base = request.recipe, request.overrides, request.base
+    tables, encoders = request.tables, request.encoders
+    taught = list(data.taught.examples) if data.taught else []
     fixed = base.fixed_settings(overrides) if base else {}
     if base:
         saved = base.manifest["training"]["settings"]
@@ -69,9 +62,9 @@ def prepare(
     linear = base.linear if base and overrides.get("blend", True) else None
 
     def measure(training: Corpus) -> Workload:
-        work = _measure(training, tables, fixed or overrides, data.training.has_documents)
-        kinds = [encoder.kind for encoder in encoders]
-        work = dataclasses.replace(work, encoders=kinds, has_default_tables=has_default_tables)
+        learnt = dataclasses.replace(training, examples=[*training.examples, *taught])
+        work = measure_work(learnt, request.with_settings(**fixed))
+        work = dataclasses.replace(work, has_documents=data.training.has_documents)
         if not base:
             return work
         return dataclasses.replace(
@@ -102,7 +95,9 @@ def prepare(
     # Classes are weighed by what an epoch holds.
     an_epoch = dataclasses.replace(training, examples=[*training.examples, *synthetic[:rehearsed]])
     base_manifest = base.manifest if base else {}
-    task: Task = find_task(training.task).fit(an_epoch, splitter, settings, base_manifest)
+    task: Any = find_task(training.task).fit(an_epoch, splitter, settings, base_manifest)
+    if data.taught:
+        task = task.as_student(data.taught.chain)
     dev_gold = splits.dev and task.gold(splits.dev)
     if splits.test:
         task.gold(splits.test)  # a test file of the wrong kind should fail now, not after training
@@ -113,6 +108,8 @@ def prepare(
         lower_case, known = reads_lower_case(training, settings), Vocabulary([])
     read = functools.partial(as_read, lower_case=lower_case, known=known)
     rows, dev_rows = InputList(task, settings, read), InputList(task, settings, read)
+    if data.taught:
+        rows.add_taught(data.taught)
     sampler = _add_training_rows(rows, splits, synthetic, rehearsed)
     texts, real_rows = rows.texts(slice(sampler.own)), len(rows.rows)
     if not lower_case:
@@ -152,6 +149,7 @@ def prepare(
         choose_layers(encoders, settings),
         len({*known.words, *map(word_of, itertools.chain(*texts, *kept))}),
         linear.for_classes(task.classes, base_manifest["labels"]) if linear else None,
+        taught,
     )
 
 
@@ -229,15 +227,14 @@ def _check_cleaning(corpus: Corpus) -> None:
         )
 
 
-def _measure(
-    corpus: Corpus, tables: list[mek.vectors.Table], chosen: Mapping[str, Any], has_documents: bool
-) -> Workload:
+def measure_work(corpus: Corpus, request: Request) -> Workload:
     return Workload(
         task=corpus.task,
         examples=len(corpus.examples),
         tokens=sum(len(e.tokens or (e.text or "").split()) for e in corpus.examples),
         plain_tags=corpus.scheme == "plain",
-        has_documents=has_documents,
-        tables=list(map(source_name, tables)),
-        encoder=chosen.get("encoder"),
+        tables=list(map(source_name, request.tables)),
+        encoder=request.overrides.get("encoder"),
+        encoders=[encoder.kind for encoder in request.encoders],
+        has_default_tables=request.has_default_tables,
     )

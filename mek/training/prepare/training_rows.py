@@ -19,6 +19,7 @@ from mek.tasks.settings import Settings
 from mek.text.corpus import Corpus, Example
 from mek.text.places import locate_examples
 from mek.text.schemes import OUTSIDE
+from mek.training.prepare.data import Taught
 from mek.training.prepare.recasing import choose_copies
 from mek.training.prepare.sampling import Copies, Sampler
 
@@ -65,6 +66,11 @@ class InputList:
                 f"{locate_examples(corpus, lost)}: {message} Raise --window.", MekWarning, 3
             )
         return range(first, len(self.rows))
+
+    def add_taught(self, taught: Taught) -> None:
+        task: Any = self.task
+        for example, labels in zip(taught.examples, taught.labels, strict=True):
+            self._add(ModelInput([task.words(example)]), task.soft_target(labels), True)
 
     def add_copies(self, training: Corpus, sampler: Sampler, are_costly: bool) -> Sampler:
         """Returns a sampler that also draws on the copies."""

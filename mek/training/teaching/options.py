@@ -1,0 +1,50 @@
+"""The arguments of `mek.train` that ask for a teacher."""
+
+import math
+import numbers
+from dataclasses import dataclass
+from typing import Any
+
+from mek.errors import MekError
+from mek.text.task_table import TASKS, find_task
+
+_USUAL_TOKENS, _MOST_TOKENS = 1_000_000, 5_000_000  # without a time limit, and with one
+_ALTERED_TOKENS = 300_000
+_NOT_WITH_A_TEACHER = ("start_from", "strategy", "feature_columns")
+
+
+@dataclass(frozen=True)
+class Teaching:
+    """`mek.train` describes each."""
+
+    unlabelled: Any = None
+    teacher: Any = None
+    max_minutes: Any = None
+
+    @property
+    def is_wanted(self) -> bool:
+        return self.unlabelled is not None or self.teacher is not None
+
+    @property
+    def most_tokens(self) -> int:
+        """Bounds the text that the teacher labels, all of which the student holds in memory."""
+        if self.unlabelled is None:
+            return _ALTERED_TOKENS
+        return _MOST_TOKENS if self.max_minutes else _USUAL_TOKENS
+
+    def check(self, task: str, **flags: Any) -> None:
+        """Refuses a task, or any of these other flags, that teaching cannot go with."""
+        if (minutes := self.max_minutes) is not None:
+            if not (isinstance(minutes, numbers.Real) and 0 < float(minutes) < math.inf):
+                raise MekError(f"--max_minutes must be a number above 0. Received: {minutes!r}.")
+            if not self.is_wanted:
+                raise MekError("--max_minutes limits teaching. Add --unlabelled, or leave it out.")
+        if not self.is_wanted:
+            return
+        if not find_task(task).teacher:
+            taught = ", ".join(name for name in TASKS if find_task(name).teacher)
+            raise MekError(
+                f"--unlabelled and --teacher do nothing for {task}. They are for: {taught}."
+            )
+        if name := next(filter(flags.get, _NOT_WITH_A_TEACHER), None):
+            raise MekError(f"--{name} cannot go with --unlabelled or --teacher. Leave it out.")

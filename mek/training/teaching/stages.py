@@ -1,0 +1,189 @@
+"""Trains a plain model, a teacher and a student, and keeps the better of the two fast ones."""
+
+import dataclasses
+import time
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mek.encoders import Encoder
+from mek.errors import MekError, MekWarning
+from mek.reporting import Reporter
+from mek.runtime import folder as files
+from mek.runtime.inventory import write_contents
+from mek.runtime.model import Model
+from mek.tasks.text_task import TextTask
+from mek.text.audit import count_labels
+from mek.text.corpus import Corpus, Example
+from mek.text.unlabelled import read_raw_texts
+from mek.training.fit.card import write_card
+from mek.training.fit.run import Run
+from mek.training.prepare.data import Data
+from mek.training.prepare.holdout import hold_out
+from mek.training.prepare.preparation import measure_work
+from mek.training.prepare.request import Request
+from mek.training.teaching.altered_copies import altered_copies
+from mek.training.teaching.options import Teaching
+from mek.training.teaching.raw_texts import draw_texts, first_tokens, new_examples
+from mek.training.teaching.teacher import Teacher, check_teacher, open_source, time_labelling
+from mek.training.teaching.timing import TRIAL_TOKENS, Timing, show_minutes
+from mek.training.teaching.workspace import Workspace, fingerprint, identify_model, write_record
+
+_HELD_OUT, _MOST_HELD_OUT = 0.2, 1000
+_PLAN = "plan.json"
+
+
+def teach(run: Run, data: Data, request: Request, wanted: Teaching, reporter: Reporter) -> Path:
+    """Saves the better fast model in the run's folder, with the comparison in its scores."""
+    started, raw = time.perf_counter(), None
+    if wanted.unlabelled is not None:
+        with reporter.task("Reading the raw text"):
+            texts = read_raw_texts(wanted.unlabelled, data.options)
+            raw = draw_texts(texts, wanted.most_tokens, request.overrides.get("seed", 0))
+        if not raw:
+            raise MekError("--unlabelled holds no text. Give it a file with a text on each line.")
+    source = open_source(wanted.teacher, data.training.task, reporter)
+    identity = source.identity if isinstance(source, Encoder) else source._identity
+    key = fingerprint(identify_model(data, request), identity, raw, wanted.max_minutes)
+    with run.checkpoint.held(), Workspace.open(key, run.must_resume, reporter) as workspace:
+        model, scores = _Stages(data, request, wanted, raw, source, workspace, started).run()
+
+        def save(folder: Path) -> None:
+            write_contents(folder, model._contents)
+            files.write_json(folder / files.SCORES, scores)
+            write_card(folder)
+
+        out = run.write(save)
+    run.report_saved("the model", out)
+    return out
+
+
+@dataclass
+class _Stages:
+    """Without dev data, a trial on most of the labels picks the model, which then learns all."""
+
+    data: Data
+    request: Request
+    wanted: Teaching
+    raw: list[Any] | None
+    source: Encoder | Model
+    workspace: Workspace
+    started: float
+
+    def run(self) -> tuple[Model, dict[str, Any]]:
+        """Returns the model to keep, and its scores."""
+        compared, has_trial = self._split()
+        began = time.perf_counter()
+        plain = self.workspace.model("plain", compared, self.request, "the plain model")
+        seconds, task = time.perf_counter() - began, plain._task
+        assert isinstance(task, TextTask)
+        if isinstance(self.source, Model):
+            check_teacher(self.source, task)
+        examples = self._examples(task, compared.training)
+        tokens = self._plan(plain, task, seconds, compared, examples, has_trial)
+        report: dict[str, Any] = {"metric": task.metric, "source": self._source_name}
+        report |= {"kept": "plain", "texts": 0}
+        scored, kept = {"plain": plain.scores.get("dev", {})}, plain
+
+        if tokens:
+            share = min(tokens, TRIAL_TOKENS) if has_trial else tokens
+            used = list(first_tokens(task, examples, share))
+            student, scored["teacher"] = self._student("trial " * has_trial, task, compared, used)
+            scored["student"] = student.scores.get("dev", {})
+            if compared.dev:
+                report |= {name: one[task.metric] for name, one in scored.items()}
+            if not compared.dev or report["student"] >= report["plain"]:
+                kept, report["kept"], report["texts"] = student, "student", len(used)
+        if not has_trial:
+            return kept, kept.scores | {"teaching": report}
+
+        if kept is plain:
+            kept = self.workspace.model("final", self.data, self.request, "it on all the labels")
+        else:
+            examples = examples if self.raw else self._examples(task, self.data.training)
+            used = list(first_tokens(task, examples, tokens))
+            (kept, _), report["texts"] = self._student("", task, self.data, used), len(used)
+        # The last teacher has learnt the held-out labels, so only the trial's scores are fair.
+        dev = scored[report["kept"]] | {"of_trial": True}
+        return kept, kept.scores | {"dev": dev, "teaching": report}
+
+    @property
+    def _source_name(self) -> str:
+        return self.source.name if isinstance(self.source, Encoder) else "a trained model"
+
+    def _split(self) -> tuple[Data, bool]:
+        """Returns the data to compare the models on, and whether that is only a trial."""
+        data, settings = self.data, self.request.overrides
+        if data.dev:
+            return data, False
+        share = min(_HELD_OUT, _MOST_HELD_OUT / len(data.training.examples))
+        share = settings.get("holdout") or share
+        training, dev = hold_out(data.training, share, settings.get("seed", 0))
+        if not count_labels(dev):
+            message = "it has too few examples to check that teaching helps. Give --dev."
+            warnings.warn(f"{data.training.path}: {message}", MekWarning, stacklevel=2)
+            return data, False
+        has_trial, dev = not settings.get("holdout"), dataclasses.replace(dev, warnings=[])
+        test = None if has_trial else data.test
+        return dataclasses.replace(data, training=training, dev=dev, test=test), has_trial
+
+    def _examples(self, task: TextTask, training: Corpus) -> list[Example]:
+        texts = self.raw or altered_copies(task, training, self.request.overrides.get("seed", 0))
+        examples = new_examples(task, texts, self.data.corpora)
+        return list(first_tokens(task, examples, self.wanted.most_tokens))
+
+    def _plan(
+        self,
+        plain: Model,
+        task: TextTask,
+        seconds: float,
+        data: Data,
+        examples: Sequence[Example],
+        has_trial: bool,
+    ) -> int:
+        """Says how long teaching will take, and returns how many raw tokens it is to use."""
+        if not examples:
+            return _give_up("every raw text is also in the labelled data", "Give other text")
+        if (path := self.workspace.folder / _PLAN).is_file():
+            return files.read_json(path)["tokens"]
+        timing = Timing(
+            measure_work(data.training, self.request),
+            self.request,
+            seconds,
+            [one["seconds"] for one in files.read_json(plain.folder / files.HISTORY)],
+            time_labelling(self.source, task, examples),
+            isinstance(self.source, Encoder),
+            has_trial,
+        )
+        tokens = available = sum(len(task.words(one)) for one in examples)
+        if self.wanted.max_minutes:
+            spent = time.perf_counter() - self.started
+            tokens = timing.most_tokens(60 * self.wanted.max_minutes - spent, available)
+            if not tokens:
+                least = show_minutes(spent + timing.seconds(min(available, TRIAL_TOKENS)) + 30)
+                return _give_up(f"teaching needs about {least} here", "Raise --max_minutes")
+        kind = "raw text" if self.raw else "altered copies of the training data"
+        limit = ", which is what fits in --max_minutes" * (tokens < available)
+        self.workspace.reporter.note(
+            f"Teaching on {tokens:,} tokens of {kind}{limit}. "
+            f"That will take about {show_minutes(timing.seconds(tokens))}."
+        )
+        write_record(path, {"tokens": tokens})
+        return tokens
+
+    def _student(
+        self, prefix: str, task: TextTask, data: Data, examples: Sequence[Example]
+    ) -> tuple[Model, Any]:
+        """Returns a student, and its teacher's dev scores."""
+        teacher = Teacher.like(self.request, self.source, data, self.workspace, f"{prefix}teacher")
+        taught = dataclasses.replace(data, taught=teacher.label(task, examples))
+        description = f"the {prefix}student, on {len(examples):,} more texts"
+        student = self.workspace.model(f"{prefix}student", taught, self.request, description)
+        return student, teacher.summary["dev"]
+
+
+def _give_up(problem: str, remedy: str) -> int:
+    warnings.warn(f"{problem}, so the model is the plain one. {remedy}.", MekWarning, stacklevel=2)
+    return 0
