@@ -14,14 +14,25 @@ if TYPE_CHECKING:
     from mek.loop.suggestions import suggest
     from mek.loop.suspects import audit
     from mek.training.pipeline import train
+    from mek.training.replacing_terms import replace_lexicon
 
 __version__ = "0.2.0"
-__all__ = ["MekError", "MekWarning", "audit", "cross_validate", "load", "suggest", "train"]
+__all__ = [
+    "MekError",
+    "MekWarning",
+    "audit",
+    "cross_validate",
+    "load",
+    "replace_lexicon",
+    "suggest",
+    "train",
+]
 
 _FUNCTIONS = {
     "audit": "mek.loop.suspects",
     "cross_validate": "mek.loop.folds",
     "load": "mek.loading",
+    "replace_lexicon": "mek.training.replacing_terms",
     "suggest": "mek.loop.suggestions",
     "train": "mek.training.pipeline",
 }

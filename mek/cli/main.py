@@ -24,6 +24,7 @@ COMMANDS = {
     "audit": "list the labels in a file that are likeliest to be wrong",
     "suggest": "choose the texts most worth labelling",
     "explain": "show the words that weigh most with a classifier",
+    "lexicon": "replace a model's term list",
     "serve": "serve a model over HTTP, with a page to try it on",
     "shrink": "make a small copy of a model",
     "export": "write a model as ONNX or a SavedModel",

@@ -44,6 +44,7 @@ _PATHS = {
     "out": "The model's folder: new, empty, or holding an earlier model to replace.",
     "embeddings": f"{EMBEDDINGS_HELP} Default: {','.join(DEFAULT_TABLES)}.",
     "start_from": "A saved model to train further. It brings its own tables.",
+    "lexicon": "A term list for a tagger to consult: a term a line, or a term, a tab and its type.",
     "teacher": "What labels raw text: auto, a contextual source, or a trained model's folder.",
 }
 _PASSED_ON = (*_FILES, *_PATHS, "max_minutes", "recipe", "strategy", "resume", "allow_pickle")
@@ -72,7 +73,8 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
 def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     if len(arguments) != 1 or arguments[0] not in TASKS:
         raise MekError(f"say what to train, as in `mek train tagger ...`: {', '.join(TASKS)}.")
-    required(flags, "train")
+    if not flags.lexicon:
+        required(flags, "train")
     required(flags, "out")
     if model := train(arguments[0], reporter=ConsoleReporter(), **given_choices(flags)):
         print_scores(model.scores, flags.json)

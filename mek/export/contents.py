@@ -55,6 +55,9 @@ class ExportContents:
             problem = f"reads {sources[0]['name']}, and an export holds only static tables"
             raise file_error(folder, problem, "Use `mek serve`, or train without it")
         features = Features.open(folder, manifest["features"])
+        if features.token_features.lexicon:
+            problem = "has a term list, and an export cannot match terms"
+            raise file_error(folder, problem, "Use `mek serve`, or train without --lexicon")
         listed = (itertools.islice(one.lookup.table.words(), prune) for one in features.embeddings)
         keys = (embedding.keys for embedding in features.embeddings)
         others = map(plain_word, itertools.chain(*keys, more_words, *listed))

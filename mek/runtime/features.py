@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+import msgspec
 import numpy as np
 
 import mek.vectors
+from mek.lexicon.matching import Lexicon
 from mek.runtime import folder as files
 from mek.runtime.token_features import Token, TokenFeatures
 from mek.text.plain import is_plain, plain_word
@@ -157,12 +159,13 @@ class Features:
         files.write_json(folder / files.VOCABULARY, stored, indent=None)
         if self.filling:
             np.save(folder / files.FILLING, self.filling.moments)
+        traits = {"shapes": self.token_features.shapes, "columns": self.token_features.columns}
+        if lexicon := self.token_features.lexicon:
+            write_terms(folder, lexicon)
+            traits["terms"] = True
         return {
             "max_word_length": self.max_word_length,
-            "traits": {
-                "shapes": self.token_features.shapes,
-                "columns": self.token_features.columns,
-            },
+            "traits": traits,
             "filled": self.filling is not None,
             "lower_case": self.lower_case,
             "tables": [
@@ -184,12 +187,27 @@ class Features:
             filling = Filling([embedding.lookup for embedding in embeddings], moments)
             for embedding, lookup in zip(embeddings, filling.lookups(), strict=True):
                 embedding.lookup = lookup
+        traits = settings["traits"]
+        lexicon = _read_terms(folder) if traits.get("terms") else None
         return cls(
             Vocabulary(stored["words"]),
             Vocabulary(stored["characters"]),
             settings["max_word_length"],
             embeddings,
-            TokenFeatures(**settings["traits"], values=Vocabulary(stored["traits"])),
+            TokenFeatures(
+                traits["shapes"], traits["columns"], Vocabulary(stored["traits"]), lexicon
+            ),
             filling,
             settings.get("lower_case", False),
         )
+
+
+def write_terms(folder: Path, lexicon: Lexicon) -> None:
+    files.write_json(folder / files.TERMS, lexicon.keys_by_type(), indent=None)
+
+
+def _read_terms(folder: Path) -> Lexicon:
+    try:
+        return Lexicon(msgspec.convert(files.read_json(folder / files.TERMS), dict[str, list[str]]))
+    except (msgspec.ValidationError, UnicodeError):
+        raise files.damaged(folder / files.TERMS) from None

@@ -24,6 +24,7 @@ CURVES = "curves.png"
 LOGS = "logs/events.out.tfevents.mek"
 VOCABULARY = "vocabulary.json"
 NGRAMS = "ngrams.json"
+TERMS = "terms.json"
 TABLES = "tables"
 PRETRAINED = "pretrained"  # within each table's folder
 ENCODERS = "encoders"

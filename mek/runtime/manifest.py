@@ -42,6 +42,7 @@ class _Text(_Closed):
 class _TokenFeatures(_Closed):
     shapes: bool
     columns: Count
+    terms: bool = False
 
 
 class _Table(_Closed):

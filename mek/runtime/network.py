@@ -22,7 +22,7 @@ from mek.runtime.ops.base import BAG, CHAIN, LOGITS, side_by_side
 from mek.runtime.ops.linear import Bags
 from mek.runtime.ops.lstm import Gates
 from mek.runtime.recent_words import RememberingFeatures
-from mek.runtime.token_features import Token, word_of
+from mek.runtime.token_features import Token, mark_terms, word_of
 from mek.runtime.token_vectors import StoredGates, WordNetwork
 from mek.runtime.weights import Form, Weights
 from mek.text.schemes import tag_inventory
@@ -88,7 +88,10 @@ class Network:
         texts = list(map(self._read, texts))
         # The bags come first, so that all the words' rows are found in one lookup.
         bags = self._make_bags(texts) if self._make_bags else None
-        gates = self._gates.look_up(list(itertools.chain.from_iterable(texts)), self._spread)
+        marked, features = texts, self._features.token_features
+        if features.lexicon:
+            marked = list(map(mark_terms, texts, features.find_terms(texts)))
+        gates = self._gates.look_up(list(itertools.chain.from_iterable(marked)), self._spread)
         mixes = self._mixer.by_name(texts) if self._mixer.places else {}
         factors = self._familiarity(texts)
         if len(texts) == 1:

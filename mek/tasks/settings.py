@@ -85,7 +85,10 @@ class Settings:
         False, "Also read a word's pattern of capitals, digits and marks.", fixed=True
     )
     trait_dim: int = setting(
-        32, "Width of the vector for a token's shape and feature columns.", least=1, fixed=True
+        32, "Width of the vector for a token's shape, features and term.", least=1, fixed=True
+    )
+    term_dropout: float = setting(
+        0.5, "With --lexicon, the chance of hiding a rare term's match.", below=1
     )
 
     mix: tuple[str, ...] = setting(

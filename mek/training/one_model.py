@@ -1,8 +1,12 @@
 """Trains and saves one model, from data that has been read."""
 
+import warnings
 from pathlib import Path
 
+import numpy as np
+
 from mek.encoders import Encoder
+from mek.errors import MekWarning
 from mek.reporting import Reporter
 from mek.tasks.settings import LINEAR
 from mek.text.task_table import find_task
@@ -79,6 +83,18 @@ def _describe(job: Job, is_held_out: bool, reporter: Reporter) -> None:
         reporter.note(
             f"{table['name']} ({table['dim']} wide) covers {table['tokens']:.1%} of the tokens "
             f"and {table['words']:.1%} of the distinct words."
+        )
+    if lexicon := job.features.token_features.lexicon:
+        found = lexicon.find(job.training.words(np.arange(job.training.sampler.own)))
+        if not (matches := sum(map(len, found))):
+            message = (
+                "no term of --lexicon is in the training data, so the model cannot learn to use it."
+            )
+            warnings.warn(
+                f"{message} Check the list, or label some texts that have its terms.", MekWarning, 2
+            )
+        reporter.note(
+            f"The list's {len(lexicon):,} terms match {matches:,} times in the training data."
         )
     for mixed in job.encoders:
         layers = f"a mix of its {mixed.layers} layers" if mixed.layers > 1 else "its last layer"

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from mek.analysis.selection import Budget
-from mek.errors import MekError
+from mek.errors import MekError, file_error
 from mek.io.files import TemporaryFolder
+from mek.lexicon.matching import Lexicon
+from mek.lexicon.reading import read_terms
 from mek.loading import find_folder, load_folder
 from mek.notebook import default_reporter
 from mek.reporting import Reporter
 from mek.runtime.model import Model
 from mek.tasks.settings import LINEAR, Settings
-from mek.text.corpus import ReadOptions
+from mek.text.corpus import ReadOptions, read_corpus
 from mek.training.choices import (
     check_choices,
     check_linear,
@@ -26,19 +28,21 @@ from mek.training.prepare.data import LabelledData, PathLike, read_data
 from mek.training.prepare.request import Request
 from mek.training.prepare.tables import check_auto, load_embeddings
 from mek.training.prepare.warm_start import BaseModel
-from mek.training.teaching.options import Teaching
+from mek.training.teaching.from_terms import MatchedTexts
+from mek.training.teaching.options import Teaching, check_lexicon
 from mek.training.teaching.stages import teach
 
 
 def train(
     task: str,
-    train: LabelledData,
+    train: LabelledData | None = None,
     *,
     out: PathLike | None = None,
     dev: LabelledData | None = None,
     test: LabelledData | None = None,
     embeddings: Sequence[Any] | None = None,
     start_from: PathLike | Model | None = None,
+    lexicon: Any = None,
     unlabelled: Any = None,
     teacher: Any = None,
     max_minutes: float | None = None,
@@ -55,7 +59,8 @@ def train(
         task: "tagger", "classifier", or "joint" for both at once; or "entailment", "qa", "srl"
             or "coref".
         train: The labelled data to learn from. This, `dev` and `test` may each be a file, a list
-            of files, a data frame, a Dataset, or a list of pairs, dicts or spaCy docs.
+            of files, a data frame, a Dataset, or a list of pairs, dicts or spaCy docs. Without it,
+            a tagger learns from the matches of `lexicon` in `unlabelled`.
         out: The model's folder. It must be new or empty, or hold an earlier model to replace.
             Without it, the model lasts as long as the object, unless you call its `save`.
         dev: Labelled data that picks the best epoch. Without it, some training data is scored.
@@ -64,6 +69,8 @@ def train(
             `mek.encoders.load` takes. After "auto", mek chooses among the other tables, or with
             none among those in its cache.
         start_from: A model, or its folder, to train further. It brings its own tables.
+        lexicon: A term list for a tagger or joint model to consult: a file with a term on each
+            line, and perhaps a tab and its type; or strings, such pairs, a dict or a data frame.
         unlabelled: Raw text for a teacher to label, and for the model then to learn from too: a
             file, a list of files, a list of strings or a data frame.
         teacher: A contextual source to train the teacher on, a trained model or its folder, or
@@ -88,6 +95,7 @@ def train(
     if overrides.get("encoder") == LINEAR:
         check_linear(for_network | {"resume": resume})
     teaching = Teaching(unlabelled, teacher, max_minutes)
+    check_lexicon(task, lexicon, train is not None, teaching, start_from)
     teaching.check(task, start_from=start_from, strategy=strategy != "one_device", **reading)
     check_auto(embeddings, Settings(**overrides))
     if out is None and resume:
@@ -97,7 +105,20 @@ def train(
     run = Run(folder, strategy, resume, reporter, replaces_model=True, is_temporary=out is None)
     of_version_1 = run.checkpoint.defaults_of_version_1() if resume else {}
 
-    if start_from is None:
+    listed = None if lexicon is None else read_terms(lexicon, reading.get("encoding"))
+    terms = listed and Lexicon.of_terms(term[:2] for term in listed.terms)
+
+    if train is None:
+        assert listed and terms
+        options, seed = ReadOptions(**reading), overrides.get("seed", 0)
+        scored = [read_corpus(one, task, options) for one in (dev, test) if one is not None]
+        matched = MatchedTexts.find(listed, terms, unlabelled, scored, options, seed, reporter)
+        tables, encoders = load_embeddings(
+            embeddings, matched.labelled(), budget, reporter, allow_pickle
+        )
+        base, data = None, read_data(task, matched.labelled(tables), dev, test, options)
+        overrides, teaching = {"holdout": 0.0} | overrides, Teaching()
+    elif start_from is None:
         base, data = None, read_data(task, train, dev, test, ReadOptions(**reading))
         tables, encoders = load_embeddings(
             embeddings, data.training, budget, reporter, allow_pickle
@@ -106,6 +127,8 @@ def train(
         base = BaseModel.open(
             start_from.folder if isinstance(start_from, Model) else find_folder(start_from), task
         )
+        if terms and not base.features.token_features.lexicon:
+            raise file_error(base.folder, "has no term list to replace", "Leave --lexicon out")
         options, tokenizer = base.read_options(reading), base.splitter.tokenizer
         labels, classes = base.manifest["labels"], base.manifest.get("classes", ())
         data = read_data(
@@ -118,7 +141,7 @@ def train(
     check_sources(overrides, len(tables), len(encoders))
     overrides = of_version_1 | overrides
     has_default_tables = embeddings is None and start_from is None and not of_version_1
-    request = Request(recipe, overrides, tables, encoders, base, has_default_tables)
+    request = Request(recipe, overrides, tables, encoders, base, has_default_tables, terms)
     if teaching.is_wanted:
         return load_folder(teach(run, data, request, teaching, reporter), temporary)
     saved = train_model(run, data, request, reporter)

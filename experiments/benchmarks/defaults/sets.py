@@ -46,7 +46,7 @@ class BenchmarkSet:
         Where no dev split is published, it is drawn from the training data that is left over. A
         whole set then leaves a tenth over.
         """
-        splits = {split: self._read(split, data_dir) for split in DATA_SETS[self.data].splits}
+        splits = {split: self.read(split, data_dir) for split in DATA_SETS[self.data].splits}
         rows = random.Random(seed).sample(splits["train"], len(splits["train"]))
         if self.per_class:
             train = _first_of_each_class(rows, self.per_class)
@@ -59,7 +59,7 @@ class BenchmarkSet:
             splits["dev"] = [row for row in rows if row["text"] not in seen][:_MOST_DEV_ROWS]
         return {"train": train, "dev": splits["dev"], "test": splits["test"]}
 
-    def _read(self, split: str, data_dir: Path) -> list[Row]:
+    def read(self, split: str, data_dir: Path) -> list[Row]:
         data_set = DATA_SETS[self.data]
         path = data_set.file(split, data_dir)
         corpus = read_corpus(path, self.task, ReadOptions(**data_set.reading))

@@ -56,6 +56,7 @@ class Tagger(TextTask):
     summary = "tags tokens: entities, slots, parts of speech"
     has_tags = True
     can_use_context = True
+    takes_lexicon = True
     teacher = ("transformer:google-bert/bert-base-cased", 8)
 
     scheme: str  # the user's, in which results are given

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mek.lexicon.matching import Lexicon
 from mek.runtime.inventory import identity
 from mek.settings import declaring
 from mek.text.corpus import Corpus, Example
@@ -20,6 +21,7 @@ _INPUTS = {
     "dev": "dev data",
     "embeddings": "tables",
     "unlabelled": "raw text",
+    "lexicon": "terms",
     "source": "parallel text",
     "dev_source": "dev data",
 }
@@ -43,6 +45,8 @@ def identify_run(job: Job, training: Corpus) -> Identity:
         },
         "embeddings": [job.features.widths, sizes, *(one.encoder.identity for one in job.encoders)],
     }
+    if lexicon := job.features.token_features.lexicon:
+        found["lexicon"] = digest_terms(lexicon)
     if job.taught:
         found["unlabelled"] = digest_corpus(dataclasses.replace(training, examples=job.taught))
     return json.loads(json.dumps(found))
@@ -60,6 +64,10 @@ def difference(ours: Identity, theirs: Identity) -> str | None:
 
 def _shown(value: Any) -> str:
     return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def digest_terms(lexicon: Lexicon) -> str:
+    return hashlib.sha256(json.dumps(lexicon.keys_by_type()).encode()).hexdigest()
 
 
 def digest_corpus(corpus: Corpus) -> str:

@@ -16,10 +16,11 @@ from mek.runtime.batching import (
 from mek.runtime.features import Features
 from mek.runtime.mixing import EncodesTexts
 from mek.runtime.passages import cut_passages
-from mek.runtime.token_features import Token, TokenFeatures, word_of
+from mek.runtime.token_features import Token, TokenFeatures, mark_terms, word_of
 from mek.tasks.settings import Settings
 from mek.text.vocabulary import Vocabulary
 from mek.training.prepare.sampling import Sampler
+from mek.training.prepare.term_dropout import TermDropout
 
 
 def spell_vocabulary(features: Features) -> np.ndarray:
@@ -33,6 +34,7 @@ class EncodedTexts:
     Args:
         spellings: From `spell_vocabulary`; None if the model reads no characters.
         sampler: Chooses each epoch's texts. By default, that is all of them.
+        term_dropout: As in `Settings`. Each call of `epoch` then changes the `inputs`.
     """
 
     def __init__(
@@ -43,12 +45,16 @@ class EncodedTexts:
         token_features: TokenFeatures | None = None,
         targets: Sequence[Any] = (),
         sampler: Sampler | None = None,
+        term_dropout: float = 0,
     ) -> None:
         self.sampler = sampler or Sampler(len(texts))
         self._ids = [vocabulary.ids(map(word_of, text)) for text in texts]
-        self._feature_ids = None
+        self._feature_ids = self._term_dropout = None
         if token_features and token_features.count:
-            self._feature_ids = [token_features.ids(text) for text in texts]
+            matches = token_features.find_terms(texts)
+            self._feature_ids = ids = list(map(token_features.ids, map(mark_terms, texts, matches)))
+            if token_features.lexicon and term_dropout:
+                self._term_dropout = TermDropout(ids, matches, self.sampler.own, term_dropout)
         self._spellings = spellings
         self._word_lengths = None if spellings is None else np.count_nonzero(spellings, axis=1)
         self._targets = targets
@@ -94,6 +100,9 @@ class EncodedTexts:
 
     def epoch(self, number: int, settings: Settings) -> list[np.ndarray]:
         """Returns batches of similar length, in an order that only the seed and epoch decide."""
+        if self._term_dropout:
+            hiding = np.random.default_rng([settings.seed, number, 6])
+            self._feature_ids = self._term_dropout.feature_ids(hiding)
         grouping = np.random.default_rng([settings.seed, number if settings.rebatch else 0, 0])
         batches = self._group(self.sampler.rows(number, settings.seed), settings, grouping)
         shuffled = np.random.default_rng([settings.seed, number, 1]).permutation(len(batches))

@@ -1,5 +1,6 @@
 """Builds a run's vocabularies, and fits the tables to them."""
 
+import dataclasses
 import itertools
 import warnings
 from collections.abc import Sequence
@@ -9,9 +10,10 @@ import numpy as np
 
 from mek.analysis.overlap import warn_unless_tables_fit
 from mek.errors import MekWarning
+from mek.lexicon.matching import Lexicon
 from mek.runtime.features import Embedding, Features, spelling
 from mek.runtime.passages import BREAK
-from mek.runtime.token_features import Token, TokenFeatures, word_of
+from mek.runtime.token_features import Token, TokenFeatures, mark_terms, word_of
 from mek.tasks.settings import Settings
 from mek.text.vocabulary import Vocabulary
 from mek.vectors import Table
@@ -31,6 +33,7 @@ def build_features(
     settings: Settings,
     base: Features | None = None,
     copies: Sequence[Sequence[Token]] = (),
+    lexicon: Lexicon | None = None,
 ) -> tuple[Features, list[Alignment]]:
     """Gives ids to the training words, then the dev words, then the words of the recased `copies`.
 
@@ -72,6 +75,9 @@ def build_features(
             alignment.rows[RESERVED_ROWS:] = before.unseen_vectors(alignment.keys)
         alignments.append(alignment)
         embeddings.append(Embedding(lookup, alignment.rows, alignment.row_ids, alignment.keys))
+    if lexicon := lexicon or token_features.lexicon:
+        token_features = dataclasses.replace(token_features, lexicon=lexicon)
+        tokens += itertools.chain(*map(mark_terms, texts, token_features.find_terms(texts)))
     token_features = token_features.extended(tokens)
     features = Features(
         vocabulary, alphabet, settings.max_word_length, embeddings, token_features, filling

@@ -120,7 +120,7 @@ def prepare(data: Data, request: Request, reporter: Reporter) -> Job:
     kept = [*dev_rows.texts(), *rows.texts(slice(sampler.own, real_rows))]
     copies = rows.texts(slice(real_rows, None))
     features, alignments = build_features(
-        texts, kept, tables, settings, base.features if base else None, copies
+        texts, kept, tables, settings, base.features if base else None, copies, request.lexicon
     )
     features.lower_case = lower_case
     if settings.encoder != LINEAR and not base and not all(settings.table_std):
@@ -141,7 +141,7 @@ def prepare(data: Data, request: Request, reporter: Reporter) -> Job:
         features,
         alignments,
         measure_coverage(texts, features, alignments),
-        encode(rows, targets=rows.targets, sampler=sampler),
+        encode(rows, targets=rows.targets, sampler=sampler, term_dropout=settings.term_dropout),
         encode(dev_rows) if dev_rows.rows else None,
         splits,
         dev_gold,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from mek.encoders import Encoder
+from mek.lexicon.matching import Lexicon
 from mek.training.prepare.warm_start import BaseModel
 from mek.vectors import Table
 
@@ -26,6 +27,7 @@ class Request:
     encoders: Sequence[Encoder] = ()
     base: BaseModel | None = None
     has_default_tables: bool = False
+    lexicon: Lexicon | None = None
     sentence_encoder: Encoder | None = None
 
     def with_settings(self, **settings: Any) -> Self:

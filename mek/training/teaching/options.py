@@ -1,4 +1,4 @@
-"""The arguments of `mek.train` that ask for a teacher."""
+"""The arguments of `mek.train` that ask for a teacher, or stand in for labels."""
 
 import math
 import numbers
@@ -48,3 +48,20 @@ class Teaching:
             )
         if name := next(filter(flags.get, _NOT_WITH_A_TEACHER), None):
             raise MekError(f"--{name} cannot go with --unlabelled or --teacher. Leave it out.")
+
+
+def check_lexicon(task: str, lexicon: Any, has_labels: bool, teaching: Teaching, base: Any) -> None:
+    """Refuses a term list that the task cannot use, and a run with nothing to learn from."""
+    task_class = find_task(task)
+    if lexicon is not None and not task_class.takes_lexicon:
+        others = ", ".join(name for name in TASKS if find_task(name).takes_lexicon)
+        raise MekError(f"--lexicon does nothing for {task}. It is for: {others}.")
+    if has_labels:
+        return
+    if lexicon is None or teaching.unlabelled is None or task_class.has_classes:
+        raise MekError(
+            "--train is missing. Without labelled data, only a tagger can be trained, from both "
+            "--lexicon and --unlabelled."
+        )
+    if not (teaching.teacher is teaching.max_minutes is base is None):
+        raise MekError("--teacher, --max_minutes and --start_from need --train. Leave them out.")

@@ -42,7 +42,7 @@ def new_examples(task: TextTask, texts: Iterable[Any], labelled: Sequence[Corpus
     """Splits texts as the model would, and leaves out repeats and those of any labelled data."""
     known = [example for corpus in labelled for example in corpus.examples]
     seen = {text_key(text) for one in known for text in (*one.texts, one.text or "")}
-    longest = max(_LEAST_LIMIT, *(len(task.words(one)) for one in labelled[0].examples))
+    longest = max([_LEAST_LIMIT, *(len(task.words(one)) for one in known)])
     examples = []
     for text in texts:
         if isinstance(text, str) and text_key(text) in seen:

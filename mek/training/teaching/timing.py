@@ -12,6 +12,7 @@ from mek.training.prepare.request import Request
 TRIAL_TOKENS = 60_000  # of raw text; enough to show whether teaching helps
 
 _TEACHER_TO_PLAIN = 1.5  # in the time to train; its input is wider
+_GAIN_OF_LARGER_BATCHES = 0.5  # an exponent; each step has a fixed cost
 _TOKENS_A_STEP = 1000
 
 
@@ -55,6 +56,9 @@ class Timing:
         settings = recipe_settings(self.request.recipe, dataclasses.replace(self.work, **sizes))
         epochs, an_epoch = self.request.overrides.get("epochs"), statistics.median(self.epochs)
         fixed = max(0, self.plain - an_epoch * len(self.epochs))
+        if "batch_size" not in self.request.overrides:
+            before = recipe_settings(self.request.recipe, self.work).batch_size
+            an_epoch *= (before / settings.batch_size) ** _GAIN_OF_LARGER_BATCHES
         return fixed + an_epoch * growth * (epochs or settings.epochs)
 
 

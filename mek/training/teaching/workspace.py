@@ -16,7 +16,7 @@ from mek.reporting import ProgressOnly, Reporter
 from mek.runtime import folder as files
 from mek.runtime.model import Model
 from mek.training.fit.run import Run
-from mek.training.fit.run_identity import digest_corpus
+from mek.training.fit.run_identity import digest_corpus, digest_terms
 from mek.training.one_model import train_model
 from mek.training.prepare.data import Data
 from mek.training.prepare.request import Request
@@ -39,6 +39,7 @@ def identify_model(data: Data, request: Request) -> str:
         (request.recipe, sorted(request.overrides.items()), request.has_default_tables),
         [(table.name, table.lookup(words).tobytes()) for table in request.tables],
         [(encoder.identity, encoder.bits, encoder.blocks) for encoder in encoders],
+        request.lexicon and digest_terms(request.lexicon),
     )
 
 

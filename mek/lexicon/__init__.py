@@ -1,0 +1,1 @@
+"""Term lists: reading them, and finding their terms in tokenised text."""

@@ -1,0 +1,110 @@
+"""Finds a list's terms among tokens, however the terms were spaced or capitalised."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, Self
+
+import regex
+
+from mek.text.plain import plain_word
+
+_ALONE = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"  # scripts without spaces between words
+_PIECE = regex.compile(rf"[\w--[{_ALONE}]]+|\S", regex.V1)
+_OR = "|"
+
+
+class Match(NamedTuple):
+    """Tokens `start` up to `end` spell a term."""
+
+    start: int
+    end: int
+    type: str  # empty if the list gives none; as `LOC|PER` if it gives several
+    key: str
+
+    @property
+    def is_ambiguous(self) -> bool:
+        return _OR in self.type
+
+
+def term_key(text: str) -> str:
+    """Ends each word or mark with a space, so that a term's key is its tokens' keys end to end.
+
+    >>> term_key("Non-Hodgkin  lymphoma")
+    'non - hodgkin lymphoma '
+    """
+    if text.isascii() and text.isalnum():
+        return f"{text.lower()} "
+    return " ".join(_PIECE.findall(plain_word(text).casefold())) + " "
+
+
+class Lexicon:
+    """Holds terms in a trie. Threads may share it.
+
+    Attributes:
+        types: Each `Match.type` that it can give.
+    """
+
+    def __init__(self, keys_by_type: Mapping[str, Sequence[str]]) -> None:
+        import marisa_trie
+
+        self._trie = marisa_trie.Trie(itertools.chain(*keys_by_type.values()))
+        self._longest = max(map(_count_pieces, keys_by_type.values()), default=0)
+        self.types = sorted(keys_by_type, key=lambda name: (-len(keys_by_type[name]), name))
+        # The commonest type needs no entries, which spares most lists any.
+        self._type_of_id = {
+            self._trie[key]: name for name in self.types[1:] for key in keys_by_type[name]
+        }
+
+    @classmethod
+    def of_terms(cls, terms: Iterable[tuple[str, str]]) -> Self:
+        """Takes each term with its type, which may be empty."""
+        types: dict[str, str] = {}
+        for term, name in terms:
+            if (known := types.setdefault(key := term_key(term), name)) != name:
+                types[key] = _OR.join(sorted({*known.split(_OR), name} - {""}))
+        keys_by_type = defaultdict(list)
+        for key, name in types.items():
+            keys_by_type[name].append(key)
+        return cls(keys_by_type)
+
+    def __len__(self) -> int:
+        return len(self._trie)
+
+    def keys_by_type(self) -> dict[str, list[str]]:
+        """Returns the argument that makes this lexicon."""
+        found: dict[str, list[str]] = {name: [] for name in self.types}
+        for key, id_ in sorted(self._trie.items()):
+            found[self._type_of_id.get(id_, self.types[0])].append(key)
+        return found
+
+    def find(self, texts: Sequence[Sequence[str]]) -> list[list[Match]]:
+        """Returns each text's matches. Of those that overlap, the first wins, then the longest."""
+        key_of = {word: term_key(word) for word in set(itertools.chain.from_iterable(texts))}
+        starts_with = self._trie.iterkeys
+        openers = {word for word, key in key_of.items() if next(starts_with(key), None)}
+        return [self._find_in(words, key_of, openers) for words in texts]
+
+    def _find_in(
+        self, words: Sequence[str], key_of: Mapping[str, str], openers: set[str]
+    ) -> list[Match]:
+        if openers.isdisjoint(words):
+            return []
+        keys, matches, end = list(map(key_of.__getitem__, words)), [], 0
+        prefixes, longest = self._trie.prefixes, self._longest
+        for start in itertools.compress(itertools.count(), map(openers.__contains__, words)):
+            if start < end or not (
+                terms := prefixes("".join(ahead := keys[start : start + longest]))
+            ):
+                continue
+            edges = list(itertools.accumulate(map(len, ahead)))
+            # A term may also end within a token, as `breast` does in `breast-fed`.
+            if term := next((one for one in reversed(terms) if len(one) in edges), None):
+                end = start + edges.index(len(term)) + 1
+                name = self._type_of_id.get(self._trie[term], self.types[0])
+                matches.append(Match(start, end, name, term))
+        return matches
+
+
+def _count_pieces(keys: Sequence[str]) -> int:
+    return max(map(str.count, keys, itertools.repeat(" ")), default=0)
