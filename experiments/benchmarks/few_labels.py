@@ -72,7 +72,7 @@ def arguments(way: str, train: list[Row], whole: list[Row], seed: int) -> dict[s
     for part in WAYS[way]:
         match part:
             case "unlabelled":
-                chosen["unlabelled"] = [{"text": text} for text in inputs_of(rest)]
+                chosen["unlabelled"] = inputs_of(rest)
             case "teacher":
                 chosen["teacher"] = "auto"
             case "terms" | "own_terms":

@@ -71,6 +71,9 @@ class Lexicon:
     def __len__(self) -> int:
         return len(self._trie)
 
+    def __contains__(self, key: str) -> bool:
+        return key in self._trie
+
     def keys_by_type(self) -> dict[str, list[str]]:
         """Returns the argument that makes this lexicon."""
         found: dict[str, list[str]] = {name: [] for name in self.types}

@@ -88,7 +88,7 @@ class Settings:
         32, "Width of the vector for a token's shape, features and term.", least=1, fixed=True
     )
     term_dropout: float = setting(
-        0.5, "With --lexicon, the chance of hiding a rare term's match.", below=1
+        0.9, "With --lexicon, the highest chance of hiding a match in training.", below=1
     )
 
     mix: tuple[str, ...] = setting(

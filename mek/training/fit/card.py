@@ -74,7 +74,10 @@ def _lines(manifest: Mapping[str, Any], scores: Mapping[str, Any]) -> Iterator[s
         shown = (f"{name} {show_score(own, name)}" for name in overall_names(own, "f1"))
         count = source.get("examples") or own.get("examples", 0)
         yield f"| {split} | {names} | {count:,} | {', '.join(shown)} |"
-    yield "\nThe folder lists the words of the training data, so think before you share it.\n"
+    raw = " and the raw text" * bool(scores.get("teaching", {}).get("texts"))
+    terms = ", and holds the whole term list" * (files.TERMS in manifest["files"])
+    held = f"lists the words of the training data{raw}{terms}"
+    yield f"\nThe folder {held}, so think before you share it.\n"
 
     yield "## Vectors\n\nThe folder holds a copy of each.\n\n| Source | Licence |\n|-|-|"
     for source in (*manifest["features"]["tables"], *manifest.get("encoders", ())):

@@ -34,7 +34,7 @@ class EncodedTexts:
     Args:
         spellings: From `spell_vocabulary`; None if the model reads no characters.
         sampler: Chooses each epoch's texts. By default, that is all of them.
-        term_dropout: As in `Settings`. Each call of `epoch` then changes the `inputs`.
+        term_dropout: The chance for `TermDropout`. Each `epoch` then changes the `inputs`.
     """
 
     def __init__(

@@ -41,6 +41,7 @@ from mek.training.prepare.recasing import reads_lower_case
 from mek.training.prepare.request import Request
 from mek.training.prepare.retention import keep_unmarked_types, synthetic_examples
 from mek.training.prepare.sampling import Sampler
+from mek.training.prepare.term_dropout import hiding_chance
 from mek.training.prepare.training_rows import InputList
 from mek.training.prepare.warm_start import BaseModel
 from mek.vectors.alignment import one_for_each
@@ -127,6 +128,8 @@ def prepare(data: Data, request: Request, reporter: Reporter) -> Job:
         warn_of_unequal_scales(features, alignments)
     spellings = spell_vocabulary(features) if settings.character_filters else None
 
+    hiding = hiding_chance(features.token_features.lexicon, training, settings.term_dropout)
+
     def encode(listed: InputList, **to_learn: Any) -> EncodedTexts:
         vocabularies = (features.vocabulary, spellings, features.token_features)
         if not settings.context:
@@ -141,7 +144,7 @@ def prepare(data: Data, request: Request, reporter: Reporter) -> Job:
         features,
         alignments,
         measure_coverage(texts, features, alignments),
-        encode(rows, targets=rows.targets, sampler=sampler, term_dropout=settings.term_dropout),
+        encode(rows, targets=rows.targets, sampler=sampler, term_dropout=hiding),
         encode(dev_rows) if dev_rows.rows else None,
         splits,
         dev_gold,
