@@ -89,4 +89,5 @@ def _looks_labelled(path: Path, options: ReadOptions) -> bool:
     # Short texts may all have as many words, but their last words do not repeat as tags do.
     last_words = [words[-1] for words in map(str.split, source.sample)]
     has_breaks = len(source.sample) < len(source.lines)
-    return conll.recognise(source) and (has_breaks or 2 * len(set(last_words)) <= len(last_words))
+    are_tags = has_breaks or 2 * len(set(last_words)) <= len(last_words)
+    return are_tags and bool(conll.recognise(source))
