@@ -58,6 +58,7 @@ nav:
       - guides/predict.md
       - guides/python.md
       - guides/label.md
+      - guides/few-labels.md
       - guides/deploy.md
       - guides/accuracy.md
       - guides/vectors.md
@@ -80,6 +81,7 @@ nav:
       - reference/training.md
       - reference/recipes.md
       - reference/linear.md
+      - reference/teaching.md
       - reference/prediction.md
       - reference/confidence.md
       - reference/serving.md

@@ -3,7 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import regex
 
@@ -35,6 +35,7 @@ def term_key(text: str) -> str:
     """
     if text.isascii() and text.isalnum():
         return f"{text.lower()} "
+    text = text.encode(errors="replace").decode()  # the trie takes no lone surrogate
     return " ".join(_PIECE.findall(plain_word(text).casefold())) + " "
 
 
@@ -57,10 +58,10 @@ class Lexicon:
         }
 
     @classmethod
-    def of_terms(cls, terms: Iterable[tuple[str, str]]) -> Self:
+    def of_terms(cls, terms: Iterable[Sequence[Any]]) -> Self:
         """Takes each term with its type, which may be empty."""
         types: dict[str, str] = {}
-        for term, name in terms:
+        for term, name, *_ in terms:
             if (known := types.setdefault(key := term_key(term), name)) != name:
                 types[key] = _OR.join(sorted({*known.split(_OR), name} - {""}))
         keys_by_type = defaultdict(list)

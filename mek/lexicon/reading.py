@@ -21,6 +21,7 @@ MOST_TERMS, MOST_TYPES, LONGEST_TERM = 10_000_000, 200, 500  # the last in chara
 
 _TERM_NAMES = {"term", "terms", "name", "text", "phrase", "entity", "word", "pattern"}
 _TYPE_NAMES = {"type", "label", "tag", "class", "category", "entity_type"}
+_MOST = 0.9  # of the lines
 _FORM = "Give a term on each line, and perhaps a tab and its type"
 
 
@@ -65,30 +66,44 @@ def _rows_of_file(source: InputFile) -> Iterator[FileRow]:
     if source.grid is not None:
         yield from enumerate(source.grid, 1)
         return
+    if source.suffix in (".json", ".jsonl"):
+        raise source.error("a term list cannot be JSON", _FORM)
     lines = source.stream()
-    start = [
-        "" if EXCEL_HINT.fullmatch(one) else one for one in itertools.islice(lines, SAMPLE_SIZE)
-    ]
-    sample = list(filter(str.strip, start))
-    delimiter, fit = guess_delimiter(sample, ",;")
-    # Many terms have a comma of their own, as `Paris, Texas` has.
-    is_table = fit > 0.9 and (
-        source.suffix == ".csv" or share_unlike_prose(sample, delimiter) > 0.9
-    )
-    if not is_table or any("\t" in line for line in sample):
-        delimiter = "\t"
-    yield from csv_rows.read_rows(
-        source.path, itertools.chain(start, lines), delimiter, skip_spaces=True
-    )
+    start = list(itertools.islice(lines, SAMPLE_SIZE))
+    start[:1] = ["" if EXCEL_HINT.fullmatch(first) else first for first in start[:1]]
+    lines = itertools.chain(start, lines)
+    if delimiter := _csv_delimiter(source, list(filter(str.strip, start))):
+        yield from csv_rows.read_rows(source.path, lines, delimiter, skip_spaces=True)
+    else:
+        yield from enumerate((list(map(_unquoted, line.split("\t"))) for line in lines), 1)
     for message in source.warnings:
         warnings.warn(message, MekWarning, stacklevel=2)
+
+
+def _csv_delimiter(source: InputFile, sample: list[str]) -> str | None:
+    """Many terms have a comma of their own, as `Paris, Texas` has."""
+    if any("\t" in line for line in sample):
+        return None
+    delimiter, fit = guess_delimiter(sample, ",;")
+    if source.suffix == ".csv" or (fit > _MOST and share_unlike_prose(sample, delimiter) > _MOST):
+        return delimiter
+    if fit > _MOST and 2 * len({line.rpartition(delimiter)[2] for line in sample}) <= len(sample):
+        source.warn(f"each line is one term. If a type follows {delimiter!r}, put a tab there")
+    return None
+
+
+def _unquoted(cell: str) -> str:
+    """A spreadsheet quotes a cell that has a comma or a quote."""
+    is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"'
+    return cell[1:-1].replace('""', '"') if is_quoted else cell
 
 
 def _rows_in_memory(given: Any, name: Any) -> Iterator[FileRow]:
     if isinstance(given, Mapping):
         given = given.items()
     elif is_table(given):
-        given = [list(row.values()) for row in InMemory.of(given, name).rows]
+        rows = InMemory.of(given, name).rows
+        given = [[row[column] for column in sorted(row, key=_names_types)] for row in rows]
     if isinstance(given, bytes) or not isinstance(given, Iterable):
         raise file_error(name, f"is of the type {type(given).__name__}", "Pass a file or a list")
     for line, row in enumerate(given, 1):
@@ -103,10 +118,14 @@ def _rows_in_memory(given: Any, name: Any) -> Iterator[FileRow]:
 def _in_order(rows: Iterable[FileRow]) -> Iterator[FileRow]:
     """Drops empty rows and any header, which may put the type before the term."""
     filled = filter(csv_rows.is_filled, rows)
-    for line, cells in filled:
-        names = [fields.fold(cell) for cell in cells if cell.strip()]
-        if not ({*names} & _TERM_NAMES and {*names} <= _TERM_NAMES | _TYPE_NAMES):
+    for line, cells in itertools.islice(filled, 1):
+        names = {fields.fold(cell) for cell in cells} - {""}
+        if not (names & _TERM_NAMES and names <= _TERM_NAMES | _TYPE_NAMES):
             yield line, cells
-        elif names[0] in _TYPE_NAMES:
+        elif _names_types(cells[0]):
             yield from ((at, [*row[1:2], row[0], *row[2:]]) for at, row in filled)
-        yield from filled
+    yield from filled
+
+
+def _names_types(column: object) -> bool:
+    return fields.fold(str(column)) in _TYPE_NAMES

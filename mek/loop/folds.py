@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mek.encoders.sources import is_contextual
 from mek.errors import MekError, file_error
 from mek.notebook import default_reporter
 from mek.reporting import ProgressOnly, Reporter
@@ -19,6 +20,7 @@ from mek.training.choices import check_task, take_fields
 from mek.training.pipeline import train
 from mek.training.prepare.data import read_data
 from mek.training.prepare.holdout import copy_groups, document_groups
+from mek.training.teaching.teacher import AUTO
 
 DEFAULT_FOLDS = 5
 
@@ -56,6 +58,8 @@ def read_labelled(task: str, data: LabelledData, settings: Mapping[str, Any]) ->
     given = {name: value for name, value in settings.items() if value is not None}
     if name := next(filter(given.__contains__, _OF_ONE_MODEL), None):
         raise MekError(f"`{name}` is for one model, and folds keep none. Leave it out.")
+    if (teacher := given.get("teacher", AUTO)) != AUTO and not is_contextual(teacher):
+        raise MekError("a trained `teacher` may have learnt any fold. Name a contextual source.")
     return read_data(
         task, data, None, None, ReadOptions(**take_fields(ReadOptions, given))
     ).training
@@ -74,8 +78,10 @@ def train_on_folds(
             for one in (fold_of != fold, fold_of == fold)
         )
         reporter.note(f"Fold {fold + 1}/{folds}: learning from {len(learnt.examples):,} examples.")
+        # Test data is left out of the raw text.
+        own = {**settings, "test": None if settings.get("unlabelled") is None else held_out}
         try:
-            model = train(corpus.task, learnt, reporter=ProgressOnly(reporter), **settings)
+            model = train(corpus.task, learnt, reporter=ProgressOnly(reporter), **own)
         except MekError as error:
             raise MekError(f"training without fold {fold + 1} of {folds}: {error}") from None
         yield model, held_out

@@ -22,7 +22,7 @@ from mek.tasks.settings import DEFAULT_TABLES
 from mek.text.corpus import Example, ReadOptions, read_texts
 from mek.text.inputs import InputSource
 
-SoftLabels = dict[str, np.ndarray]  # by output: a text's emissions, or its classes' probabilities
+SoftLabels = dict[str, np.ndarray]  # a text's "emissions", its classes' "probabilities", or both
 
 # With the default tables, a recipe adds these for a small model that trains quickly.
 NARROW_TABLES: Recipe = {"table_dim": tuple(DEFAULT_TABLES.values()), "equal_rows": (True,)}

@@ -74,7 +74,7 @@ def train_linear(
         record = {"recipe": recipe, "c": fitted.c, **_provenance(job, data)}
         save_linear(folder, dataclasses.replace(job, linear=fitted.part), data.options, record)
         scores = _score_saved(folder, job)
-        if len(fitted.held_out) and "dev" not in scores and not job.taught:
+        if len(fitted.held_out) and "dev" not in scores and not job.raw_examples:
             scores = {"dev": held_out_scores(job, fitted) | {"cross_validated": True}} | scores
         files.write_json(folder / files.SCORES, scores)
         files.write_json(folder / files.HISTORY, [])

@@ -3,8 +3,6 @@
 import warnings
 from pathlib import Path
 
-import numpy as np
-
 from mek.encoders import Encoder
 from mek.errors import MekWarning
 from mek.reporting import Reporter
@@ -85,7 +83,7 @@ def _describe(job: Job, is_held_out: bool, reporter: Reporter) -> None:
             f"and {table['words']:.1%} of the distinct words."
         )
     if lexicon := job.features.token_features.lexicon:
-        found = lexicon.find(job.training.words(np.arange(job.training.sampler.own)))
+        found = lexicon.find([example.tokens or [] for example in examples])
         if not (matches := sum(map(len, found))):
             message = (
                 "no term of --lexicon is in the training data, so the model cannot learn to use it."

@@ -106,7 +106,10 @@ def train(
     of_version_1 = run.checkpoint.defaults_of_version_1() if resume else {}
 
     listed = None if lexicon is None else read_terms(lexicon, reading.get("encoding"))
-    terms = listed and Lexicon.of_terms(term[:2] for term in listed.terms)
+    terms = listed and Lexicon.of_terms(listed.terms)
+
+    if "term_dropout" in overrides and lexicon is start_from is None:
+        raise MekError("--term_dropout is for a term list. Add --lexicon, or leave it out.")
 
     if train is None:
         assert listed and terms

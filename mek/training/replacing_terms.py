@@ -35,7 +35,7 @@ def replace_lexicon(model: Any, lexicon: Any, *, encoding: str | None = None) ->
         problem = "was trained without a term list, so it has not learnt to use one"
         raise file_error(model.folder, problem, "Train it with --lexicon")
     listed = read_terms(lexicon, encoding)
-    terms = Lexicon.of_terms(term[:2] for term in listed.terms)
+    terms = Lexicon.of_terms(listed.terms)
     if new := dataclasses.replace(features, lexicon=terms).unlearnt_types():
         kinds = listing(name or "no type" for name in new)
         message = (

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mek import MekError
+from mek import MekError, MekWarning
 from mek.lexicon.matching import Lexicon
 from mek.lexicon.reading import read_terms
 
@@ -92,6 +92,26 @@ def test_a_workbook_and_terms_in_memory(tmp_path):
         pd.DataFrame(TYPED, columns=["a", "b"]),
     ):
         assert [term[:2] for term in read_terms(source).terms] == TYPED
+
+
+def test_named_columns_may_come_in_either_order():
+    frame = pd.DataFrame(TYPED, columns=["term", "Label"])[["Label", "term"]]
+    assert [term[:2] for term in read_terms(frame).terms] == TYPED
+
+
+def test_a_stray_quote_or_a_missing_type_changes_no_other_line(tmp_path):
+    for name, content in (
+        ("a.txt", '"Weird\nRome\tLOC\n12"\n'),
+        ("a.csv", "Weird\nRome,LOC\n12\n"),
+    ):
+        (tmp_path / name).write_text(content, encoding="utf-8")
+        assert read_terms(tmp_path / name).terms[1] == ("Rome", "LOC", 2)
+
+
+def test_what_may_be_types_after_commas_gets_a_warning(tmp_path):
+    (tmp_path / "a.txt").write_text("aspirin, DRUG\ninsulin, DRUG\n", encoding="utf-8")
+    with pytest.warns(MekWarning, match="put a tab there"):
+        read_terms(tmp_path / "a.txt")
 
 
 def test_a_comma_in_every_term_is_no_delimiter(tmp_path):

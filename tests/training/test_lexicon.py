@@ -37,6 +37,12 @@ def test_the_saved_model_finds_listed_terms_that_training_never_saw(consulting):
     assert consulting.scores["dev"]["f1"] == 1
     assert entities(consulting, "Ana loves NEW y .") == [("NEW y", "DRUG")]
     assert entities(consulting, "Ana loves other y .") == []
+    assert len(consulting.predict(["cut \ud83d"])[0].tokens) == 2
+
+
+def test_a_list_goes_with_context(train_toy):
+    model = train_toy("tagger", lexicon=["Rome", "Ana Silva"], context=20)
+    assert model.scores["dev"]["f1"] > 0.9
 
 
 def test_the_list_is_replaced_without_training(consulting, tmp_path):

@@ -142,11 +142,18 @@ def test_raw_text_may_come_with_labels_or_in_a_column(tmp_path):
             "Ana B-PER\nleft O\n\nOmar B-PER\ncame O\n",
             [["Ana", "left"], ["Omar", "came"]],
         ),
+        "b.txt": ("red shoes\nblue hat\n\nold coat\n", ["red shoes", "blue hat", "", "old coat"]),
+        "c.txt": (
+            "pos\tAna left the town\nneg\tOmar came to it\n",
+            ["Ana left the town", "Omar came to it"],
+        ),
         "a.csv": ("id,text\n1,Ana left\n2,Omar came\n", ["Ana left", "Omar came"]),
     }
     for name, (content, expected) in files.items():
         (tmp_path / name).write_text(content, encoding="utf-8")
         assert list(read_raw_texts(tmp_path / name, ReadOptions())) == expected
+    rows = [("Ana left", "pos"), (["Omar"], ["B-PER"]), ["Ken", "came"], "Hello"]
+    assert list(read_raw_texts(rows, ReadOptions())) == ["Ana left", ["Omar"], *rows[2:]]
 
 
 def test_a_copy_swaps_a_mention_only_for_a_whole_one_of_its_type():
@@ -179,16 +186,29 @@ def test_a_bad_teacher_leaves_just_the_model_that_no_flags_give(train_topics):
     assert model.predict(raw[:9]) == train_topics(labelled).predict(raw[:9])
 
 
+def test_a_teacher_that_may_know_the_held_out_labels_gives_no_score(train_topics, knows_codes):
+    arguments = {"train": texts(CODES, 90, 1), "teacher": knows_codes, "class_weights": "balanced"}
+    with pytest.warns(MekWarning, match="Give --dev examples that the teacher has not seen"):
+        scores = train_topics(**arguments).scores
+    assert list(scores) == ["teaching"] and "student" not in scores["teaching"]
+    assert scores["teaching"]["metric"] == "f1"
+    with pytest.raises(MekError, match="may have learnt any fold"):
+        mek.cross_validate("classifier", **arguments)
+
+
 def test_a_stopped_run_carries_on_and_a_second_needs_no_teacher(train_topics, bert, tmp_path):
     raw = [text for text, _ in texts(TOPICS, 100, 7)]
 
-    def run(notes):
+    def run(notes, teacher=bert):
         labelled = texts(TOPICS, 60, 6)
-        return train_topics(labelled, unlabelled=raw, teacher=bert, reporter=notes, out=tmp_path)
+        return train_topics(labelled, unlabelled=raw, teacher=teacher, reporter=notes, out=tmp_path)
 
     with pytest.raises(KeyboardInterrupt):
         run(first := Notes(stop_at="Training the teacher"))
     assert first.lines[1].endswith("That will take about 1 minute.")
+    with pytest.raises(KeyboardInterrupt):
+        run(other := Notes(stop_at="Training"), mek.encoders.load(bert).reduced(8, 1))
+    assert other.trained == ["Training the plain model"]
     model = run(second := Notes())
     assert second.trained == ["Training the teacher", "Training the student"]
     assert model.scores["dev"]["of_trial"] and model.scores["dev"]["examples"] == 12
@@ -240,7 +260,7 @@ def test_a_contextual_teacher_labels_copies_for_a_tagger(toy, bert, tmp_path, ca
     assert main(["train", "tagger", *(f"--{name}={one}" for name, one in flags.items())]) == 0
     assert capsys.readouterr().out.startswith("Held-out F1: plain ")
     assert json.loads((tmp_path / "scores.json").read_bytes())["teaching"]["student"] > 0.9
-    assert "Its teacher was transformer:" in (tmp_path / "README.md").read_text("utf-8")
+    assert "A teacher read with transformer:" in (tmp_path / "README.md").read_text("utf-8")
 
 
 def test_refusals(train_topics, knows_codes, tagger, tmp_path):

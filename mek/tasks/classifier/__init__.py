@@ -153,13 +153,16 @@ class Classifier(TextTask):
         return [Example(0, text=split.text[: split.ends[longest - 1] if is_long else None])]
 
     def _soft_labels(self, scores: Scores) -> list[SoftLabels]:
-        return [{"logits": one} for one in _probabilities(scores.trusted_logits, self.multi_label)]
+        return [
+            {"probabilities": one}
+            for one in _probabilities(scores.trusted_logits, self.multi_label)
+        ]
 
     def as_student(self, chain: Any) -> Self:
         return dataclasses.replace(self, is_student=True)
 
     def soft_target(self, labels: SoftLabels) -> np.ndarray:
-        return labels["logits"].astype(np.float32)
+        return labels["probabilities"].astype(np.float32)
 
     def gold(self, corpus: Corpus) -> list[Any]:
         check_labels(corpus, self.labels)

@@ -197,14 +197,14 @@ class Tagger(TextTask):
 
     def _soft_labels(self, scores: Scores) -> list[SoftLabels]:
         assert scores.emissions is not None
-        return [{"crf": one} for one in np.split(scores.emissions, scores.edges[1:-1])]
+        return [{"emissions": one} for one in np.split(scores.emissions, scores.edges[1:-1])]
 
     def as_student(self, chain: Any) -> Self:
         return dataclasses.replace(self, teachers_chain=Chain(*chain))
 
     def soft_target(self, labels: SoftLabels) -> Any:
         """A last column of ones marks a teacher's emissions, as `taught_losses` expects."""
-        return np.pad(labels["crf"], [(0, 0), (0, 1)], constant_values=1)
+        return np.pad(labels["emissions"], [(0, 0), (0, 1)], constant_values=1)
 
     def gold(self, corpus: Corpus) -> Any:
         return corpus.examples, gold_tags(corpus, self.tags)

@@ -59,8 +59,9 @@ def _lines(manifest: Mapping[str, Any], scores: Mapping[str, Any]) -> Iterator[s
     recipe = f" with the {training['recipe']} recipe" if "recipe" in training else ""
     yield f"mek {manifest['mek_version']} trained it{recipe}.\n"
     if "teaching" in scores:
-        source = _escape(scores["teaching"]["source"])
-        yield f"Its teacher was {source}. {describe_teaching(scores['teaching'])}\n"
+        source = scores["teaching"].get("source")
+        teacher = f"A teacher read with {_escape(source)}. " if source else ""
+        yield f"{teacher}{describe_teaching(scores['teaching'])}\n"
     if "shrunk" in manifest:
         yield "This is a small copy. The scores are those of the full model.\n"
 

@@ -47,8 +47,10 @@ def identify_run(job: Job, training: Corpus) -> Identity:
     }
     if lexicon := job.features.token_features.lexicon:
         found["lexicon"] = digest_terms(lexicon)
-    if job.taught:
-        found["unlabelled"] = digest_corpus(dataclasses.replace(training, examples=job.taught))
+    if job.raw_examples:
+        found["unlabelled"] = digest_corpus(
+            dataclasses.replace(training, examples=job.raw_examples)
+        )
     return json.loads(json.dumps(found))
 
 

@@ -32,7 +32,7 @@ class Job:
         dev: None if there is nothing to score an epoch by.
         kept_words: How many of the vocabulary's words are saved. The rest are in recased copies.
         linear: The linear model to save, alone or in a blend with the network.
-        taught: The raw texts that a teacher labelled. They are the first rows of `training`.
+        raw_examples: The texts that a teacher labelled. They are the first rows of `training`.
     """
 
     task: Task
@@ -48,7 +48,7 @@ class Job:
     encoders: list[MixedEncoder]
     kept_words: int
     linear: LinearPart | None = None
-    taught: list[Example] = field(default_factory=list)
+    raw_examples: list[Example] = field(default_factory=list)
 
     @property
     def tries_blend(self) -> bool:

@@ -14,6 +14,7 @@ from mek.reporting import Reporter
 from mek.runtime import folder as files
 from mek.runtime.inventory import write_contents
 from mek.runtime.model import Model
+from mek.tasks.settings import Settings
 from mek.tasks.text_task import TextTask
 from mek.text.audit import count_labels
 from mek.text.corpus import Corpus, Example
@@ -21,7 +22,7 @@ from mek.text.unlabelled import read_raw_texts
 from mek.training.fit.card import write_card
 from mek.training.fit.run import Run
 from mek.training.prepare.data import Data
-from mek.training.prepare.holdout import hold_out
+from mek.training.prepare.holdout import hold_out, take_share
 from mek.training.prepare.preparation import measure_work
 from mek.training.prepare.request import Request
 from mek.training.teaching.altered_copies import altered_copies
@@ -29,26 +30,33 @@ from mek.training.teaching.options import Teaching
 from mek.training.teaching.raw_texts import draw_texts, first_tokens, new_examples
 from mek.training.teaching.teacher import Teacher, check_teacher, open_source, time_labelling
 from mek.training.teaching.timing import TRIAL_TOKENS, Timing, show_minutes
-from mek.training.teaching.workspace import Workspace, fingerprint, identify_model, write_record
+from mek.training.teaching.workspace import (
+    Workspace,
+    fingerprint,
+    identify_model,
+    identify_source,
+    write_record,
+)
 
 _HELD_OUT, _MOST_HELD_OUT = 0.2, 1000
 _PLAN = "plan.json"
 
 
-def teach(run: Run, data: Data, request: Request, wanted: Teaching, reporter: Reporter) -> Path:
+def teach(run: Run, data: Data, request: Request, teaching: Teaching, reporter: Reporter) -> Path:
     """Saves the better fast model in the run's folder, with the comparison in its scores."""
     started, raw = time.perf_counter(), None
-    if wanted.unlabelled is not None:
+    if teaching.unlabelled is not None:
         with reporter.task("Reading the raw text"):
-            texts = read_raw_texts(wanted.unlabelled, data.options)
-            raw = draw_texts(texts, wanted.most_tokens, request.overrides.get("seed", 0))
+            texts = read_raw_texts(teaching.unlabelled, data.options)
+            raw = draw_texts(texts, teaching.most_tokens, request.overrides.get("seed", 0))
         if not raw:
             raise MekError("--unlabelled holds no text. Give it a file with a text on each line.")
-    source = open_source(wanted.teacher, data.training.task, reporter)
-    identity = source.identity if isinstance(source, Encoder) else source._identity
-    key = fingerprint(identify_model(data, request), identity, raw, wanted.max_minutes)
+    source = open_source(teaching.teacher, data.training.task, reporter)
+    key = fingerprint(
+        identify_model(data, request), identify_source(source), raw, teaching.max_minutes
+    )
     with run.checkpoint.held(), Workspace.open(key, run.must_resume, reporter) as workspace:
-        model, scores = _Stages(data, request, wanted, raw, source, workspace, started).run()
+        model, scores = _Stages(data, request, teaching, raw, source, workspace, started).run()
 
         def save(folder: Path) -> None:
             write_contents(folder, model._contents)
@@ -66,7 +74,7 @@ class _Stages:
 
     data: Data
     request: Request
-    wanted: Teaching
+    teaching: Teaching
     raw: list[Any] | None
     source: Encoder | Model
     workspace: Workspace
@@ -83,35 +91,48 @@ class _Stages:
             check_teacher(self.source, task)
         examples = self._examples(task, compared.training)
         tokens = self._plan(plain, task, seconds, compared, examples, has_trial)
-        report: dict[str, Any] = {"metric": task.metric, "source": self._source_name}
-        report |= {"kept": "plain", "texts": 0}
-        scored, kept = {"plain": plain.scores.get("dev", {})}, plain
+        # A saved classifier does not know of its class weights.
+        is_weighted = self.request.overrides.get("class_weights") and not task.has_tags
+        metric = "f1" if is_weighted else task.metric
+        report: dict[str, Any] = {"metric": metric, "kept": "plain", "texts": 0}
+        kept, dev = plain, plain.scores.get("dev")
 
         if tokens:
             share = min(tokens, TRIAL_TOKENS) if has_trial else tokens
             used = list(first_tokens(task, examples, share))
-            student, scored["teacher"] = self._student("trial " * has_trial, task, compared, used)
-            scored["student"] = student.scores.get("dev", {})
-            if compared.dev:
-                report |= {name: one[task.metric] for name, one in scored.items()}
-            if not compared.dev or report["student"] >= report["plain"]:
-                kept, report["kept"], report["texts"] = student, "student", len(used)
-        if not has_trial:
-            return kept, kept.scores | {"teaching": report}
+            student, teacher = self._student("trial " * has_trial, task, compared, used)
+            report["source"] = teacher["source"]
+            scored = {"plain": dev, "teacher": teacher["dev"], "student": student.scores.get("dev")}
+            figures = {name: one[metric] for name, one in scored.items()} if compared.dev else {}
+            if figures.get("student", 0) >= figures.get("plain", 0):
+                kept, dev = student, scored["student"]
+                report |= {"kept": "student", "texts": len(used)}
+                if not (compared.dev and self._is_fair()):
+                    figures, dev = {}, None
+            report |= figures
 
-        if kept is plain:
+        if has_trial and kept is plain:
             kept = self.workspace.model("final", self.data, self.request, "it on all the labels")
-        else:
+        elif has_trial:
             examples = examples if self.raw else self._examples(task, self.data.training)
             used = list(first_tokens(task, examples, tokens))
             (kept, _), report["texts"] = self._student("", task, self.data, used), len(used)
-        # The last teacher has learnt the held-out labels, so only the trial's scores are fair.
-        dev = scored[report["kept"]] | {"of_trial": True}
-        return kept, kept.scores | {"dev": dev, "teaching": report}
+        # The last teacher has learnt every label, so only the trial's dev scores are fair.
+        scores = {"dev": dev and dev | ({"of_trial": True} if has_trial else {})}
+        scores |= {"test": kept.scores.get("test"), "teaching": report}
+        return kept, {name: one for name, one in scores.items() if one}
 
-    @property
-    def _source_name(self) -> str:
-        return self.source.name if isinstance(self.source, Encoder) else "a trained model"
+    def _is_fair(self) -> bool:
+        """Warns if the student's lead may come from a teacher that has learnt the answers."""
+        if self.data.dev or isinstance(self.source, Encoder):
+            return True
+        warnings.warn(
+            "the teacher may have learnt the examples that were held out, so the student is kept "
+            "with no proof that it is better. Give --dev examples that the teacher has not seen.",
+            MekWarning,
+            stacklevel=2,
+        )
+        return False
 
     def _split(self) -> tuple[Data, bool]:
         """Returns the data to compare the models on, and whether that is only a trial."""
@@ -130,9 +151,11 @@ class _Stages:
         return dataclasses.replace(data, training=training, dev=dev, test=test), has_trial
 
     def _examples(self, task: TextTask, training: Corpus) -> list[Example]:
-        texts = self.raw or altered_copies(task, training, self.request.overrides.get("seed", 0))
+        settings = Settings(**self.request.overrides)
+        learnt = take_share(training, settings.train_share, settings.seed)
+        texts = self.raw or altered_copies(task, learnt, settings.seed)
         examples = new_examples(task, texts, self.data.corpora)
-        return list(first_tokens(task, examples, self.wanted.most_tokens))
+        return list(first_tokens(task, examples, self.teaching.most_tokens))
 
     def _plan(
         self,
@@ -158,9 +181,9 @@ class _Stages:
             has_trial,
         )
         tokens = available = sum(len(task.words(one)) for one in examples)
-        if self.wanted.max_minutes:
+        if self.teaching.max_minutes:
             spent = time.perf_counter() - self.started
-            tokens = timing.most_tokens(60 * self.wanted.max_minutes - spent, available)
+            tokens = timing.most_tokens(60 * self.teaching.max_minutes - spent, available)
             if not tokens:
                 least = show_minutes(spent + timing.seconds(min(available, TRIAL_TOKENS)) + 30)
                 return _give_up(f"teaching needs about {least} here", "Raise --max_minutes")
@@ -176,12 +199,12 @@ class _Stages:
     def _student(
         self, prefix: str, task: TextTask, data: Data, examples: Sequence[Example]
     ) -> tuple[Model, Any]:
-        """Returns a student, and its teacher's dev scores."""
+        """Returns a student, and its teacher's summary."""
         teacher = Teacher.like(self.request, self.source, data, self.workspace, f"{prefix}teacher")
         taught = dataclasses.replace(data, taught=teacher.label(task, examples))
         description = f"the {prefix}student, on {len(examples):,} more texts"
         student = self.workspace.model(f"{prefix}student", taught, self.request, description)
-        return student, teacher.summary["dev"]
+        return student, teacher.summary
 
 
 def _give_up(problem: str, remedy: str) -> int:

@@ -27,12 +27,14 @@ from mek.tasks.text_task import SoftLabels, TextTask
 from mek.text.corpus import Example
 from mek.text.parsing.input_file import listing
 from mek.text.task_table import find_task
+from mek.training.fit.run_identity import digest_corpus
 from mek.training.prepare.data import Data, Taught
 from mek.training.prepare.request import Request
 from mek.training.teaching.workspace import (
     Workspace,
     fingerprint,
     identify_model,
+    identify_source,
     private_folder,
     write_record,
 )
@@ -42,7 +44,6 @@ AUTO = "auto"
 _TOKENS_A_FILE = 10_000  # a killed run loses at most these
 _TOKENS_TIMED = 600
 _OF_DATA = ("seed", "train_share")  # the user's settings that a teacher shares
-_SUMMARY = "teacher.json"
 
 
 def open_source(given: Any, task: str, reporter: Reporter) -> Encoder | Model:
@@ -107,7 +108,8 @@ class Teacher:
         """It has the student's tables, but the fast recipe's own settings."""
         shared = {key: student.overrides[key] for key in _OF_DATA if key in student.overrides}
         request = dataclasses.replace(student, recipe="fast", overrides=shared, encoders=())
-        if isinstance(source, Encoder) and find_task(data.training.task).sentence_encoder:
+        pools = request.tables and find_task(data.training.task).sentence_encoder
+        if isinstance(source, Encoder) and pools:
             request = dataclasses.replace(request, sentence_encoder=source)
         elif isinstance(source, Encoder):
             request = dataclasses.replace(request, encoders=[source])
@@ -116,8 +118,11 @@ class Teacher:
 
     @functools.cached_property
     def summary(self) -> dict[str, Any]:
-        """Its `"dev"` scores, if there is dev data, and its CRF's `"chain"`, if it has one."""
-        if not (path := self._store / _SUMMARY).is_file():
+        """Its `"dev"` scores and its CRF's `"chain"`, if it has them, and its `"source"`."""
+        if not (
+            path := self._store
+            / f"{fingerprint(self.data.dev and digest_corpus(self.data.dev))}.json"
+        ).is_file():
             model, dev = self._model, self.data.dev
             chain = getattr(model._network, "chain", None)
             scores = None
@@ -125,7 +130,12 @@ class Teacher:
                 scores = model.evaluate(dataclasses.replace(dev, warnings=[]))
             elif dev:
                 scores = model.scores["dev"]
-            write_record(path, {"dev": scores, "chain": chain and chain.to_lists()})
+            # A classifier keeps a sentence encoder only if that helps.
+            encoders = files.read_manifest(model.folder).get("encoders") or [
+                {"name": "only tables"}
+            ]
+            record = {"dev": scores, "source": encoders[0]["name"]}
+            write_record(path, record | {"chain": chain and chain.to_lists()})
         return files.read_json(path)
 
     def label(self, task: TextTask, examples: Sequence[Example]) -> Taught:
@@ -152,8 +162,9 @@ class Teacher:
 
     @functools.cached_property
     def _store(self) -> Path:
-        given = self.source._identity if isinstance(self.source, Model) else None
-        return private_folder("labels", fingerprint(given, identify_model(self.data, self.request)))
+        if isinstance(self.source, Model):
+            return private_folder("labels", fingerprint(identify_source(self.source)))
+        return private_folder("labels", identify_model(self.data, self.request))
 
 
 def _write_labels(path: Path, labels: Sequence[SoftLabels]) -> None:

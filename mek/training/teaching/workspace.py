@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import mek
+from mek.encoders import Encoder
 from mek.errors import MekError, describe_os_error, file_error
 from mek.io.files import cache_folder, delete_unused, replacing_file
 from mek.loading import load
@@ -28,6 +29,12 @@ def fingerprint(*parts: Any) -> str:
     return hashlib.sha256(ascii((mek.__version__, parts)).encode()).hexdigest()[:24]
 
 
+def identify_source(source: Encoder | Model) -> Any:
+    if isinstance(source, Model):
+        return source._identity
+    return source.identity, source.bits, source.blocks
+
+
 def identify_model(data: Data, request: Request) -> str:
     """Hashes all that a model depends on, without preparing it."""
     texts = " ".join(one.texts[0] for one in data.training.examples[:_WORDS_COMPARED])
@@ -38,7 +45,7 @@ def identify_model(data: Data, request: Request) -> str:
         (data.training.task, data.training.scheme, dataclasses.astuple(data.options)),
         (request.recipe, sorted(request.overrides.items()), request.has_default_tables),
         [(table.name, table.lookup(words).tobytes()) for table in request.tables],
-        [(encoder.identity, encoder.bits, encoder.blocks) for encoder in encoders],
+        list(map(identify_source, encoders)),
         request.lexicon and digest_terms(request.lexicon),
     )
 
@@ -74,7 +81,7 @@ class Workspace:
         """Waits for any run with the same key. The folder is deleted if the block succeeds."""
         from filelock import FileLock
 
-        with FileLock(private_folder("runs", key).parent / f"{key}.lock"):
+        with FileLock(lock := private_folder("runs", key).parent / f"{key}.lock"):
             folder = private_folder("runs", key)
             if any(folder.iterdir()):
                 reporter.note("Carrying on from where this run stopped.")
@@ -88,6 +95,8 @@ class Workspace:
                 reporter.note("To carry on, run this again.")
                 raise
             shutil.rmtree(folder, ignore_errors=True)  # Windows keeps the files that are mapped
+        with contextlib.suppress(OSError):
+            lock.unlink()
 
     def has(self, name: str) -> bool:
         return (self.folder / name / files.MANIFEST).is_file()
