@@ -14,13 +14,15 @@ from mek.io.delimiters import guess_delimiter, share_unlike_prose
 from mek.text.examples import ReadOptions
 from mek.text.parsing import fields
 from mek.text.parsing.input_file import SAMPLE_SIZE, InputFile, quote
+from mek.text.plain import plain_word
 from mek.text.readers.delimited import EXCEL_HINT
 from mek.text.readers.in_memory import InMemory, is_missing, is_table
 
 MOST_TERMS, MOST_TYPES, LONGEST_TERM = 10_000_000, 200, 500  # the last in characters
 
-_TERM_NAMES = {"term", "terms", "name", "text", "phrase", "entity", "word", "pattern"}
-_TYPE_NAMES = {"type", "label", "tag", "class", "category", "entity_type"}
+_TERM_NAMES = ("term", "terms", "phrase", "pattern", "name", "entity", "word", "text")
+_TYPE_NAMES = ("type", "entity_type", "label", "tag", "class", "category")
+_MOST_TITLES = 5
 _MOST = 0.9  # of the lines
 _FORM = "Give a term on each line, and perhaps a tab and its type"
 
@@ -53,6 +55,7 @@ def read_terms(given: Any, encoding: str | None = None) -> TermList:
         if len(text) > LONGEST_TERM or len(terms) == MOST_TERMS:
             problem = f"a list may have {MOST_TERMS:,} terms, of {LONGEST_TERM} characters each"
             raise file_error(path, problem, "Check that it is a term list, or shorten it", line)
+        name = plain_word(name)
         terms.append(Term(text, types.setdefault(name.casefold(), name), line))
         if len(types) > MOST_TYPES:
             problem = f"its second column has over {MOST_TYPES} values, so those are not types"
@@ -82,7 +85,8 @@ def _rows_of_file(source: InputFile) -> Iterator[FileRow]:
 
 def _csv_delimiter(source: InputFile, sample: list[str]) -> str | None:
     """Many terms have a comma of their own, as `Paris, Texas` has."""
-    if any("\t" in line for line in sample):
+    with_tabs = sum("\t" in line for line in sample)
+    if with_tabs > (len(sample) / 2 if source.suffix == ".csv" else 0):
         return None
     delimiter, fit = guess_delimiter(sample, ",;")
     if source.suffix == ".csv" or (fit > _MOST and share_unlike_prose(sample, delimiter) > _MOST):
@@ -116,15 +120,24 @@ def _rows_in_memory(given: Any, name: Any) -> Iterator[FileRow]:
 
 
 def _in_order(rows: Iterable[FileRow]) -> Iterator[FileRow]:
-    """Drops empty rows and any header, which may put the type before the term."""
+    """Drops empty rows, and any header with the titles above it. A header picks the columns."""
     filled = filter(csv_rows.is_filled, rows)
-    for line, cells in itertools.islice(filled, 1):
-        names = {fields.fold(cell) for cell in cells} - {""}
-        if not (names & _TERM_NAMES and names <= _TERM_NAMES | _TYPE_NAMES):
-            yield line, cells
-        elif _names_types(cells[0]):
-            yield from ((at, [*row[1:2], row[0], *row[2:]]) for at, row in filled)
-    yield from filled
+    start = list(itertools.islice(filled, _MOST_TITLES + 1))
+    for at, (_, cells) in enumerate(start):
+        names = list(map(fields.fold, cells))
+        terms, types = (
+            [names.index(one) for one in known if one in names]
+            for known in (_TERM_NAMES, _TYPE_NAMES)
+        )
+        if terms and (types or (at == 0 and not any(names[1:]))):
+            columns = terms[:1] + types[:1]
+            for line, row in itertools.chain(start[at + 1 :], filled):
+                if row[len(names) :] or not types:  # so that a cell under no name is refused
+                    yield line, row
+                else:
+                    yield line, [row[column] for column in columns if column < len(row)]
+            return
+    yield from itertools.chain(start, filled)
 
 
 def _names_types(column: object) -> bool:

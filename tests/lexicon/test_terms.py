@@ -71,9 +71,10 @@ def test_a_term_keeps_all_its_types_through_storing():
         ),
         ("a.csv", 'label,name\nLOC,New York\nPER,Zoë\nLOC,"Paris, Texas"\n'.encode("utf-8-sig")),
         ("a.csv", "sep=;\nNew York;LOC\nZoë;PER\nParis, Texas;LOC\n;\n".encode()),
+        ("a.csv", 'Places\nid,Term,Type\n1,New York,LOC\n2,Zoë,PER\n3,"Paris, Texas",LOC'.encode()),
         ("a.txt.gz", gzip.compress("New York\tLOC\nZoë\tPER\nParis, Texas\tLOC\n".encode())),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_files_as_people_save_them(name, content, tmp_path):
     (tmp_path / name).write_bytes(content)
