@@ -20,6 +20,40 @@ SPLITS = ["dev", "test"]
 
 def trained_scores() -> pd.DataFrame:
     """Returns the mean dev and test score, and CPU time, by task and tables."""
+    return _runs().mean()
+
+
+def seed_noise() -> pd.DataFrame:
+    """Sets the standard error of an option's mean against the spread of the options' means."""
+    runs = _runs()[SPLITS]
+    errors = (runs.var() / runs.count()).groupby("data").mean() ** 0.5
+    spreads = runs.mean().groupby("data").std()
+    table = pd.concat({"standard error": errors, "spread of options": spreads}, axis=1)
+    return table.rename(index=TITLES)
+
+
+def ties() -> pd.DataFrame:
+    """How far behind `select`'s choice the options trained, by whether it called them tied."""
+    scores, rows = trained_scores()[SPLITS], []
+    for data, evidence in _evidence().items():
+        chosen = scores.loc[data, _join(evidence["chosen"])]
+        for one in evidence["combinations"][1:]:
+            gaps = chosen - scores.loc[data, _join(one["tables"])]
+            called = "tied" if one["is_tied"] else "behind"
+            rows.append({"data": TITLES[data], "called": called, **gaps})
+    return (
+        pd.DataFrame(rows)
+        .groupby(["data", "called"], sort=False)
+        .agg(
+            options=("dev", "size"),
+            behind_on_dev=("dev", "mean"),
+            behind_on_test=("test", "mean"),
+            ahead_on_test=("test", lambda gaps: (gaps < 0).sum()),
+        )
+    )
+
+
+def _runs() -> Any:
     rows = [
         {
             "data": record["data"],
@@ -29,7 +63,7 @@ def trained_scores() -> pd.DataFrame:
         }
         for record in read_records(RECORDS)
     ]
-    return pd.DataFrame(rows).groupby(["data", "tables"]).mean()
+    return pd.DataFrame(rows).groupby(["data", "tables"])
 
 
 def pair_gains() -> pd.DataFrame:

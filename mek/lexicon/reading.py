@@ -62,6 +62,8 @@ def read_terms(given: Any, encoding: str | None = None) -> TermList:
             raise file_error(path, problem, "Put the terms first, and drop any column of ids", line)
     if not terms:
         raise file_error(path, "there are no terms in it", _FORM)
+    if len(types) > 2 * len({term.text for term in terms}):
+        raise file_error(path, "its first column seems to hold the types", "Put the terms first")
     return TermList(path, terms)
 
 

@@ -125,11 +125,12 @@ def test_a_comma_in_every_term_is_no_delimiter(tmp_path):
     [
         ("Rome\tLOC\nAna\tPER\t7\n", "line 2: 'Ana | PER | 7' is not a term"),
         ("Rome\tLOC\n\tPER\n", "line 2: ' | PER' is not a term"),
+        ("LOC\tRome\nLOC\tOslo\nLOC\tLyon\n", "its first column seems to hold the types"),
         ("\n\n", "there are no terms in it"),
         ("a" * 501, "line 1: a list may have"),
         ("".join(f"a\tD{at}\n" for at in range(300)), "line 201: its second column has over 200"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_errors_name_the_line(content, message, tmp_path):
     (tmp_path / "a.txt").write_text(content, encoding="utf-8")
