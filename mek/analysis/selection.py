@@ -26,6 +26,7 @@ from mek.vectors.table import Table
 DEFAULT_MAX_TABLES = 3
 
 _WORTH_A_TABLE = 0.002  # of the labels' variance
+_TOO_CLOSE = 0.05  # of what the chosen tables explain; trained models often reverse a smaller lead
 _NOTHING_NEW = 0.02
 _KEPT_AT_EACH_SIZE = 6
 
@@ -125,6 +126,7 @@ def select_embeddings(
     if not set(chosen) & set(telling):
         message = f"{corpus.path}: no table says much about its labels, so the choice is a guess."
         warnings.warn(message, MekWarning, stacklevel=2)
+    margin = max(_WORTH_A_TABLE, _TOO_CLOSE * (explained(chosen) - explained(())))
     return {
         "embeddings": [sources[index] for index in chosen],
         "tables": described,
@@ -134,7 +136,7 @@ def select_embeddings(
                 "tables": [tables[index].name for index in combination],
                 "dim": sum(tables[index].dim for index in combination),
                 "explained": explained(combination),
-                "is_tied": _is_tied(errors(combination) - errors(chosen)),
+                "is_tied": _is_tied(errors(combination) - errors(chosen), margin),
             }
             for combination in ranked
         ],
@@ -172,10 +174,10 @@ def _search(
     return sorted(tried, key=rank)
 
 
-def _is_tied(excess: np.ndarray) -> bool:
-    """Tells whether the cases' excess errors add up to no more than chance, or to very little."""
+def _is_tied(excess: np.ndarray, margin: float) -> bool:
+    """Tells whether the cases' excess errors add up to no more than chance, or the margin."""
     standard_error = excess.std() * math.sqrt(len(excess))
-    return bool(excess.sum() <= max(2 * standard_error, _WORTH_A_TABLE))
+    return bool(excess.sum() <= max(2 * standard_error, margin))
 
 
 def _diversity(others: list[np.ndarray], rows: np.ndarray) -> float | None:

@@ -92,7 +92,7 @@ def _explain(selection: dict[str, Any]) -> None:
         ],
     )
     if tied := sum(one["is_tied"] for one in selection["combinations"][1:]):
-        print(f"\nThis data cannot tell the first from {tied} more. Among those, choose by size.")
+        print(f"\nThis estimate cannot tell the first from {tied} more. To be sure, train each.")
     print(printable(f"\n--embeddings={shlex.quote(','.join(selection['embeddings']))}"))
 
 
