@@ -115,7 +115,9 @@ def train(
         assert listed and terms
         options, seed = ReadOptions(**reading), overrides.get("seed", 0)
         scored = [read_corpus(one, task, options) for one in (dev, test) if one is not None]
-        matched = MatchedTexts.find(listed, terms, unlabelled, scored, options, seed, reporter)
+        matched = MatchedTexts.find(
+            task, listed, terms, unlabelled, scored, options, seed, reporter
+        )
         tables, encoders = load_embeddings(
             embeddings, matched.labelled(), budget, reporter, allow_pickle
         )

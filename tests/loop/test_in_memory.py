@@ -149,7 +149,7 @@ def test_a_frame_and_its_file_give_the_same_model(label, train_topics, tmp_path)
         (FRAME[:0], "train: is empty"),
         ({"train": FRAME, "test": FRAME}, r"several splits. Pass one, as in `data\['train'\]`"),
         ({"text": "soup", "label": "food"}, "not of columns"),
-        (None, "is of the type NoneType"),
+        (None, "--train is missing"),
         (b"a.csv", "is of the type bytes"),
     ],
 )

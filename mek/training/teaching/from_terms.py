@@ -16,11 +16,11 @@ from mek.lexicon.reading import TermList
 from mek.reporting import Reporter
 from mek.runtime.batching import runs_of_texts
 from mek.runtime.splitting import Splitter
-from mek.tasks.tagger import Tagger
 from mek.text.audit import count_labels
 from mek.text.corpus import Corpus, Example, ReadOptions
 from mek.text.schemes import tags_from_spans
 from mek.text.shapes import word_shape
+from mek.text.task_table import find_task
 from mek.text.tokenizer import Tokenizer
 from mek.text.unlabelled import read_raw_texts
 from mek.training.teaching.raw_texts import draw_texts, new_examples
@@ -44,6 +44,7 @@ class _Sentence(NamedTuple):
 class MatchedTexts:
     """Sentences of raw text, and where a list's terms are in them."""
 
+    task: str
     path: Path | str
     sentences: list[_Sentence]
     default_label: str
@@ -51,6 +52,7 @@ class MatchedTexts:
     @classmethod
     def find(
         cls,
+        task: str,
         listed: TermList,
         lexicon: Lexicon,
         unlabelled: Any,
@@ -64,11 +66,11 @@ class MatchedTexts:
         if untyped and any(term.type for term in listed.terms):
             problem = "this term has no type, though others have"
             raise file_error(listed.path, problem, "Add a tab and its type", untyped.line)
-        task = Tagger(Splitter(Tokenizer(), longest=_USUAL_SENTENCE), [], "bio")
+        tagger = find_task(task)(Splitter(Tokenizer(), longest=_USUAL_SENTENCE), [], "bio")
         with reporter.task("Finding the terms"):
             texts = draw_texts(read_raw_texts(unlabelled, options), _TOKENS_SEARCHED, seed)
             sentences = _match(
-                listed, lexicon, list(map(task.words, new_examples(task, texts, scored)))
+                listed, lexicon, list(map(tagger.words, new_examples(tagger, texts, scored)))
             )
         keys = [one.key for sentence in sentences for one in sentence.matches]
         if len(keys) < _FEWEST_MATCHES:
@@ -84,7 +86,7 @@ class MatchedTexts:
             own = [one for one in sentences if bool(one.matches) == has_match]
             kept += own[next(runs_of_texts([len(one.words) for one in own], most), slice(0))]
         labels = {label for corpus in scored for label in count_labels(corpus)}
-        return cls(listed.path, kept, labels.pop() if len(labels) == 1 else _UNTYPED_LABEL)
+        return cls(task, listed.path, kept, labels.pop() if len(labels) == 1 else _UNTYPED_LABEL)
 
     def labelled(self, tables: Sequence[Table] = ()) -> Corpus:
         """Matches are entities. Words that the tables show to be like theirs have no known tag."""
@@ -97,7 +99,7 @@ class MatchedTexts:
             unknown = {at for at, word in enumerate(words) if word in doubtful} | _places(ambiguous)
             tags = tags_from_spans(spans, len(words), "bio")
             examples.append(Example(0, words, tags, unknown=frozenset(unknown - _places(matches))))
-        return Corpus(self.path, Tagger.name, "lines", examples, "bio")
+        return Corpus(self.path, self.task, "lines", examples, "bio")
 
     def _words_like_terms(self, tables: Sequence[Table]) -> set[str]:
         """Fits a linear model to tell the words of matches from others, and returns its picks."""
