@@ -29,7 +29,8 @@ def main(_: list[str]) -> None:
     # A model's speed does not depend on how well it is trained, nor a student's on its teacher.
     brief: dict[str, Any] = {"epochs": 2, "dev": splits["dev"][:200]}
     models: dict[str, Model] = {"plain": mek.train("tagger", splits["train"], **brief)}
-    models["student"] = mek.train("tagger", **with_raw, teacher=models["plain"], **brief)
+    teacher = mek.train("tagger", splits["train"])
+    models["student"] = mek.train("tagger", **with_raw, teacher=teacher, **brief)
     if models["student"].scores["teaching"]["kept"] != "student":
         raise SystemExit("The plain model was kept, so there is no student to time.")
     models["terms"] = mek.train("tagger", **with_terms, **brief)
