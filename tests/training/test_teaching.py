@@ -13,7 +13,6 @@ import mek
 import mek.crf
 from mek import MekError, MekWarning
 from mek.cli.main import main
-from mek.reporting import Reporter
 from mek.runtime.chain import Chain
 from mek.runtime.splitting import Splitter
 from mek.tasks.tagger import Tagger
@@ -27,6 +26,7 @@ from mek.training.teaching.timing import Timing
 from tests.contextual_models import write_transformer
 from tests.training.test_compiled_steps import value_and_gradients
 from tests.training.test_linear import FILLERS, TOPICS
+from tests.training.test_resume import Notes
 
 TAGGER = Tagger(Splitter(Tokenizer(), longest=4), ["PER", "LOC"], "bio")
 SMALL = {"units": 8, "epochs": 5, "learning_rate": 0.03, "dropout": 0.1}
@@ -36,22 +36,8 @@ CODES = {
 }
 
 
-class Notes(Reporter):
-    """Keeps the notes, and may stop the run at one."""
-
-    def __init__(self, stop_at=None):
-        self.lines, self.stop_at = [], stop_at
-
-    def note(self, message):
-        self.lines.append(message)
-        if self.stop_at and message.startswith(self.stop_at):
-            raise KeyboardInterrupt
-
-    @property
-    def trained(self):
-        return [
-            line.split(",")[0].rstrip(".") for line in self.lines if line.startswith("Training")
-        ]
+def trained(reporter):
+    return [one.split(",")[0].rstrip(".") for one in reporter.notes if one.startswith("Training")]
 
 
 def texts(words_of, count, seed):
@@ -205,17 +191,17 @@ def test_a_stopped_run_carries_on_and_a_second_needs_no_teacher(train_topics, be
 
     with pytest.raises(KeyboardInterrupt):
         run(first := Notes(stop_at="Training the teacher"))
-    assert first.lines[1].endswith("That will take about 1 minute.")
+    assert first.notes[1].endswith("That will take about 1 minute.")
     with pytest.raises(KeyboardInterrupt):
         run(other := Notes(stop_at="Training"), mek.encoders.load(bert).reduced(8, 1))
-    assert other.trained == ["Training the plain model"]
+    assert trained(other) == ["Training the plain model"]
     model = run(second := Notes())
-    assert second.trained == ["Training the teacher", "Training the student"]
+    assert trained(second) == ["Training the teacher", "Training the student"]
     assert model.scores["dev"]["of_trial"] and model.scores["dev"]["examples"] == 12
     assert not (model.folder / "encoders").exists()
     results = model.predict(raw)
     assert run(third := Notes()).predict(raw) == results
-    assert third.trained == [
+    assert trained(third) == [
         f"Training the {one}" for one in ("plain model", "trial student", "student")
     ]
 

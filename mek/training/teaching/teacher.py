@@ -38,6 +38,7 @@ from mek.training.teaching.workspace import (
     private_folder,
     write_record,
 )
+from mek.vectors.hub import PREFIX as HUB_PREFIX
 
 AUTO = "auto"
 
@@ -58,7 +59,7 @@ def open_source(given: Any, task: str, reporter: Reporter) -> Encoder | Model:
         return mek.encoders.load(given, reporter=reporter).reduced()
     if not isinstance(given, str | os.PathLike):
         raise MekError(f"--teacher is a contextual source or a model. Received: {given!r:.80}.")
-    if not (str(given).startswith("hf:") or Path(given).expanduser().exists()):
+    if not (str(given).startswith(HUB_PREFIX) or Path(given).expanduser().exists()):
         remedy = "Give a mek model's folder, transformer:MODEL, elmo:PATH, cove:PATH or auto"
         raise file_error(given, "no such teacher", remedy)
     return load(given)
@@ -119,11 +120,10 @@ class Teacher:
     @functools.cached_property
     def summary(self) -> dict[str, Any]:
         """Its `"dev"` scores and its CRF's `"chain"`, if it has them, and its `"source"`."""
-        if not (
-            path := self._store
-            / f"{fingerprint(self.data.dev and digest_corpus(self.data.dev))}.json"
-        ).is_file():
-            model, dev = self._model, self.data.dev
+        dev = self.data.dev
+        path = self._store / f"{fingerprint(dev and digest_corpus(dev))}.json"
+        if not path.is_file():
+            model = self._model
             chain = getattr(model._network, "chain", None)
             scores = None
             if dev and isinstance(self.source, Model):
