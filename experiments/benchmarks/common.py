@@ -35,9 +35,9 @@ def load_cold(folder: Path) -> Model:
     return model
 
 
-def seconds(model: Model, texts: Sequence[Any]) -> float:
+def seconds(model: Model, texts: Sequence[Any], **choices: Any) -> float:
     started = time.perf_counter()
-    model.predict(texts)
+    model.predict(texts, **choices)
     return time.perf_counter() - started
 
 

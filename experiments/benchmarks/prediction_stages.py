@@ -2,7 +2,8 @@
 
     python -m experiments.benchmarks.prediction_stages
 
-Each pass is the first of a newly loaded model. Passes in 8 bits and in 16 take turns.
+Each pass is the first of a newly loaded model. Passes in 8 bits, in 16, and with lazy results take
+turns.
 """
 
 import contextlib
@@ -43,7 +44,7 @@ STAGES: dict[str, tuple[Any, str]] = {
 }
 
 
-def one_pass(folder: Path, texts: list[str]) -> dict[str, float]:
+def one_pass(folder: Path, texts: list[str], lazy: bool = False) -> dict[str, float]:
     """A stage's time leaves out that of the stages that it calls."""
     model, spent = load_cold(folder), dict.fromkeys(STAGES, 0.0)
 
@@ -61,23 +62,24 @@ def one_pass(folder: Path, texts: list[str]) -> dict[str, float]:
             patches.enter_context(
                 mock.patch.object(owner, name, timed(stage, getattr(owner, name)))
             )
-        total = seconds(model, texts)
+        total = seconds(model, texts, lazy=lazy)
     return spent | {"other": total - sum(spent.values()), "total": total}
 
 
 def main(_: list[str]) -> None:
     texts = [" ".join(one.tokens or ()) for one in read_corpus(CONLL.file("test")).examples]
-    folder, coarse, fine = model_folder("default", MODELS.value), [], []
+    folder, coarse, fine, lazy = model_folder("default", MODELS.value), [], [], []
     with cores_limited(1):
         for _turn in range(PASSES):
             coarse.append(one_pass(folder, texts))
+            lazy.append(one_pass(folder, texts, lazy=True))
             with mock.patch.object(lstm, "_MOST_UNITS", 0):
                 fine.append(one_pass(folder, texts))
     milliseconds = {
         bits: {
             key: round(1000 * statistics.median(one[key] for one in passes)) for key in passes[0]
         }
-        for bits, passes in (("8_bits", coarse), ("16_bits", fine))
+        for bits, passes in (("8_bits", coarse), ("16_bits", fine), ("lazy", lazy))
     }
     record("prediction_stages", {"kernels": native.kind(), "milliseconds": milliseconds})
 

@@ -67,6 +67,7 @@ class Model:
         context: bool = False,
         threshold: float | None = None,
         top: int | None = None,
+        lazy: bool = False,
     ) -> list[Result]:
         """Returns one result for each text, in order.
 
@@ -81,10 +82,12 @@ class Model:
             threshold: The least confidence to answer with. Below it, a class's `label` is None,
                 an entity is left out, and a `tag` is None.
             top: Keep only this many of a classifier's `scores`, the likeliest first.
+            lazy: Whether a tagger makes a result's `tokens` only when you read them, which is
+                quicker if you want just the entities. They are then a sequence, not a list.
         """
         layout = self._task.layout
         check_trimming(self.task, layout, threshold, top)
-        results = self._results(self._inputs(texts, tokenized), tokenized, n_best, context)
+        results = self._results(self._inputs(texts, tokenized), lazy, tokenized, n_best, context)
         for result in results if threshold is not None else ():
             abstain(result, threshold or 0, layout.has_spans)
         for result in results if top else ():
@@ -186,9 +189,9 @@ class Model:
         rows = self._task.read_inputs(table, ReadOptions(), options, tokenized)
         return (text for text, _ in rows)
 
-    def _results(self, texts: Iterable[Any], *choices: Any) -> list[Result]:
+    def _results(self, texts: Iterable[Any], lazy: bool, *choices: Any) -> list[Result]:
         """Scoring an export replaces this method."""
-        return self._task.predict(self._network, texts, *choices)
+        return (self._task.lazily if lazy else self._task).predict(self._network, texts, *choices)
 
     def __repr__(self) -> str:
         labels = f" with {len(self.labels)} labels" * bool(self.labels)

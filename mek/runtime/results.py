@@ -4,7 +4,7 @@ A result is shown as pieces, in a terminal or as HTML. Its text always stays tex
 """
 
 import html
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from mek import native
@@ -59,6 +59,37 @@ class Results(list[Result]):
     def _repr_html_(self) -> str:
         more = f"<p>And {len(self) - _MOST_SHOWN:,} more.</p>" * (len(self) > _MOST_SHOWN)
         return "".join(to_html(result.pieces()) for result in self[:_MOST_SHOWN]) + more
+
+
+class LazySlice(Sequence[Result]):
+    """Part of a list that is made when any part is first read.
+
+    It is no `list`, so that a JSON writer refuses it, and does not write it as empty.
+    """
+
+    __slots__ = ("_first", "_make", "_stop")
+
+    def __init__(self, make: Callable[[], list[Result]], first: int, stop: int) -> None:
+        self._make, self._first, self._stop = make, first, stop
+
+    def __len__(self) -> int:
+        return self._stop - self._first
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self._make()[self._first : self._stop])
+
+    def __getitem__(self, at: Any) -> Any:
+        place = range(self._first, self._stop)[at]
+        return list(self)[at] if isinstance(at, slice) else self._make()[place]
+
+    def __eq__(self, other: object) -> bool:
+        return list(self) == other
+
+    def __reduce__(self) -> Any:
+        return list, (list(self),)
+
+    def __repr__(self) -> str:
+        return repr(list(self))
 
 
 def records(**columns: Iterable[Any]) -> list[Result]:

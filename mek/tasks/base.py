@@ -209,6 +209,11 @@ class Task(abc.ABC):
     def example_input(self) -> Any:
         """Returns an input of the form that the model takes, for the server's page."""
 
+    @property
+    def lazily(self) -> Self:
+        """The same task, whose results make their `tokens` only when those are read."""
+        return self
+
     def predict(
         self, network: Any, texts: Iterable[Any], tokenized: bool, n_best: int | None, context: bool
     ) -> list[Result]:

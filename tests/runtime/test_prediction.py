@@ -1,12 +1,16 @@
 import json
+import pickle
 import shutil
 from pathlib import Path
+from unittest import mock
 
+import msgspec
 import pytest
 
 import mek
 from mek import MekError
 from mek.export.shrinking import write_small_copy
+from mek.runtime.tag_set import TagSet
 
 
 def same(first, second):
@@ -108,6 +112,29 @@ def test_n_best_lists_taggings_by_probability(tagger):
     probabilities = [tagging.probability for tagging in result.n_best]
     assert probabilities == sorted(probabilities, reverse=True)
     assert sum(probabilities) == pytest.approx(1)
+
+
+def test_lazy_results_make_the_same_tokens_only_when_they_are_read(tagger, tmp_path):
+    texts = ["Ana loves Rome .", "", "Oslo hates Ken Silva"]
+    eager = tagger.predict(texts)
+    with mock.patch.object(TagSet, "user_tags", autospec=True, side_effect=TagSet.user_tags) as spy:
+        lazy = tagger.predict(texts, lazy=True)
+        assert list(map(found, lazy)) == list(map(found, eager))
+        assert [len(one.tokens) for one in lazy] == [4, 0, 4]
+        assert not spy.called
+        assert lazy[2].tokens[-1] == eager[2].tokens[-1]
+        assert spy.called
+    assert lazy[2].tokens[1:3] == eager[2].tokens[1:3]
+    assert lazy == eager == pickle.loads(pickle.dumps(lazy))
+    assert tagger.predict(texts, lazy=True, threshold=1) == tagger.predict(texts, threshold=1)
+    tagger.write(lazy, tmp_path / "out.jsonl")
+    assert list(map(json.loads, (tmp_path / "out.jsonl").read_bytes().splitlines())) == eager
+
+
+@pytest.mark.parametrize("write", [json.dumps, msgspec.json.encode])
+def test_a_json_writer_refuses_lazy_tokens_rather_than_lose_them(tagger, write):
+    with pytest.raises(TypeError, match="LazySlice"):
+        write(tagger.predict(["Ana loves Rome"], lazy=True))
 
 
 def test_mistaken_calls_say_what_to_do(tagger, classifier):

@@ -63,6 +63,7 @@ class Tagger(TextTask):
     context: int = 0
     is_partial: bool = False  # whether some tags in the training data are unknown
     teachers_chain: Chain | None = None  # only in a student's training
+    is_lazy: bool = False
 
     @functools.cached_property
     def tags(self) -> TagSet:
@@ -236,6 +237,10 @@ class Tagger(TextTask):
     ) -> Network:
         return CRFNetwork(folder, manifest, weights, encoders)
 
+    @functools.cached_property
+    def lazily(self) -> Self:
+        return dataclasses.replace(self, is_lazy=True)
+
     def _predict_chunk(
         self, network: CRFNetwork, texts: list[SplitText], n_best: int | None, context: bool
     ) -> list[Result]:
@@ -260,7 +265,7 @@ class Tagger(TextTask):
     def _results(
         self, chain: Chain, texts: list[SplitText], scores: Scores, n_best: int | None
     ) -> list[Result]:
-        return tagged_results(self.tags, chain, texts, scores, n_best)
+        return tagged_results(self.tags, chain, texts, scores, n_best, self.is_lazy)
 
     def evaluate(
         self, corpus: Corpus, predict: Predict, network: Any, precision: float

@@ -1,13 +1,14 @@
 """Turns a tagger's emissions into results: tags, entities and their confidences."""
 
+import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from mek.runtime.chain import Chain, Posterior
 from mek.runtime.network import Scores
-from mek.runtime.results import Result, records
+from mek.runtime.results import LazySlice, Result, records
 from mek.runtime.splitting import SplitText
 from mek.runtime.tag_set import TagSet
 
@@ -15,7 +16,12 @@ _end_to_end = itertools.chain.from_iterable
 
 
 def tagged_results(
-    tag_set: TagSet, chain: Chain, texts: list[SplitText], scores: Scores, n_best: int | None
+    tag_set: TagSet,
+    chain: Chain,
+    texts: list[SplitText],
+    scores: Scores,
+    n_best: int | None,
+    is_lazy: bool,
 ) -> list[Result]:
     """Decodes a batch's emissions, and returns each text's tokens and entities."""
     edges, emissions = scores.edges, scores.emissions
@@ -28,16 +34,18 @@ def tagged_results(
         path = paths[0]
     else:
         path, posterior = chain.decode(emissions, edges)
-    tokens = records(
-        text=_end_to_end([text.tokens for text in texts]),
-        start=_end_to_end([text.starts for text in texts]),
-        end=_end_to_end([text.ends for text in texts]),
-        tag=tag_set.user_tags(path, edges),
-        confidence=tag_set.confidences(posterior, path, edges).tolist(),
-    )
+    columns = tag_set, texts, edges, path, tag_set.confidences(posterior, path, edges)
+    runs = itertools.pairwise(edges.tolist())
+    tokens: list[Sequence[Result]]
+    if is_lazy:
+        make = functools.cache(functools.partial(_tokens, *columns))
+        tokens = [LazySlice(make, *run) for run in runs]
+    else:
+        made = _tokens(*columns)
+        tokens = [made[first:stop] for first, stop in runs]
     results = records(
         text=[text.text for text in texts],
-        tokens=[tokens[first:stop] for first, stop in itertools.pairwise(edges.tolist())],
+        tokens=tokens,
         entities=_entities(tag_set, texts, edges, path, posterior),
     )
     if n_best:
@@ -45,6 +53,22 @@ def tagged_results(
         for result, count, *taggings in zip(results, counts.tolist(), *ranked, strict=True):
             result["n_best"] = taggings[:count]
     return results
+
+
+def _tokens(
+    tag_set: TagSet,
+    texts: list[SplitText],
+    edges: np.ndarray,
+    path: np.ndarray,
+    confidences: np.ndarray,
+) -> list[Result]:
+    return records(
+        text=_end_to_end([text.tokens for text in texts]),
+        start=_end_to_end([text.starts for text in texts]),
+        end=_end_to_end([text.ends for text in texts]),
+        tag=tag_set.user_tags(path, edges),
+        confidence=confidences.tolist(),
+    )
 
 
 def _entities(

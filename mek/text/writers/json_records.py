@@ -12,7 +12,7 @@ _SPANS_CONTROL, _CLASSES_CONTROL = "label", "class"  # names in Label Studio's l
 
 
 def json_line(value: Any) -> str:
-    line = json.dumps(value, ensure_ascii=False)
+    line = json.dumps(value, ensure_ascii=False, default=list)
     # JSON allows these raw, but terminals obey some and `splitlines` breaks at others.
     return re.sub("[\x7f-\x9f\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", line)
 
