@@ -1,8 +1,9 @@
 """Finds a list's terms among tokens, however the terms were spaced or capitalised."""
 
+import bisect
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import regex
@@ -12,6 +13,7 @@ from mek.text.plain import plain_word
 _ALONE = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"  # scripts without spaces between words
 _PIECE = regex.compile(rf"[\w--[{_ALONE}]]+|\S", regex.V1)
 _OR = "|"
+_END = "\n"  # of a text; no key has it
 
 
 class Match(NamedTuple):
@@ -84,30 +86,36 @@ class Lexicon:
 
     def find(self, texts: Sequence[Sequence[str]]) -> list[list[Match]]:
         """Returns each text's matches. Of those that overlap, the first wins, then the longest."""
-        key_of = {word: term_key(word) for word in set(itertools.chain.from_iterable(texts))}
-        starts_with = self._trie.iterkeys
-        openers = {word for word, key in key_of.items() if next(starts_with(key), None)}
-        return [self._find_in(words, key_of, openers) for words in texts]
-
-    def _find_in(
-        self, words: Sequence[str], key_of: Mapping[str, str], openers: set[str]
-    ) -> list[Match]:
-        if openers.isdisjoint(words):
-            return []
-        keys, matches, end = list(map(key_of.__getitem__, words)), [], 0
-        prefixes, longest = self._trie.prefixes, self._longest
-        for start in itertools.compress(itertools.count(), map(openers.__contains__, words)):
-            if start < end or not (
-                terms := prefixes("".join(ahead := keys[start : start + longest]))
-            ):
-                continue
-            edges = list(itertools.accumulate(map(len, ahead)))
-            # A term may also end within a token, as `breast` does in `breast-fed`.
-            if term := next((one for one in reversed(terms) if len(one) in edges), None):
-                end = start + edges.index(len(term)) + 1
+        words = list(itertools.chain.from_iterable((*text, None) for text in texts))
+        firsts = [0, *itertools.accumulate(len(text) + 1 for text in texts)]
+        matches: list[list[Match]] = [[] for _ in texts]
+        end = 0
+        for start, stop, term in self._longest_terms(words):
+            if start >= end:
+                end, at = stop, bisect.bisect(firsts, start) - 1
                 name = self._type_of_id.get(self._trie[term], self.types[0])
-                matches.append(Match(start, end, name, term))
+                matches[at].append(Match(start - firsts[at], stop - firsts[at], name, term))
         return matches
+
+    def _longest_terms(self, words: list[str | None]) -> Iterator[tuple[int, int, str]]:
+        """Yields the longest term that starts at each token, if any does. None ends a text."""
+        key_of = {word: _END if word is None else term_key(word) for word in set(words)}
+        openers = {word for word, key in key_of.items() if next(self._trie.iterkeys(key), None)}
+        keys = list(map(key_of.__getitem__, words))
+        joined, edges = "".join(keys), [0, *itertools.accumulate(map(len, keys))]
+        # In a large list nearly every word opens some term, so this runs no Python for each.
+        opens = list(map(openers.__contains__, words))
+        limits = itertools.chain(edges[self._longest :], itertools.repeat(None))
+        ahead = map(slice, itertools.compress(edges, opens), itertools.compress(limits, opens))
+        found = list(map(self._trie.prefixes, map(joined.__getitem__, ahead)))
+        starts = itertools.compress(itertools.compress(itertools.count(), opens), found)
+        for start, terms in zip(starts, filter(None, found), strict=True):
+            for term in reversed(terms):
+                stop = bisect.bisect_left(edges, edges[start] + len(term), start)
+                # A term may also end within a token, as `breast` does in `breast-fed`.
+                if edges[stop] == edges[start] + len(term):
+                    yield start, stop, term
+                    break
 
 
 def _count_pieces(keys: Sequence[str]) -> int:
