@@ -19,6 +19,7 @@ import pandas as pd
 from absl import app, flags
 
 import mek
+from experiments import stand_ins
 from experiments.benchmarks.common import RESULTS
 from experiments.benchmarks.defaults.sets import SETS, BenchmarkSet, Row, inputs_of
 from experiments.files import write_whole
@@ -36,11 +37,10 @@ WAYS = {
     "own_terms_unguarded": ("own_terms", "unguarded"),
     "random_terms": ("random_terms",),
     "no_labels": ("terms", "unlabelled", "no_labels"),
+    "news": ("news",),
 }
 
-NAMES = flags.DEFINE_list(
-    "sets", [], "Small sets of the defaults benchmark, each perhaps as SET@N."
-)
+NAMES = flags.DEFINE_list("sets", [], "Sets of the defaults benchmark, each perhaps as SET@N.")
 CHOSEN = flags.DEFINE_list("ways", ["plain", "raw"], f"Any of: {', '.join(WAYS)}.")
 SEEDS = flags.DEFINE_list("seeds", ["1", "2", "3"], "The seeds.")
 SHOWN = flags.DEFINE_enum("show", "test", ["dev", "test"], "The scores to show. Tune on dev.")
@@ -73,6 +73,10 @@ def arguments(way: str, train: list[Row], whole: list[Row], seed: int) -> dict[s
         match part:
             case "unlabelled":
                 chosen["unlabelled"] = inputs_of(rest)
+            case "news":
+                news = SETS["agnews_1000"].read("train", Path(flags.FLAGS.data_dir))
+                tables = [str(stand_ins.GLOVE), str(stand_ins.EXPLOSION)]
+                chosen |= {"unlabelled": inputs_of(news), "embeddings": tables}
             case "teacher":
                 chosen["teacher"] = "auto"
             case "terms" | "own_terms":
@@ -99,6 +103,8 @@ def measure(name: str, way: str, seed: int) -> dict[str, Any]:
     scored = {str(text) for split in ("dev", "test") for text in inputs_of(splits[split])}
     whole = [row for row in data_set.read("train", folder) if str(*inputs_of([row])) not in scored]
     chosen = arguments(way, splits["train"], whole, seed)
+    if not data_set.is_small:
+        chosen["dev"] = splits["dev"]
     started = time.process_time()
     model = mek.train(data_set.task, seed=seed, **chosen)
     seconds, metric = time.process_time() - started, model._task.metric

@@ -1,4 +1,4 @@
-"""Trains scikit-learn's or fastText's classifier, and times its prediction.
+"""Trains scikit-learn's, fastText's or SetFit's classifier, and times its prediction.
 
     python classifier_prediction.py JOB.json
 
@@ -41,9 +41,19 @@ def fast_text(rows: list[Row], scratch: Path) -> Pipelines:
     return {"fasttext": lambda texts: model.predict(list(map(normalise, texts)))}
 
 
+def set_fit(rows: list[Row], scratch: Path) -> Pipelines:
+    """One step of training leaves it as fast as many would."""
+    from setfit import SetFitModel
+    from setfit_classifier import train
+
+    encoder = "sentence-transformers/all-MiniLM-L6-v2"
+    train({"model": encoder, "steps": 1, "seed": 1, "scratch": str(scratch)}, rows, scratch)
+    return {"setfit": SetFitModel.from_pretrained(str(scratch)).predict}
+
+
 if __name__ == "__main__":
     job = json.loads((path := Path(sys.argv[1])).read_bytes())
-    fit = scikit_learn if job["peer"] == "sklearn" else fast_text
+    fit = {"sklearn": scikit_learn, "fasttext": fast_text, "setfit": set_fit}[job["peer"]]
     passes = {
         name: timeit.repeat(partial(run, job["texts"]), number=1, repeat=job["repeats"])
         for name, run in fit(job["rows"], path.parent).items()

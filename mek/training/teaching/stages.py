@@ -96,20 +96,12 @@ class _Stages:
         metric = "f1" if is_weighted else task.metric
         report: dict[str, Any] = {"metric": metric, "kept": "plain", "texts": 0}
         kept, dev = plain, plain.scores.get("dev")
-
         if tokens:
             share = min(tokens, TRIAL_TOKENS) if has_trial else tokens
             used = list(first_tokens(task, examples, share))
             student, teacher = self._student("trial " * has_trial, task, compared, used)
-            report["source"] = teacher["source"]
-            scored = {"plain": dev, "teacher": teacher["dev"], "student": student.scores.get("dev")}
-            figures = {name: one[metric] for name, one in scored.items()} if compared.dev else {}
-            if figures.get("student", 0) >= figures.get("plain", 0):
-                kept, dev = student, scored["student"]
-                report |= {"kept": "student", "texts": len(used)}
-                if not (compared.dev and self._is_fair()):
-                    figures, dev = {}, None
-            report |= figures
+            kept, dev, verdict = self._compare(plain, teacher, student, metric)
+            report |= verdict | {"texts": len(used) * (kept is student)}
 
         if has_trial and kept is plain:
             kept = self.workspace.model("final", self.data, self.request, "it on all the labels")
@@ -121,6 +113,21 @@ class _Stages:
         scores = {"dev": dev and dev | ({"of_trial": True} if has_trial else {})}
         scores |= {"test": kept.scores.get("test"), "teaching": report}
         return kept, {name: one for name, one in scores.items() if one}
+
+    def _compare(
+        self, plain: Model, teacher: dict[str, Any], student: Model, metric: str
+    ) -> tuple[Model, Any, dict[str, Any]]:
+        """Returns the better fast model, its dev scores if they are fair, and what to report."""
+        own, report = student.scores.get("dev"), {"source": teacher["source"]}
+        if not own:
+            return student, None, report | {"kept": "student"}
+        scored = {"plain": plain.scores["dev"], "teacher": teacher["dev"], "student": own}
+        figures = {name: one[metric] for name, one in scored.items()}
+        if figures["student"] < figures["plain"]:
+            return plain, scored["plain"], report | figures
+        if self._is_fair():
+            return student, own, report | figures | {"kept": "student"}
+        return student, None, report | {"kept": "student"}
 
     def _is_fair(self) -> bool:
         """Warns if the student's lead may come from a teacher that has learnt the answers."""
@@ -171,11 +178,12 @@ class _Stages:
             return _give_up("every raw text is also in the labelled data", "Give other text")
         if (path := self.workspace.folder / _PLAN).is_file():
             return files.read_json(path)["tokens"]
+        epochs = [one["seconds"] for one in files.read_json(plain.folder / files.HISTORY)]
         timing = Timing(
             measure_work(data.training, self.request),
             self.request,
-            seconds,
-            [one["seconds"] for one in files.read_json(plain.folder / files.HISTORY)],
+            max(seconds, sum(epochs)),  # an earlier try may have trained it
+            epochs,
             time_labelling(self.source, task, examples),
             isinstance(self.source, Encoder),
             has_trial,
