@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from mek.errors import MekError, MekWarning
 
 if TYPE_CHECKING:
+    from mek.conversion import convert
     from mek.loading import load
     from mek.loop.folds import cross_validate
     from mek.loop.suggestions import suggest
@@ -21,6 +22,7 @@ __all__ = [
     "MekError",
     "MekWarning",
     "audit",
+    "convert",
     "cross_validate",
     "load",
     "replace_lexicon",
@@ -30,6 +32,7 @@ __all__ = [
 
 _FUNCTIONS = {
     "audit": "mek.loop.suspects",
+    "convert": "mek.conversion",
     "cross_validate": "mek.loop.folds",
     "load": "mek.loading",
     "replace_lexicon": "mek.training.replacing_terms",

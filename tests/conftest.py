@@ -1,6 +1,7 @@
 import gc
 import os
 import random
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -139,3 +140,15 @@ def run_python():
         )
 
     return run
+
+
+@pytest.fixture
+def page():
+    if not (browser_path := os.environ.get("MEK_TEST_BROWSER") or shutil.which("chromium")):
+        pytest.skip("needs chromium on the path, or MEK_TEST_BROWSER")
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=browser_path, args=quiet)
+        yield browser.new_page()

@@ -11,7 +11,8 @@ import pytest
 PACKAGE = Path(__file__).parent.parent / "mek"
 # A room may import those before it.
 ROOMS = """
-    errors settings reporting notebook io cores native text lexicon confidence vectors contextual
+    errors settings reporting notebook io cores native text documents conversion lexicon
+    confidence vectors contextual
     runtime analysis devices graphs crf losses metrics optimizers layers addons models encoders
     tasks loading training loop sklearn integrations pretraining export serving
     __init__ demo cli __main__

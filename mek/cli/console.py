@@ -17,7 +17,7 @@ from rich.table import Table
 from rich.text import Text
 
 from mek.reporting import Reporter
-from mek.runtime.results import Result
+from mek.runtime.results import Piece, Result
 from mek.text.rough_scores import describe_roughness
 from mek.text.writers.json_records import json_line
 
@@ -54,15 +54,15 @@ def print_json(value: Any) -> None:
 
 def print_result(result: Result) -> None:
     """Prints a text with its labels marked: in colour in a terminal, and always in brackets."""
-    line = Text()
-    for text, note, colour in result.pieces():
-        if note:
-            line.append(
-                printable(f"[{text} {note}]" if text else f"[{note}]"), f"black on {colour}"
-            )
-        else:
-            line.append(printable(text))
-    _results.print(line)
+    _results.print(Text.assemble(*map(_in_brackets, result.pieces())))
+
+
+def _in_brackets(piece: Piece) -> Text:
+    if not piece.note:
+        return Text(printable(piece.text))
+    inside = list(map(_in_brackets, piece.parts)) or [Text(printable(piece.text))]
+    note = printable(f"{' ' * bool(piece.text)}{piece.note}]")
+    return Text.assemble("[", *inside, note, style=f"black on {piece.colour}")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

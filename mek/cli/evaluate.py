@@ -1,10 +1,12 @@
-"""Usage: mek evaluate DIR --data=FILE [--json] [--errors=FILE] [flags]
+"""Usage: mek evaluate DIR --data=FILE [--json] [--errors=FILE] [--report=FILE] [flags]
        mek evaluate --folds=K --train=FILE [flags of mek train]
 
 Scores a model on a labelled file: overall, for each label, as a confusion matrix, and at each
-threshold of confidence. With --folds it cross-validates instead.
+threshold of confidence. It sorts a tagger's errors into kinds.
+With --folds it cross-validates instead.
 """
 
+import textwrap
 from typing import Any
 
 from absl import flags as absl_flags
@@ -27,6 +29,7 @@ from mek.text.rough_scores import overall_names, show_score
 _MEASURES = ("precision", "recall", "f1")
 _MOST_LABELS_IN_MATRIX = 12
 _CONFUSIONS_LISTED = 20
+_COMMONEST = 3
 
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
@@ -35,6 +38,13 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_string(
         "errors", None, "Write each example with a mistake here, as JSONL.", flag_values=flags
     )
+    absl_flags.DEFINE_string(
+        "report", None, "Write a page of HTML here, with each error in its text.", flag_values=flags
+    )
+    commonest = (
+        f"How many of each kind of error to list. Default: {_COMMONEST}, or with --json none."
+    )
+    absl_flags.DEFINE_integer("commonest", None, commonest, 0, flag_values=flags)
     absl_flags.DEFINE_float(
         "precision",
         DEFAULT_PRECISION,
@@ -60,9 +70,12 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
             "`mek evaluate DIR --data=FILE`."
         )
     data = required(flags, "data")
+    usual = 0 if flags["json"].value else _COMMONEST
     scores = mek.load(arguments[0]).evaluate(
         data,
         errors=flags["errors"].value,
+        report=flags.report,
+        commonest=usual if flags.commonest is None else flags.commonest,
         context=flags.context,
         precision=flags.precision,
         **given_settings(ReadOptions, flags),
@@ -95,12 +108,39 @@ def _print_scores(scores: dict[str, Any]) -> None:
             ("label", *_MEASURES, "support"),
             [(label, *_measures(row), f"{row['support']:,}") for label, row in rows],
         )
+    if groups := [name for name in ("outer", "inner", "seen", "new") if name in scores]:
+        print()
+        print_table(
+            ("entities", *_MEASURES, "support"),
+            [(name, *_measures(scores[name]), f"{scores[name]['support']:,}") for name in groups],
+        )
+    if any(scores.get("errors", {}).values()):
+        print()
+        _print_errors(scores["errors"], scores.get("commonest", {}))
     if scores.get("confusion"):
         print()
         _print_confusion(scores["confusion"])
     if scores.get("confidence"):
         print()
         _print_confidence(scores["confidence"])
+
+
+def _print_errors(counts: dict[str, int], commonest: dict[str, Any]) -> None:
+    rows = []
+    for kind, count in counts.items():
+        rows.append((kind.replace("_", " "), f"{count:,}", "", ""))
+        for one in commonest.get(kind, ()):
+            gold, predicted = (_entity(one[side]) for side in ("gold", "predicted"))
+            rows.append(("", f"{one['count']:,}", gold, predicted))
+    print_table(("error", "count", "gold", "predicted"), rows)
+
+
+def _entity(entity: dict[str, str] | None) -> str:
+    return (
+        f"{textwrap.shorten(entity['text'], 40, placeholder='…')} ({entity['label']})"
+        if entity
+        else ""
+    )
 
 
 def _print_confidence(report: dict[str, Any]) -> None:

@@ -18,6 +18,7 @@ from mek.errors import MekError
 COMMANDS = {
     "demo": "train and run a small tagger, to see mek work",
     "check": "show a labelled file's counts, labels and problems",
+    "convert": "write a labelled file in another format",
     "train": "train a tagger, a classifier, or a model for another task",
     "evaluate": "score a model on a labelled file, or cross-validate",
     "predict": "run a model on text",

@@ -1,23 +1,27 @@
 """Usage: mek predict DIR [--input=FILE] [--threshold=P] [--output_format=FORMAT] [flags]
+       mek predict DIR FILE_OR_FOLDER ... [flags]
 
 Reads one text a line, and prints one JSON object for each. A CSV, TSV or JSONL file gives one text
 a row, and its other fields are kept. In a terminal, the labels are shown in colour instead.
 For entailment and qa, a line is two texts with a tab between, or a JSON object.
+Files and folders after DIR are read as documents: each file gets one result.
 """
 
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from absl import flags as absl_flags
 
 import mek
-from mek.cli.console import print_result
+from mek.cli.console import print_result, printable
 from mek.cli.flags import define_settings, define_threads_flag, given_settings
 from mek.errors import MekError
 from mek.runtime.model import Model
 from mek.text.corpus import ReadOptions
+from mek.text.readers import columnar
 from mek.text.writers import WRITERS, find_writer
 from mek.text.writers.layout import Rows
 
@@ -65,7 +69,7 @@ def define_io_flags(flags: absl_flags.FlagValues) -> None:
 
 
 def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
-    if len(arguments) != 1:
+    if not arguments:
         raise MekError(
             "`mek predict` takes one model folder. Give texts on standard input, or by --input."
         )
@@ -73,7 +77,31 @@ def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     choices: dict[str, Any] = {name: flags[name].value for name in _CHOICES}
     model.predict([], **choices)  # refuses a bad choice before waiting for input
     show = choose_printer(model, flags, needs_json=bool(flags.n_best))
-    show(_predict(model, read_rows(model, flags), choices))
+    if arguments[1:] or _is_folder_of_texts(flags.input):
+        show(_predict_documents(model, arguments[1:], flags))
+    else:
+        show(_predict(model, read_rows(model, flags), choices))
+
+
+def _is_folder_of_texts(given: str | None) -> bool:
+    path = Path(given or "-").expanduser()
+    return path.is_dir() and not columnar.shards(path)
+
+
+def _predict_documents(model: Model, paths: list[str], flags: absl_flags.FlagValues) -> Rows:
+    reading = given_settings(ReadOptions, flags)
+    for_lines = {name: flags[name].value for name in ("tokenized", "n_best", "context")}
+    for_lines |= reading | {"input": paths and flags.input, "encoding": None}
+    if name := next(filter(for_lines.get, for_lines), None):
+        raise MekError(f"--{name} is for lines or rows, not for documents. Leave it out.")
+    results = model.predict_documents(
+        paths or flags.input,
+        threshold=flags.threshold,
+        top=flags.top,
+        tokens=flags.output_format not in (None, "jsonl"),
+        encoding=reading.get("encoding"),
+    )
+    return ((result, {"file": result.pop("file")}) for result in results)
 
 
 def read_rows(model: Model, flags: absl_flags.FlagValues) -> Iterator[Input]:
@@ -100,7 +128,9 @@ def choose_printer(
 
 
 def _print_marked(rows: Iterable[tuple[Any, Any]]) -> None:
-    for result, _ in rows:
+    for result, fields in rows:
+        if "sentences" in result:
+            print(printable(f"{fields['file']}:"))
         print_result(result)
 
 

@@ -33,6 +33,7 @@ EMBEDDINGS_HELP = (
     "transformer:MODEL, with commas between. auto chooses among the static ones after it, or else "
     "among those in the cache."
 )
+LANGUAGE_HELP = "A code such as de, which chooses the default tables. Default: the data's."
 
 _FILES = {
     "train": "The labelled file to learn from.",
@@ -43,6 +44,7 @@ _FILES = {
 _PATHS = {
     "out": "The model's folder: new, empty, or holding an earlier model to replace.",
     "embeddings": f"{EMBEDDINGS_HELP} Default: {','.join(DEFAULT_TABLES)}.",
+    "language": LANGUAGE_HELP,
     "start_from": "A saved model to train further. It brings its own tables.",
     "lexicon": "A term list for a tagger to consult: a term a line, or a term, a tab and its type.",
     "teacher": "What labels raw text: auto, a contextual source, or a trained model's folder.",

@@ -5,6 +5,8 @@ import numbers
 from typing import Any
 
 from mek.errors import MekError
+from mek.text.parsing.nesting import outer_and_inner
+from mek.text.schemes import Span
 from mek.text.writers.layout import Layout
 
 
@@ -43,11 +45,16 @@ def abstain(result: dict[str, Any], threshold: float, has_spans: bool) -> None:
 
 
 def _drop_entities(result: dict[str, Any], threshold: float) -> None:
-    tokens, entities = result["tokens"], result["entities"]
-    starts = [token["start"] for token in tokens]
+    entities = result["entities"]
     result["entities"] = [one for one in entities if one["confidence"] >= threshold]
-    for entity in (one for one in entities if one["confidence"] < threshold):
-        first, stop = (bisect.bisect_left(starts, entity[edge]) for edge in ("start", "end"))
+    if len(result["entities"]) == len(entities):
+        return
+    tokens = result["tokens"]
+    starts = [token["start"] for token in tokens]
+    confidences = {Span(e["start"], e["end"], e["label"]): e["confidence"] for e in entities}
+    # The tags are those of the outer entities, so they stay when an inner one goes.
+    for span in (one for one in outer_and_inner(confidences)[0] if confidences[one] < threshold):
+        first, stop = (bisect.bisect_left(starts, edge) for edge in span[:2])
         for token in tokens[first:stop]:
             token["tag"] = None
 

@@ -17,8 +17,8 @@ from mek.graphs.saved_network import SavedNetwork
 from mek.loading import load
 from mek.runtime import folder as files
 from mek.runtime.features import Features
-from mek.runtime.network import class_names
-from mek.runtime.ops.base import BAG, LOGITS
+from mek.runtime.network import class_names, inner_chains
+from mek.runtime.ops.base import BAG, CHAIN, LOGITS
 from mek.runtime.splitting import Splitter
 from mek.runtime.tag_set import TagSet
 from mek.runtime.weights import Weights, read_weights
@@ -81,6 +81,11 @@ class ExportContents:
         if (scheme := self.manifest.get("scheme")) is None:
             return None
         return TagSet(self.manifest["labels"], "bio" if scheme == "iob1" else scheme)
+
+    @property
+    def levels(self) -> list[str]:
+        """What ends the names of each CRF and of its outputs: nothing, and then 1, 2 and so on."""
+        return ["", *(name.removeprefix(CHAIN) for name in inner_chains(self.manifest))]
 
     @property
     def classes(self) -> list[str]:
@@ -153,6 +158,9 @@ class ExportContents:
             "The export gives BIO tags, not IOB1.": self.manifest.get("scheme") == "iob1",
             "The export reads each input whole, where mek cuts a long one into windows.": "window"
             in self.manifest.get("codec", ()),
+            "The export splits raw text into characters, not words. Give it tokens.": self.manifest[
+                "text"
+            ]["tokenizer"].get("gap_features"),
             "The export reads each sentence alone, with no context.": settings["context"],
             "The export predicts a missing row only for the words that it lists. --words adds "
             "those of your own text.": self.features.filling and len(has_subwords) > 1,

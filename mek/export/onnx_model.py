@@ -43,10 +43,10 @@ def write_onnx(model: ExportContents, path: Path) -> None:
 def _build(node: Graph, model: ExportContents) -> onnx.ModelProto:
     inputs, values = _declare_ids(node, model), _write_operations(node, model)
     outputs: dict[str, Port] = {}
-    if model.tags:
-        tags, confidences = _tag(node, model, values[base.CHAIN])
-        outputs[tags] = ("tags", TensorProto.INT64, ["batch", "time"])
-        outputs[confidences] = ("confidences", TensorProto.FLOAT, ["batch", "time"])
+    for level in model.levels if model.tags else ():
+        tags, confidences = _tag(node, model, base.CHAIN + level, values[base.CHAIN + level])
+        outputs[tags] = (f"tags{level}", TensorProto.INT64, ["batch", "time"])
+        outputs[confidences] = (f"confidences{level}", TensorProto.FLOAT, ["batch", "time"])
     if model.classes:
         logits = values[base.LOGITS]
         if model.usual_known_share:
@@ -201,9 +201,9 @@ def _scaled(node: Graph, table: ExportedTable, means: str) -> str:
     return node("Mul", means, np.float32(table.scale * (table.equal_size or 1)))
 
 
-def _tag(node: Graph, model: ExportContents, emissions: str) -> tuple[str, str]:
+def _tag(node: Graph, model: ExportContents, chain: str, emissions: str) -> tuple[str, str]:
     assert model.tags is not None
-    path, marginals = decoding_nodes(node, model.weights[base.CHAIN], emissions)
+    path, marginals = decoding_nodes(node, model.weights[chain], emissions)
     _, groups = model.tags.grouping()
     alike = node("Gather", (groups[:, None] == groups).astype(np.float32), path)
     confidences = node("ReduceSum", node("Mul", marginals, alike), [2], keepdims=0)

@@ -49,6 +49,7 @@ class Export:
 
         A result has `tokens`. A tagger's also has their `tags` and `confidences`. A classifier's
         has `label` and `scores`, and if a text may have several classes, `labels`.
+        A model of nested entities also has `tags1` and `confidences1`, and so on, for each level.
         `_Zoo` describes the inputs and results of entailment, qa, srl and coref.
         """
         if isinstance(texts, str):
@@ -81,7 +82,7 @@ class Export:
         return tokens[: self._stored["max_tokens"] or None]
 
     def _fill(self, result: dict[str, Any], outputs: dict[str, np.ndarray]) -> None:
-        for name in ("tags", "confidences") if self._stored["tags"] else ():
+        for name in (one for one in outputs if one.startswith(("tags", "confidences"))):
             result[name] = outputs[name][: len(result["tokens"])].tolist()
         if classes := self._stored["classes"]:
             scores = dict(zip(classes, outputs["probabilities"].tolist(), strict=True))
@@ -230,8 +231,8 @@ class _SavedModel:
             inputs["features"] = self._constant(cells[..., 1:])
         served = self._loaded.signatures["serving_default"](**inputs)
         outputs = {name: values.numpy() for name, values in served.items()}
-        if "tags" in outputs:
-            outputs["tags"] = np.vectorize(bytes.decode, [object])(outputs["tags"])
+        for name in (one for one in served if one.startswith("tags")):
+            outputs[name] = np.vectorize(bytes.decode, [object])(outputs[name])
         return outputs
 
 
@@ -246,8 +247,8 @@ class _Onnx:
 
     def __call__(self, sentences: Sequence[list[Token]]) -> dict[str, np.ndarray]:
         outputs = self.run(self.inputs(sentences))
-        if "tags" in outputs:
-            outputs["tags"] = np.array(self._stored["tags"], object)[outputs["tags"]]
+        for name in [one for one in outputs if one.startswith("tags")]:
+            outputs[name] = np.array(self._stored["tags"], object)[outputs[name]]
         return outputs
 
     def run(self, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -47,7 +47,11 @@ def _write(model: ExportContents, folder: Path, has_word_list: bool) -> None:
             outputs = share * outputs + linear.share * root.linear(inputs["words"], words, by_table)
         if not isinstance(outputs, dict):
             outputs = {"crf" if model.tags else "logits": outputs}
-        named = _read_tags(model, outputs["crf"]) if model.tags else {}
+        named = {
+            name + level: value
+            for level in (model.levels if model.tags else ())
+            for name, value in _read_tags(model, outputs[f"crf{level}"]).items()
+        }
         if model.classes:
             squash = tf.sigmoid if model.is_multi_label else tf.nn.softmax
             familiarity = root.inputs.familiarity(inputs["words"], words)

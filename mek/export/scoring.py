@@ -11,7 +11,7 @@ from mek.runtime.batching import ModelInput
 from mek.runtime.folder import read_manifest
 from mek.runtime.model import Model
 from mek.runtime.results import Result
-from mek.text.schemes import convert_tags
+from mek.text.schemes import convert_tags, spans_from_tags
 
 MEASURES = ("accuracy", "f1", "exact_match")  # by which a copy is compared with its model
 
@@ -26,7 +26,10 @@ def model_with_export(export: Path, folder: Path) -> Model:
     is_iob1 = read_manifest(folder).get("scheme") == "iob1"
 
     def results(texts: Iterable[Any], *_: Any) -> list[Result]:
-        return [_as_result(answer, is_iob1) for answer in reader.predict(texts)]
+        return [
+            _as_result(answer, is_iob1, model._task.has_overlaps)
+            for answer in reader.predict(texts)
+        ]
 
     vars(model)["_results"] = results
     return model
@@ -37,9 +40,14 @@ def _outputs(reader: Export, row: ModelInput) -> Any:
     return outputs if len(outputs) > 1 else outputs.popitem()[1]
 
 
-def _as_result(answer: dict[str, Any], is_iob1: bool) -> Result:
+def _as_result(answer: dict[str, Any], is_iob1: bool, has_overlaps: bool) -> Result:
     """Gives the parts of a result that scoring reads."""
     tags = convert_tags(answer["tags"], "bio", "iob1") if is_iob1 else answer.get("tags", [])
     confidences = answer.get("confidences", [])
-    tokens = [Result(tag=tag, confidence=one) for tag, one in zip(tags, confidences, strict=True)]
-    return Result(answer, tokens=tokens, entities=[])
+    pairs = enumerate(zip(tags, confidences, strict=True))
+    tokens = [Result(tag=tag, confidence=one, start=at, end=at + 1) for at, (tag, one) in pairs]
+    levels = [answer[name] for name in answer if has_overlaps and name.startswith("tags")]
+    spans = {span for level in levels for span in spans_from_tags(level, "bio")}
+    return Result(
+        answer, tokens=tokens, entities=[one._asdict() | {"confidence": 1} for one in spans]
+    )

@@ -100,6 +100,15 @@ def contents(folder: Path) -> list[Path]:
     return _entries(folder)
 
 
+def visible_files(folder: Path) -> list[Path]:
+    """Lists the files at any depth, in order, but for hidden ones and those in hidden folders."""
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(found)
+
+
 def spare_folder(folder: Path) -> Path:
     """Returns an unused place for what cannot go in `folder`: `FOLDER-2`, beside or inside it."""
     folder = folder.resolve()

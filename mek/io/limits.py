@@ -19,6 +19,9 @@ MOST_JSON_BYTES = 100 << 20  # of a model's or a table's own JSON; a corpus may 
 MOST_CELLS = 20_000_000  # of a sheet, with the empty ones between filled ones
 MOST_ATTENDED = 25_000_000  # pairs of tokens, where each of a text attends to each of another
 
+# Documents
+MOST_DOCUMENT_CHARACTERS = 10_000_000
+
 # Vector files
 MOST_LINE_BYTES = 4 << 20
 MOST_WORD_BYTES = 64 << 10  # in binary formats; in text, the line's limit holds

@@ -49,7 +49,7 @@ class CRF(keras.layers.Layer):
 
     Args:
         tags: The tags' names in the order of their ids, or their number.
-        scheme: "bio", "iob1", "iobes" or "bilou", whose rules become constraints; or "plain", for
+        scheme: "bio", "iob1", "iobes", "bilou" or "bmes", whose rules bind it; or "plain", for
             none. By default it is worked out from the names. IOB1 has BIO's names, so name it.
         allowed_transitions: `(tags, tags)` booleans, `[from, to]`; false forbids a move.
         allowed_start: `(tags,)` booleans; false keeps a tag from coming first.

@@ -7,13 +7,15 @@ from mek.errors import MekError
 from mek.loop.folds import DEFAULT_FOLDS, read_labelled, train_on_folds
 from mek.notebook import default_reporter
 from mek.reporting import Reporter
-from mek.runtime.evaluation import place_of, token_confidences
+from mek.runtime.evaluation import found_entities, place_of, token_confidences
+from mek.runtime.mistakes.kinds import pair_errors
 from mek.runtime.model import Model
 from mek.runtime.results import Result
 from mek.settings import declaring
 from mek.tasks.settings import LINEAR, Settings
 from mek.text.corpus import Corpus, Example
-from mek.text.schemes import Span, convert_tags, spans_from_tags
+from mek.text.parsing.nesting import entities_of
+from mek.text.schemes import Span
 from mek.text.several_files import LabelledData
 from mek.text.task_table import find_task
 from mek.training.choices import check_task
@@ -41,7 +43,7 @@ def audit(
     has its first `token`, from 0, and its `context`.
 
     Args:
-        task: "classifier", "tagger" or "joint".
+        task: "classifier", "tagger", "joint" or "spans".
         data: Anything that `mek.train` takes.
         folds: How many models to train: by default 5 for a classifier, and otherwise 3.
         reporter: Receives notes and progress. By default, only a notebook shows them.
@@ -80,9 +82,7 @@ def _suspects(model: Model, corpus: Corpus) -> Iterator[Suspect]:
         if task.layout.has_plain_tags:
             found += _wrong_tags(example, tags[at], result)
         elif task.layout.has_spans:
-            given = convert_tags(example.tags or [], str(corpus.scheme), task.scheme)
-            spans = (spans_from_tags(one, task.scheme) for one in (given, tags[at]))
-            found += _wrong_entities(example, *spans, result=result)
+            found += _wrong_entities(example, entities_of(example, str(corpus.scheme)), result)
         for token, suspect in found:
             within = {} if token is None else {"token": token}
             yield place_of(corpus, example, token or 0) | within | suspect
@@ -112,21 +112,10 @@ def _wrong_tags(example: Example, tags: list[str], result: Result) -> Iterator[_
             yield at, {"text": tokens[at], **labels, "context": _context(tokens, at, at + 1)}
 
 
-def _wrong_entities(
-    example: Example, given: list[Span], found: list[Span], *, result: Result
-) -> Iterator[_AtToken]:
-    """Pairs each entity that was not found with the one found there, and adds those left over."""
+def _wrong_entities(example: Example, given: list[Span], result: Result) -> Iterator[_AtToken]:
     tokens, of_tokens = example.tokens or [], token_confidences(example, result)
-    confidences = {span: one.confidence for span, one in zip(found, result.entities, strict=True)}
-    found_at = {at: span for span in found for at in range(span.start, span.end)}
-    pairs: list[tuple[Span | None, Span | None]] = [
-        (span, next(filter(None, map(found_at.get, range(span.start, span.end))), None))
-        for span in given
-        if span not in confidences
-    ]
-    taken = {at for span in given for at in range(span.start, span.end)}
-    pairs += [(None, span) for span in found if taken.isdisjoint(range(span.start, span.end))]
-    for own, other in pairs:
+    confidences = found_entities(result, example)
+    for own, other in pair_errors(given, confidences):
         start, end, _ = own or other or (0, 0, "")
         if example.unknown.isdisjoint(range(start, end)):
             suspect = {

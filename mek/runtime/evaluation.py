@@ -12,8 +12,9 @@ from mek.runtime.results import Result
 from mek.runtime.tag_set import TagSet
 from mek.text.audit import count_labels, line_of_token
 from mek.text.corpus import Corpus, Example
+from mek.text.parsing.cut_tokens import spread_spans
 from mek.text.parsing.input_file import listing
-from mek.text.schemes import convert_tags
+from mek.text.schemes import Span, convert_tags
 
 _MISTAKE_KEYS = {"line", "gold", "predicted"}
 
@@ -65,6 +66,16 @@ def token_confidences(example: Example, result: Result) -> list[float]:
         at not in (example.cuts or ()) for at in range(len(example.tokens or ()))
     )
     return [result["tokens"][owner - 1]["confidence"] for owner in owners]
+
+
+def found_entities(result: Result, example: Example | None = None) -> dict[Span, float]:
+    """Returns each entity's confidence, by its span of the result's tokens or the example's."""
+    firsts = {token["start"]: at for at, token in enumerate(result["tokens"])}
+    stops = {token["end"]: at for at, token in enumerate(result["tokens"], 1)}
+    entities = result["entities"]
+    spans = [Span(firsts[one["start"]], stops[one["end"]], one["label"]) for one in entities]
+    spans = spread_spans(example, spans) if example else spans
+    return {span: one["confidence"] for span, one in zip(spans, entities, strict=True)}
 
 
 def with_places(mistakes: Iterable[dict[str, Any]], corpus: Corpus) -> Iterator[dict[str, Any]]:

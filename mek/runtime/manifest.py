@@ -98,10 +98,13 @@ class _Fields(msgspec.Struct):
     encoders: list[_Encoder] = []
     classes: list[str] = []
     scheme: Literal[SCHEMES] = "plain"  # type: ignore[valid-type]
+    seen_entities: bytes = b""  # in base 64
     codec: dict[str, Any] = {}
     usual_known_share: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
 
     def __post_init__(self) -> None:
+        if len(self.seen_entities) % 4:
+            raise ValueError("`seen_entities` must have four bytes for each entity")
         if len(self.text.features) < self.features.traits.columns:
             raise ValueError("`text.features` must name each of `features.traits.columns`")
 

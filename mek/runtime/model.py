@@ -1,6 +1,7 @@
 """A loaded model: a task, and the network in its folder."""
 
 import dataclasses
+import functools
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -8,19 +9,23 @@ from typing import Any
 
 from mek.confidence.coverage import DEFAULT_PRECISION
 from mek.confidence.thresholds import abstain, check_share, check_trimming, keep_top
+from mek.documents.predicting import predict_documents
+from mek.documents.reading import read_documents
 from mek.errors import MekError, file_error
 from mek.io.files import TemporaryFolder, replacing, replacing_file
 from mek.runtime import folder as files
 from mek.runtime.evaluation import check_errors_file, pass_on_warnings, with_places, write_errors
 from mek.runtime.inventory import Contents, check_destination, identity, write_contents
 from mek.runtime.manifest import Manifest
+from mek.runtime.mistakes.kinds import commonest_errors
+from mek.runtime.mistakes.report import check_report_file, write_report
 from mek.runtime.mixing import EncodesTexts
 from mek.runtime.results import Result
 from mek.runtime.weights import Weights
 from mek.text.corpus import ReadOptions, read_corpus
 from mek.text.inputs import column_of_texts
 from mek.text.readers.in_memory import InMemory, is_table
-from mek.text.several_files import LabelledData, list_paths
+from mek.text.several_files import LabelledData, Paths, list_paths
 from mek.text.task_table import find_task
 from mek.text.writers import find_writer
 
@@ -42,7 +47,7 @@ class Model:
         self._network = self._task.open_network(folder, manifest, weights, encoders)
         self._identity = identity(manifest)
         self._read_options = ReadOptions(**manifest["reading"])
-        self._known = {
+        self._known: dict[str, Any] = {
             "known_labels": manifest["labels"],
             "known_classes": manifest.get("classes", ()),
         }
@@ -94,11 +99,38 @@ class Model:
             keep_top(result, top or 0)
         return results
 
+    def predict_documents(
+        self,
+        paths: Paths,
+        *,
+        threshold: float | None = None,
+        top: int | None = None,
+        tokens: bool = False,
+        encoding: str | None = None,
+    ) -> Iterator[Result]:
+        """Yields a result for each file, with its `file`. Offsets count the file's characters.
+
+        A tagger's result also has the `start` and `end` of each of its `sentences`.
+
+        Args:
+            paths: A file or a folder, or a list of them. A folder gives its text files, in order.
+            threshold: As for `predict`.
+            top: As for `predict`.
+            tokens: Whether a model of entities gives `tokens` too, which take far more room.
+            encoding: The files', if it is not UTF-8.
+        """
+        check_trimming(self.task, self._task.layout, threshold, top)
+        documents = read_documents(paths, ReadOptions(encoding=encoding).encoding)
+        predict = functools.partial(self.predict, threshold=threshold, top=top)
+        return predict_documents(documents, predict, self._task.layout, tokens)
+
     def evaluate(
         self,
         data: LabelledData,
         *,
         errors: str | os.PathLike[str] | None = None,
+        report: str | os.PathLike[str] | None = None,
+        commonest: int = 0,
         context: bool = True,
         precision: float = DEFAULT_PRECISION,
         **read_options: Any,
@@ -109,6 +141,8 @@ class Model:
             data: A file, or anything else that `mek.train` takes. It is read
                 with the columns that training used.
             errors: A file to write the mistakes to, one JSON object for each example that has any.
+            report: A file to write a page of HTML to, which shows the errors in their texts.
+            commonest: How many of each kind of a tagger's errors to list, under `"commonest"`.
             context: Whether a tagger trained with context reads sentences with their neighbours.
             precision: The share of right answers that you want. The scores' `confidence` has the
                 lowest threshold that gives it on this data.
@@ -118,10 +152,17 @@ class Model:
             raise MekError(f"there is no flag {min(unknown)!r}. `mek evaluate --help` lists them.")
         check_share("precision", precision)
         options = dataclasses.replace(self._read_options, **read_options)
-        data = read_corpus(data, self.task, options, self._task.splitter.tokenizer, **self._known)
+        tokenizer = self._task.splitter.tokenizer
+        data = read_corpus(data, self.task, options, tokenizer, role="test", **self._known)
         pass_on_warnings(data)
         if errors is not None:
             check_errors_file(Path(errors).expanduser())
+        if report is not None and not any(self._task.layout):
+            raise MekError(
+                f"--report is for taggers and classifiers, not {self.task}. Use --errors."
+            )
+        if report is not None:
+            check_report_file(Path(report).expanduser())
         # A line does not tell examples of several files apart, so they are scored by position.
         alone = self._task.reads_context and not context
         numbered = [
@@ -130,8 +171,15 @@ class Model:
         ]
         corpus = dataclasses.replace(data, examples=numbered)
         scores, mistakes = self._task.evaluate(corpus, self.predict, self._network, precision)
+        if errors is report is None and not commonest:
+            return scores
+        mistakes = list(with_places(mistakes, data))
         if errors is not None:
-            write_errors(Path(errors).expanduser(), with_places(mistakes, data))
+            write_errors(Path(errors).expanduser(), mistakes)
+        if report is not None:
+            write_report(Path(report).expanduser(), Path(data.path).name, scores, mistakes)
+        if commonest and "errors" in scores:
+            scores["commonest"] = commonest_errors(mistakes, commonest)
         return scores
 
     def save(self, folder: str | os.PathLike[str]) -> Path:

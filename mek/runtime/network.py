@@ -40,6 +40,7 @@ class Scores(NamedTuple):
     emissions: np.ndarray | None  # (tokens, tags)
     logits: np.ndarray | None  # (texts, classes)
     familiarity: np.ndarray | None = None  # (texts,): a factor for the logits
+    inner: Sequence[np.ndarray] = ()  # the emissions of any further CRFs
 
     @property
     def trusted_logits(self) -> Any:
@@ -65,7 +66,7 @@ class Network:
         self._gates = StoredGates(folder, features.vocabulary, self._words)
         self._mixer, self._vocabulary = Mixer(encoders, weights), features.vocabulary
         self._usual_known_share = manifest.get("usual_known_share")
-        self._make_bags = None
+        self._inner, self._make_bags = inner_chains(manifest), None
         if weights.reads(BAG):
             self._make_bags = BagMaker.open(folder, manifest, features, weights, encoders)
         if first := self._words.first:
@@ -144,7 +145,8 @@ class Network:
         for name, inputs, step in self._steps:
             values[name] = step(side_by_side(values, inputs), edges)
         own_factors = None if factors is None else factors[texts]
-        return Scores(texts, edges, values.get(CHAIN), values.get(LOGITS), own_factors)
+        inner = [values[name] for name in self._inner]
+        return Scores(texts, edges, values.get(CHAIN), values.get(LOGITS), own_factors, inner)
 
     def _first_values(
         self, gates: Gates, mixes: dict[str, np.ndarray], edges: np.ndarray
@@ -166,13 +168,19 @@ def class_names(manifest: Mapping[str, Any]) -> list[str]:
     return manifest.get("classes", manifest["labels"])
 
 
+def inner_chains(manifest: Mapping[str, Any]) -> list[str]:
+    """Names the CRFs that come after the first, one for each further level of nesting."""
+    chains = (one["name"] for one in manifest.get("operations", ()) if one["kind"] == CHAIN)
+    return sorted(name for name in chains if name != CHAIN)
+
+
 def _check_outputs(manifest: dict[str, Any], weights: Weights, forms: Mapping[str, Form]) -> None:
     if weights.through_keras or not {CHAIN, LOGITS} & set(weights):
         raise weights.misfit(f"`operations` must compute `{CHAIN}` or `{LOGITS}` for this `task`")
-    if CHAIN in weights:
+    for chain in [CHAIN, *inner_chains(manifest)] if CHAIN in weights else ():
         scheme = "plain" if manifest["scheme"] == "plain" else "iobes"
-        if (tags := len(tag_inventory(manifest["labels"], scheme))) != forms[CHAIN].width:
-            raise weights.misfit(f"`labels` make {tags} tags, and it scores {forms[CHAIN].width}")
+        if (tags := len(tag_inventory(manifest["labels"], scheme))) != forms[chain].width:
+            raise weights.misfit(f"`labels` make {tags} tags, and it scores {forms[chain].width}")
     count = len(class_names(manifest))
     if (LOGITS in weights or "classes" in manifest) and forms.get(LOGITS) != ("texts", count):
         raise weights.misfit(f"`{LOGITS}` must score each text for the {count} classes it names")

@@ -13,6 +13,7 @@ COLOURS = ("#ffd9a0", "#b5e3f7", "#c4ecb8", "#f7c6dc", "#dccdf7", "#f5ee9e", "#b
 
 _BOX = "white-space:pre-wrap;overflow-wrap:anywhere;line-height:2.2;margin:.4em 0"
 _MARK = "color:#111;padding:.2em .35em;border-radius:.3em;unicode-bidi:isolate"
+_AROUND_MARKS = ";padding:.42em .35em;outline:1px solid #0005"
 _NOTE = "font-size:.72em;font-weight:600;margin-inline-start:.5em"
 
 Labelled = tuple[str, Mapping[str, Any]]
@@ -26,6 +27,7 @@ class Piece(NamedTuple):
     text: str
     note: str = ""
     colour: str = ""
+    parts: Sequence["Piece"] = ()  # of its text, if entities lie within it
 
 
 class Result(dict[str, Any]):
@@ -41,7 +43,7 @@ class Result(dict[str, Any]):
 
     def pieces(self) -> Iterator[Piece]:
         """Yields what is shown to a person. A task with other keys overrides this in a subclass."""
-        if "tokens" in self or "scores" in self:
+        if self.keys() & {"tokens", "sentences", "scores"}:
             yield from tag_pieces(self)
             yield from class_pieces(self)
 
@@ -104,7 +106,29 @@ def tag_pieces(result: Mapping[str, Any]) -> Iterator[Piece]:
     """Marks a result's entities, or else its tags other than `O`."""
     tagged = (token for token in result.get("tokens", ()) if token["tag"] not in ("O", None))
     spans = [(one.get("label") or one["tag"], one) for one in result.get("entities") or tagged]
-    return mark_spans(result["text"], spans)
+    return nest_spans(result["text"], spans)
+
+
+def nest_spans(text: str, spans: list[Labelled]) -> Iterator[Piece]:
+    """Marks a span within any that contains it. One that crosses another is marked past its end."""
+    waiting = sorted(spans, key=lambda pair: (pair[1]["start"], -pair[1]["end"]))[::-1]
+
+    def within(start: int, end: int) -> Iterator[Piece]:
+        crossing = []
+        while waiting and waiting[-1][1]["start"] < end:
+            label, span = waiting.pop()
+            if span["end"] > end:
+                crossing.append((label, span))
+                continue
+            first, last = max(span["start"], start), max(span["end"], start)
+            mark = _marked(text[first:last], label, span.get("confidence"))
+            parts = list(within(first, last))
+            yield from (Piece(text[start:first]), mark._replace(parts=parts if parts[1:] else ()))
+            start = last
+        waiting.extend(reversed(crossing))
+        yield Piece(text[start:end])
+
+    return within(0, len(text))
 
 
 def class_pieces(result: Mapping[str, Any]) -> Iterator[Piece]:
@@ -136,16 +160,18 @@ def mark_spans(text: str, spans: list[Labelled], only_near: bool = False) -> Ite
 
 
 def to_html(pieces: Iterable[Piece]) -> str:
-    parts = (
-        f'<mark style="background:{colour};{_MARK}">{html.escape(text)}'
-        f'<small style="{_NOTE}">{html.escape(note)}</small></mark>'
-        if note
-        else html.escape(text)
-        for text, note, colour in pieces
-    )
     # Notebooks would otherwise typeset what lies between dollar signs.
     box = f'<div class="tex2jax_ignore mathjax_ignore" dir="auto" style="{_BOX}">'
-    return f"{box}{''.join(parts)}</div>".encode(errors="replace").decode()
+    return f"{box}{''.join(map(_as_html, pieces))}</div>".encode(errors="replace").decode()
+
+
+def _as_html(piece: Piece) -> str:
+    inside = "".join(map(_as_html, piece.parts)) or html.escape(piece.text)
+    if not piece.note:
+        return inside
+    style = f"background:{piece.colour};{_MARK}" + _AROUND_MARKS * bool(piece.parts)
+    note = f'<small style="{_NOTE}">{html.escape(piece.note)}</small>'
+    return f'<mark style="{style}">{inside}{note}</mark>'
 
 
 def _marked(text: str, label: str, confidence: float | None) -> Piece:

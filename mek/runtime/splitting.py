@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from mek.errors import MekError
 from mek.text.cleaning import clean_tokens
-from mek.text.examples import Corpus, Example
+from mek.text.examples import Corpus
 from mek.text.parsing.cut_tokens import fit_to_cuts, whole_tokens
 from mek.text.sentences import paragraph_starts, sentence_starts
 from mek.text.task_table import find_task
@@ -40,8 +40,11 @@ class Splitter:
     longest: int = 0  # a paragraph with more tokens than any training example is cut into sentences
     joins_paragraphs: bool = False  # whether training examples had several
 
-    def for_tagging(self, examples: Sequence[Example]) -> Self:
-        """Returns a splitter that does not cut texts like these into sentences."""
+    def for_tagging(self, training: Corpus) -> Self:
+        """Returns a splitter that cuts texts into sentences only as far as the data was."""
+        if training.is_cut:
+            return replace(self, longest=1, joins_paragraphs=False)
+        examples = training.examples
         with_paragraphs = sum(
             len(paragraph_starts(one.text, *zip(*one.offsets, strict=True))) > 1
             for one in examples
@@ -55,7 +58,7 @@ class Splitter:
         """Splits a string. A list of tokens stays as it is, and its text is joined by spaces."""
         if self.features:
             rows = self._rows(text)
-            return _joined([row[0] for row in rows])._replace(with_features=rows)
+            return self._joined([row[0] for row in rows])._replace(with_features=rows)
         if isinstance(text, str):
             if tokenized:
                 tokens, starts, ends = at_offsets(text, split_on_spaces(text))
@@ -65,7 +68,7 @@ class Splitter:
         try:
             if not isinstance(text, list) and isinstance(text, Mapping | Set):
                 raise TypeError  # its keys would pass for tokens
-            return _joined(list(text))
+            return self._joined(list(text))
         except TypeError:
             raise MekError(
                 f"Each of `texts` must be a string or a list of strings. Received: {text!r:.80}"
@@ -96,6 +99,10 @@ class Splitter:
             firsts += [first + at for at in sentence_starts(text[shift : ends[stop - 1]], *own)]
         return firsts, ()
 
+    def _joined(self, tokens: list[Any]) -> SplitText:
+        text, starts, ends = self.tokenizer.join(tokens)
+        return SplitText(text, tokens, starts, ends)
+
     def _rows(self, text: Any) -> list[tuple[str, ...]]:
         rows = list(text) if isinstance(text, Iterable) else [text]
         for row in rows:
@@ -117,16 +124,6 @@ class Splitter:
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         return cls(**{**config, "tokenizer": Tokenizer.from_config(config["tokenizer"])})
-
-
-def _joined(tokens: list[Any]) -> SplitText:
-    text = " ".join(tokens)
-    starts, ends, at = [], [], 0
-    for token in tokens:
-        starts.append(at)
-        ends.append(at := at + len(token))
-        at += 1
-    return SplitText(text, tokens, starts, ends)
 
 
 def fit_tokenizer(training: Corpus) -> Tokenizer:

@@ -11,6 +11,7 @@ _USER_PREFIXES = {
     "bio": {"S": "B", "E": "I"},
     "iob1": dict.fromkeys("BES", "I"),
     "bilou": {"S": "U", "E": "L"},
+    "bmes": {"I": "M"},
 }
 
 
@@ -72,7 +73,7 @@ class TagSet:
                 allowed[at] &= self._opens == (prefix in "BSU")
             if at + 1 not in unknown:
                 allowed[at] &= self._closes == self._closes[own]
-            elif self.scheme in ("iobes", "bilou"):
+            elif self.scheme in schemes.WITH_ENDS:
                 allowed[at] &= self._closes == (prefix in "ESLU")
         allowed[list(unknown)] = True
         return allowed

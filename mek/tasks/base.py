@@ -62,6 +62,7 @@ class Task(abc.ABC):
         name: Its key in the table of tasks.
         summary: Its line in `mek train --help`.
         has_tags: Whether an example has a tag for each token.
+        has_overlaps: Whether its entities may overlap.
         has_classes: Whether a whole example has a class, or several.
         reader: A module with `read(source)` and the reading `OPTIONS` that it uses. With None, the
             task reads the formats of taggers and classifiers.
@@ -81,6 +82,7 @@ class Task(abc.ABC):
     name: ClassVar[str]
     summary: ClassVar[str]
     has_tags: ClassVar[bool] = False
+    has_overlaps: ClassVar[bool] = False
     has_classes: ClassVar[bool] = False
     reader: ClassVar[Any] = None
     default_tokenizer: ClassVar[Tokenizer] = Tokenizer()

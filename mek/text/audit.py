@@ -9,9 +9,10 @@ from mek.errors import MekError, file_error, name_line
 from mek.text.examples import Corpus, Example
 from mek.text.parsing.classes import SEPARATORS
 from mek.text.parsing.input_file import listing, locate_all, quote
+from mek.text.parsing.nesting import entities_of
 from mek.text.parsing.unknown_tags import known_tags
 from mek.text.places import locate_examples
-from mek.text.schemes import OUTSIDE, may_follow, spans_from_tags
+from mek.text.schemes import OUTSIDE, may_follow
 from mek.text.spellings import merge_flag, without_marks
 from mek.text.task_table import find_task
 
@@ -134,7 +135,7 @@ def _labels(corpus: Corpus, example: Example) -> list[str]:
         return list(example.classes)
     if corpus.scheme in (None, "plain"):
         return known_tags(example)
-    return [span.label for span in spans_from_tags(example.tags, str(corpus.scheme))]
+    return [span.label for span in entities_of(example, str(corpus.scheme))]
 
 
 def _invalid_sequences(corpus: Corpus) -> Iterator[str]:
@@ -236,7 +237,9 @@ def _wrong_layout(corpus: Corpus, counts: dict[str, int]) -> Iterator[str]:
                 f"{path}: the tags are read as plain, so there will be no entities or span "
                 "scores. To mark entities, write tags such as B-PER and I-PER."
             )
-    if long := [e.line for e in corpus.examples if len(e.tags or ()) > _LONG_SENTENCE]:
+    if long := [
+        e.line for e in corpus.examples if len(e.tags or ()) > _LONG_SENTENCE and not e.text
+    ]:
         yield (
             f"{locate_all(path, long)}: a sentence has over {_LONG_SENTENCE:,} tokens. Check "
             "that a blank line, or a column named sentence_id, separates the sentences."

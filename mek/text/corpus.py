@@ -20,7 +20,17 @@ from mek.text.parsing.label_names import name_ids, respell_tags, tidy_class
 from mek.text.parsing.missing_values import refuse_missing_labels
 from mek.text.parsing.unknown_tags import mark_unknown, tags_for_scheme
 from mek.text.plain import plain_text
-from mek.text.readers import aligned, conll, conll2012, conllu, delimited, jsonl, labelled_lines
+from mek.text.readers import (
+    aligned,
+    brat,
+    conll,
+    conll2012,
+    conllu,
+    delimited,
+    jsonl,
+    labelled_lines,
+    tagged_words,
+)
 from mek.text.readers.in_memory import InMemory
 from mek.text.schemes import OUTSIDE, detect_scheme, fits_scheme, is_span_tag
 from mek.text.several_files import LabelledData, Source, join_corpora, list_sources
@@ -39,12 +49,14 @@ class _Format(NamedTuple):
 
 # Tried in order, from the most distinctive to the least.
 _FORMATS = {
+    "brat": _Format((TAGS,), brat.recognise, brat.read),
     "aligned": _Format((TAGS, CLASSES), aligned.recognise, aligned.read),
     "jsonl": _Format((TAGS, CLASSES), jsonl.recognise, jsonl.read),
     "records": _Format((TAGS, CLASSES), jsonl.recognise_table, jsonl.read_table),
     "fasttext": _Format(
         (CLASSES,), labelled_lines.recognise_fasttext, labelled_lines.read_fasttext
     ),
+    "tagged_words": _Format((TAGS, CLASSES), tagged_words.recognise, tagged_words.read),
     "conll2012": _Format((TAGS,), conll2012.recognise, conll2012.read),
     "conllu": _Format((TAGS,), conllu.recognise, conllu.read),
     "conll": _Format((TAGS,), conll.recognise, conll.read),
@@ -62,6 +74,8 @@ def read_corpus(
     *,
     known_labels: Collection[str] = (),
     known_classes: Collection[str] = (),
+    role: str | None = None,
+    keeps_all: bool = False,
 ) -> Corpus:
     """Reads every example of a file, or raises a `MekError` that names the line at fault.
 
@@ -74,6 +88,8 @@ def read_corpus(
         known_labels: A model's `labels`. A label that is one of them but for its case or spacing
             takes that spelling.
         known_classes: The same for a joint model's `classes`.
+        role: "train", "dev" or "test": the split to take from a JSON file that holds several.
+        keeps_all: Whether the examples have their `inner` and `others`, whatever the task.
     """
     if task is not None and task not in TASKS:
         raise MekError(f"`task` must be one of: {', '.join(TASKS)}. Received: task={task!r}.")
@@ -83,7 +99,7 @@ def read_corpus(
         return corpus
     sources, parts, options = list_sources(path, "data"), [], options or ReadOptions()
     for one in sources:
-        part = _read_source(one, task, options, tokenizer or Tokenizer())
+        part = _read_source(one, task, options, tokenizer or Tokenizer(), role, keeps_all)
         if sources[1:] and isinstance(one, Path):
             part.path = one  # with its sheet, if it names one
         parts.append(part)
@@ -102,13 +118,23 @@ def read_corpus(
 
 
 def _read_source(
-    source: Source, task: str | None, options: ReadOptions, tokenizer: Tokenizer
+    source: Source,
+    task: str | None,
+    options: ReadOptions,
+    tokenizer: Tokenizer,
+    role: str | None,
+    keeps_all: bool,
 ) -> Corpus:
     if isinstance(source, Corpus):
         return dataclasses.replace(source, warnings=[])
+    task_class: Any = task and find_task(task)
     if isinstance(source, InMemory):
-        return _read_file(InputRows(source, task and find_task(task), options, tokenizer), task)
-    return _read_file(InputFile(source, options, tokenizer), task)
+        file: InputFile = InputRows(source, task_class, options, tokenizer)
+    else:
+        file = InputFile(source, options, tokenizer, role=role)
+    file.keeps_others = keeps_all
+    file.keeps_overlaps = keeps_all or bool(task_class and task_class.has_overlaps)
+    return _read_file(file, task)
 
 
 def _read_file(source: InputFile, task: str | None) -> Corpus:
@@ -125,6 +151,8 @@ def _read_file(source: InputFile, task: str | None) -> Corpus:
         examples = _FORMATS[name].read(source, read_as)
         if task_class.has_tags and task_class.has_classes and examples:
             examples = joint.add_classes(source, name, examples)
+        elif not task_class.has_classes and any(one.label for one in examples):
+            examples = list(map(joint.without_class, examples))
         examples = _without_empty(source, examples)
         if name.startswith("conll"):
             examples = mark_documents(source, examples)

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, Self
 
 from mek.errors import MekError
 from mek.settings import setting
-from mek.text.schemes import SCHEMES, canonical_scheme
+from mek.text.schemes import SCHEMES, Span, canonical_scheme
 from mek.text.tokenizer import Tokenizer
 
 FORMAT_NAMES = (
     "conll", "conllu", "conll2012", "aligned", "jsonl", "records", "csv", "tsv", "lines",
-    "fasttext",
+    "fasttext", "brat", "tagged_words",
 )  # fmt: skip
 OFFSET_UNITS = ("code_points", "utf16", "graphemes")
 
@@ -40,7 +40,9 @@ class Example:
     character spans; then it lists the tokens that an entity's edge cut off the one before.
     `features` holds each token's values in the feature columns, if any were asked for.
     `opens_document` tells whether the file marks a new document just before it. It has an
-    `origin` if its corpus is of several files. A task with a reader of its own has a subclass.
+    `origin` if its corpus is of several files. For the spans task, `inner` has the entities that
+    overlap those of `tags`. `others` has the rest of its row, if that was asked for. A task with a
+    reader of its own has a subclass.
     """
 
     line: int
@@ -55,6 +57,8 @@ class Example:
     features: list[tuple[str, ...]] | None = None
     opens_document: bool = False
     origin: Origin | None = field(default=None, kw_only=True)
+    inner: tuple[Span, ...] = field(default=(), kw_only=True)
+    others: Mapping[str, Any] | None = field(default=None, kw_only=True)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -88,7 +92,8 @@ class Corpus:
     """A labelled file's examples, how it was read, and what the user should know about it.
 
     For several files, `path` and `format` name them all, as in `a.conll + b.jsonl`. It has a
-    `tokenizer` once one has been fitted to it.
+    `tokenizer` once one has been fitted to it. `is_cut` tells that its examples are the sentences
+    of the file's documents.
     """
 
     path: Path | str
@@ -98,6 +103,7 @@ class Corpus:
     scheme: str | None = None
     warnings: list[str] = field(default_factory=list)
     tokenizer: Tokenizer | None = field(default=None, repr=False, compare=False)
+    is_cut: bool = False
 
     @property
     def has_tags(self) -> bool:
@@ -106,7 +112,10 @@ class Corpus:
     @property
     def has_documents(self) -> bool:
         """Whether the file marks documents, and enough of them hold several sentences."""
-        further_files = len({example.origin for example in self.examples}) - 1
+        files = {
+            one.origin for one in self.examples if not one.origin or one.origin.format != "brat"
+        }
+        further_files = max(len(files) - 1, 0)
         marked = sum(example.opens_document for example in self.examples) - further_files
         return _LEAST_DOCUMENTS <= marked <= len(self.examples) / 2
 
@@ -143,7 +152,7 @@ class ReadOptions:
     tag_column: str | None = setting(
         None,
         "The tags' column, by name or number. Default: the last. In CoNLL-U, upos, or a key "
-        "such as NER.",
+        "such as NER. Levels of nesting may be listed, as in 2,3.",
         remembered=True,
     )
     feature_columns: tuple[str, ...] | None = setting(
@@ -182,7 +191,7 @@ class ReadOptions:
     header: bool | None = setting(None, "Whether the first row names the columns.", any_task=True)
     sheet: str | None = setting(
         None,
-        "The sheet of a workbook, or the file in a zip archive: a name, or a number from 1.",
+        "The sheet of a workbook, the file in a zip archive, or the split in a JSON file.",
         any_task=True,
     )
     label_names: tuple[str, ...] | None = setting(

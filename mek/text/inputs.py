@@ -213,10 +213,8 @@ def _from_table(source: InputFile, lines: Iterator[str], learnt: Sequence[str]) 
             "To choose, set --header or --noheader, and --text_column"
         )
     has_tokens = len(text) == 1 and text[0] in lists
-    others: dict[str, int] = {}
-    for index, name in enumerate(opened.names or [""] * len(opened.columns)):
-        if index not in text:
-            others[name if name and name not in others else f"column_{index + 1}"] = index
+    places = (at for at in range(len(opened.names or opened.columns)) if at not in text)
+    others = {fields.column_name(opened.names, at): at for at in places}
     failed = []
     for line, cells in opened.rows:
         if any(fields.is_sheet_error(cells[index]) for index in text):

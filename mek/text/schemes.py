@@ -1,7 +1,7 @@
 """Tag schemes: detecting them, converting them, and turning tags into spans.
 
 Inside this module a tag is a role and a label. The roles are IOBES's: Begin, Inside, End,
-Single and Outside. BILOU's `L` and `U` are other names for `E` and `S`.
+Single and Outside. BILOU's `L` and `U` are other names for `E` and `S`, and BMES's `M` for `I`.
 """
 
 import functools
@@ -25,14 +25,22 @@ __all__ = [
     "tags_from_spans",
 ]
 
-SCHEMES = ("iob1", "bio", "iobes", "bilou", "plain")
+SCHEMES = ("iob1", "bio", "iobes", "bilou", "bmes", "plain")
+WITH_ENDS = ("iobes", "bilou", "bmes")  # the schemes that mark a span's last token
 OUTSIDE = "O"
 UNKNOWN_MARK = "?"  # in place of a tag, unless --unknown_tag names another
 UNTYPED = "_"  # the label of spans tagged with a bare B and I; seqeval's name for it
 
-_ALIASES = {"iob2": "bio", "bio2": "bio", "bioes": "iobes", "biluo": "bilou", "bioul": "bilou"}
-_ROLES = {"B": "B", "I": "I", "E": "E", "S": "S", "L": "E", "U": "S"}
-_PREFIXES = {"iob1": "BI", "bio": "BI", "iobes": "BIES", "bilou": "BILU"}
+_ALIASES = {
+    "iob2": "bio",
+    "bio2": "bio",
+    "bioes": "iobes",
+    "biluo": "bilou",
+    "bioul": "bilou",
+    "bmeso": "bmes",
+}
+_ROLES = {"B": "B", "I": "I", "E": "E", "S": "S", "L": "E", "U": "S", "M": "I"}
+_PREFIXES = {"iob1": "BI", "bio": "BI", "iobes": "BIES", "bilou": "BILU", "bmes": "BMES"}
 
 
 class Span(NamedTuple):
@@ -79,6 +87,8 @@ def detect_scheme(sequences: Iterable[Sequence[str]]) -> str:
     prefixes = {tag[0] for tag in tags}
     if prefixes & set("LU"):
         return "bilou"
+    if "M" in prefixes and "I" not in prefixes:
+        return "bmes"
     if prefixes & set("ES"):
         return "iobes"
     # BIO opens a span with B, and IOB1 with I. The majority decides, so typos do no harm.
@@ -134,10 +144,10 @@ def tags_from_spans(spans: Iterable[tuple[int, int, str]], length: int, scheme: 
                 f"`spans` must lie within the {length} tokens, hold one at least, and not "
                 f"overlap. Received: {(start, end, label)}."
             )
-        tags[start:end] = [_tag("I", label)] * (end - start)
+        tags[start:end] = [_tag(_PREFIXES[scheme][1], label)] * (end - start)
         if scheme != "iob1" or (start, label) == (previous_end, previous_label):
             tags[start] = _tag("B", label)
-        if scheme in ("iobes", "bilou"):
+        if scheme in WITH_ENDS:
             last, single = _PREFIXES[scheme][2], _PREFIXES[scheme][3]
             tags[end - 1] = _tag(single if end - start == 1 else last, label)
         previous_end, previous_label = end, label

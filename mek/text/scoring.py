@@ -83,7 +83,7 @@ def _with_means(breakdown: dict[str, Any]) -> dict[str, Any]:
 
 
 def _pooled(pairs: Counter[tuple[str | None, str | None]]) -> dict[str, float]:
-    return _measures(
+    return measures(
         right=sum(count for (a, b), count in pairs.items() if a == b),
         found=sum(count for (_, b), count in pairs.items() if b is not None),
         wanted=sum(count for (a, _), count in pairs.items() if a is not None),
@@ -108,7 +108,7 @@ def _breakdown(pairs: Counter[Any]) -> dict[str, Any]:
         row = confusion.setdefault(OUTSIDE if gold is None else gold, {})
         row[OUTSIDE if predicted is None else predicted] = count
     per_label = {
-        label: _measures(pairs[label, label], found[label], wanted[label])
+        label: measures(pairs[label, label], found[label], wanted[label])
         | {"support": wanted[label]}
         for label in sorted(label for label in wanted | found if label is not None)
     }
@@ -119,7 +119,7 @@ def _accuracy(pairs: Counter[tuple[str, str]]) -> float:
     return _share(sum(count for (a, b), count in pairs.items() if a == b), pairs.total())
 
 
-def _measures(right: int, found: int, wanted: int) -> dict[str, float]:
+def measures(right: int, found: int, wanted: int) -> dict[str, float]:
     return {
         "precision": _share(right, found),
         "recall": _share(right, wanted),

@@ -92,7 +92,8 @@ def join_corpora(parts: Sequence[Corpus]) -> Corpus:
             opens = one.opens_document or stand_alone or (at == 0 and part is not first)
             if part.scheme != scheme and scheme == _COMMON_SCHEME:
                 one = _in_common_scheme(one, str(part.scheme))
-            examples.append(dataclasses.replace(one, origin=origin, opens_document=opens))
+            own = one.origin or origin
+            examples.append(dataclasses.replace(one, origin=own, opens_document=opens))
     names = [str(part.path) for part in parts]
     if len(names) > _FILES_NAMED:
         names[_FILES_NAMED - 1 :] = [f"{len(names) - _FILES_NAMED + 1:,} more files"]
@@ -126,6 +127,6 @@ def _in_common_scheme(example: Example, scheme: str) -> Example:
         if scheme == "iob1" and written[at][0] == "I":  # may open a span or not, unlike BIO's tags
             tags[at] = OUTSIDE
             unknown.add(at)
-        elif written[at][0] in "IEL":
+        elif written[at][0] in "IMEL":
             tags[at] = f"I{tags[at][1:]}"
     return dataclasses.replace(example, tags=tags, unknown=frozenset(unknown))

@@ -136,13 +136,15 @@ def _types(corpus: Corpus, example: Example) -> list[str]:
     """Returns each token's entity type, or its plain tag."""
     if corpus.scheme == "plain":
         return known_tags(example)
-    return [tag[2:] for tag in example.tags or () if tag[1:] and is_span_tag(tag)]
+    of_tags = [tag[2:] for tag in example.tags or () if tag[1:] and is_span_tag(tag)]
+    return of_tags + [span.label for span in example.inner]
 
 
 def _rename_types(corpus: Corpus, example: Example, names: dict[str, str]) -> Example:
     start = 0 if corpus.scheme == "plain" else 2
     tags = [tag[:start] + names.get(tag[start:], tag[start:]) for tag in example.tags or ()]
-    return dataclasses.replace(example, tags=tags)
+    inner = tuple(one._replace(label=names.get(one.label, one.label)) for one in example.inner)
+    return dataclasses.replace(example, tags=tags, inner=inner)
 
 
 def _rename_classes(corpus: Corpus, example: Example, names: dict[str, str]) -> Example:

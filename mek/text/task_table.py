@@ -8,6 +8,7 @@ TASKS = {
     "tagger": "mek.tasks.tagger:Tagger",
     "classifier": "mek.tasks.classifier:Classifier",
     "joint": "mek.tasks.joint:Joint",
+    "spans": "mek.tasks.spans:Spans",
     "entailment": "mek.tasks.entailment:Entailment",
     "qa": "mek.tasks.qa:QuestionAnswering",
     "srl": "mek.tasks.srl:SemanticRoles",

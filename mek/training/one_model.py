@@ -15,6 +15,7 @@ from mek.training.fit.run import Run
 from mek.training.fit.run_identity import identify_run
 from mek.training.prepare.data import Data
 from mek.training.prepare.job import Job
+from mek.training.prepare.language import for_language
 from mek.training.prepare.preparation import prepare
 from mek.training.prepare.request import Request
 from mek.training.prepare.tables import load_sentence_encoder
@@ -35,7 +36,9 @@ def train_model(run: Run, data: Data, request: Request, reporter: Reporter) -> P
     encoder = request.sentence_encoder
     may_add = adds_encoder and not encoder and not data.taught and (is_linear or job.tries_blend)
     if may_add and job.task.sentence_encoder:
-        encoder = load_sentence_encoder(job.task.sentence_encoder, reporter)
+        encoder = load_sentence_encoder(
+            for_language(job.task.sentence_encoder, request.language), reporter
+        )
     finish = train_linear if is_linear else _train_network
     return finish(run, job, encoder, data, request.recipe, reporter)
 

@@ -13,7 +13,7 @@ from mek.notebook import default_reporter
 from mek.reporting import Reporter
 from mek.runtime.model import Model
 from mek.tasks.settings import LINEAR, Settings
-from mek.text.corpus import ReadOptions, read_corpus
+from mek.text.corpus import Corpus, ReadOptions, read_corpus
 from mek.training.choices import (
     check_choices,
     check_linear,
@@ -24,7 +24,8 @@ from mek.training.choices import (
 from mek.training.fit.run import Run
 from mek.training.one_model import train_model
 from mek.training.prepare.contextual import check_sources
-from mek.training.prepare.data import LabelledData, PathLike, read_data
+from mek.training.prepare.data import LabelledData, PathLike, cut_documents, read_data
+from mek.training.prepare.language import ENGLISH, detect_language, language_code
 from mek.training.prepare.request import Request
 from mek.training.prepare.tables import check_auto, load_embeddings
 from mek.training.prepare.warm_start import BaseModel
@@ -41,6 +42,7 @@ def train(
     dev: LabelledData | None = None,
     test: LabelledData | None = None,
     embeddings: Sequence[Any] | None = None,
+    language: str | None = None,
     start_from: PathLike | Model | None = None,
     lexicon: Any = None,
     unlabelled: Any = None,
@@ -56,8 +58,8 @@ def train(
     """Trains a model, saves it, and returns it as `mek.load` would. Its `scores` has the results.
 
     Args:
-        task: "tagger", "classifier", or "joint" for both at once; or "entailment", "qa", "srl"
-            or "coref".
+        task: "tagger", "classifier", or "joint" for both at once; "spans" for entities that may
+            overlap; or "entailment", "qa", "srl" or "coref".
         train: The labelled data to learn from. This, `dev` and `test` may each be a file, a list
             of files, a data frame, a Dataset, or a list of pairs, dicts or spaCy docs. Without it,
             a tagger learns from the matches of `lexicon` in `unlabelled`.
@@ -68,6 +70,8 @@ def train(
         embeddings: Anything that `mek.vectors.load` takes, one for each table, or that
             `mek.encoders.load` takes. After "auto", mek chooses among the other tables, or with
             none among those in its cache.
+        language: A code such as "en" or "de", which chooses the default tables and teacher. By
+            default it is told from the training data.
         start_from: A model, or its folder, to train further. It brings its own tables.
         lexicon: A term list for a tagger or joint model to consult: a file with a term on each
             line, and perhaps a tab and its type; or strings, such pairs, a dict or a data frame.
@@ -105,6 +109,12 @@ def train(
     run = Run(folder, strategy, resume, reporter, replaces_model=True, is_temporary=out is None)
     of_version_1 = run.checkpoint.defaults_of_version_1() if resume else {}
 
+    code = None if language is None else language_code(language)
+
+    def language_of(training: Corpus) -> str:
+        needs_it = embeddings is start_from is None or teaching.is_wanted
+        return code or (detect_language(training) if needs_it and not of_version_1 else ENGLISH)
+
     listed = None if lexicon is None else read_terms(lexicon, reading.get("encoding"))
     terms = listed and Lexicon.of_terms(listed.terms)
 
@@ -118,15 +128,17 @@ def train(
         matched = MatchedTexts.find(
             task, listed, terms, unlabelled, scored, options, seed, reporter
         )
+        code = language_of(matched.labelled())
         tables, encoders = load_embeddings(
-            embeddings, matched.labelled(), budget, reporter, allow_pickle
+            embeddings, matched.labelled(), code, budget, reporter, allow_pickle
         )
         base, data = None, read_data(task, matched.labelled(tables), dev, test, options)
         overrides, teaching = {"holdout": 0.0} | overrides, Teaching()
     elif start_from is None:
         base, data = None, read_data(task, train, dev, test, ReadOptions(**reading))
+        code = language_of(data.training)
         tables, encoders = load_embeddings(
-            embeddings, data.training, budget, reporter, allow_pickle
+            embeddings, data.training, code, budget, reporter, allow_pickle
         )
     elif embeddings is None and budget == Budget():
         base = BaseModel.open(
@@ -146,7 +158,17 @@ def train(
     check_sources(overrides, len(tables), len(encoders))
     overrides = of_version_1 | overrides
     has_default_tables = embeddings is None and start_from is None and not of_version_1
-    request = Request(recipe, overrides, tables, encoders, base, has_default_tables, terms)
+    data = cut_documents(data)
+    request = Request(
+        recipe,
+        overrides,
+        tables,
+        encoders,
+        base,
+        has_default_tables,
+        terms,
+        language=code or ENGLISH,
+    )
     if teaching.is_wanted:
         return load_folder(teach(run, data, request, teaching, reporter), temporary)
     saved = train_model(run, data, request, reporter)

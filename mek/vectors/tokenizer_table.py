@@ -1,12 +1,14 @@
 """Tables that split a word with a language model's tokeniser, and average the pieces."""
 
+import copy
+import dataclasses
 import functools
 import itertools
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -37,6 +39,20 @@ class TokenizerTable(Table):
         self._path = folder / _TOKENIZER
         self._splitter: WordSplitter | None = None  # a large tokeniser takes a second to parse
 
+    @property
+    def definition(self) -> bytes:
+        """The tokeniser's JSON."""
+        return self._definition[:]
+
+    def restricted(self, definition: bytes, ids: list[int], has: Callable[[str], bool]) -> Self:
+        """Returns a copy in memory, of only these subwords and of the words that it `has`."""
+        table = copy.copy(self)
+        table._definition, table._rows, table._splitter = definition, self._rows[ids], None
+        table._index = WordIndex.build([encode(word) for word in self.words() if has(word)])
+        options = self._manifest.options | {"tokenizer_size": len(definition)}
+        table._manifest = dataclasses.replace(self._manifest, options=options)
+        return table
+
     def contains(self, words: Sequence[str]) -> np.ndarray:
         return np.ones(len(words), bool)
 
@@ -66,7 +82,7 @@ class TokenizerTable(Table):
         if self._splitter is None:
             from tokenizers import Tokenizer
 
-            self._splitter = WordSplitter(Tokenizer.from_buffer(self._definition[:]), self._prefix)
+            self._splitter = WordSplitter(Tokenizer.from_buffer(self.definition), self._prefix)
         return self._splitter
 
     def _write(self, folder: Path, dtype: str, keep: Keep | None) -> tuple[int, int]:

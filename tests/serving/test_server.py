@@ -4,9 +4,7 @@ import asyncio
 import contextlib
 import http.client
 import json
-import os
 import shlex
-import shutil
 import signal
 import socket
 import subprocess
@@ -17,14 +15,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from mek import MekError
 from mek.cli.main import main
 from mek.errors import EXTRAS, missing_extra
 from mek.serving.batcher import Batcher, BusyError
-
-QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
 @contextlib.contextmanager
@@ -185,15 +180,6 @@ def test_the_command_for_a_missing_extra_names_its_packages_and_needs_no_checkou
     assert sys.executable in command
     requirements = project["project"]["optional-dependencies"][extra]
     assert command[-len(requirements) :] == requirements
-
-
-@pytest.fixture
-def page():
-    if not (browser_path := os.environ.get("MEK_TEST_BROWSER") or shutil.which("chromium")):
-        pytest.skip("needs chromium on the path, or MEK_TEST_BROWSER")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=browser_path, args=QUIET_BROWSER)
-        yield browser.new_page()
 
 
 def test_the_docs_page_lists_the_fields_and_sends_its_example(address, page, tagger):

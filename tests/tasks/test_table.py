@@ -29,7 +29,8 @@ def test_no_file_outside_a_tasks_folder_tests_its_name_or_imports_it():
                 names = [getattr(key, "value", None) for key in node.keys]
             elif isinstance(node, ast.ImportFrom) and node.module.startswith("mek.tasks"):
                 names = [*node.module.split("."), *(alias.name for alias in node.names)]
-            found += [f"{path}:{node.lineno}" for name in names if name in TASKS]
+            tasks = {*TASKS} - ({"spans"} if path.parent.name == "readers" else set())  # a field
+            found += [f"{path}:{node.lineno}" for name in names if name in tasks]
     assert not found
 
 

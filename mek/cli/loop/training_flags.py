@@ -12,7 +12,7 @@ from mek.cli.flags import (
     define_threads_flag,
     given_settings,
 )
-from mek.cli.train import EMBEDDINGS_HELP
+from mek.cli.train import EMBEDDINGS_HELP, LANGUAGE_HELP
 from mek.tasks.settings import Settings
 from mek.text.corpus import ReadOptions, read_corpus
 from mek.training.choices import RECIPES
@@ -24,6 +24,7 @@ _START_FROM_HELP = "A saved model that each fold trains further."
 def define_training_flags(tasks: list[str], flags: absl_flags.FlagValues) -> None:
     define_task_flag(tasks, flags)
     absl_flags.DEFINE_string("embeddings", None, EMBEDDINGS_HELP, flag_values=flags)
+    absl_flags.DEFINE_string("language", None, LANGUAGE_HELP, flag_values=flags)
     absl_flags.DEFINE_string("start_from", None, _START_FROM_HELP, flag_values=flags)
     absl_flags.DEFINE_enum("recipe", "fast", list(RECIPES), "The recipe.", flag_values=flags)
     define_threads_flag(flags)
@@ -34,10 +35,9 @@ def define_training_flags(tasks: list[str], flags: absl_flags.FlagValues) -> Non
 
 def given_training(paths: list[str], flags: absl_flags.FlagValues) -> tuple[str, dict[str, Any]]:
     """Returns the task, told from the data if it has no flag, and the keywords of `mek.train`."""
-    chosen = {
-        name: flags[name].value for name in ("embeddings", "start_from", "recipe", "allow_pickle")
-    }
+    names = ("embeddings", "language", "start_from", "recipe", "allow_pickle")
+    chosen = {name: flags[name].value for name in names}
     for settings in _SETTINGS:
         chosen |= given_settings(settings, flags)
     options = ReadOptions(**given_settings(ReadOptions, flags))
-    return flags.task or read_corpus(paths, None, options).task, chosen
+    return flags.task or read_corpus(paths, None, options, role="train").task, chosen

@@ -3,11 +3,10 @@
 import operator
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from mek.confidence.coverage import describe_confidences
 from mek.confidence.intervals import bootstrap, share_right
-from mek.runtime.chain import Chain
 from mek.runtime.manifest import Manifest
 from mek.runtime.network import Scores
 from mek.runtime.results import Result
@@ -15,8 +14,14 @@ from mek.runtime.splitting import Splitter, SplitText
 from mek.tasks.base import Evaluation, Predict
 from mek.tasks.classifier import Classifier, describe_classes
 from mek.tasks.settings import Settings
-from mek.tasks.tagger import Tagger
-from mek.tasks.tagger.scores import blank_unknown, judge_tags, score_known_tags, tag_mistakes
+from mek.tasks.tagger import CRFNetwork, Tagger
+from mek.tasks.tagger.scores import (
+    blank_unknown,
+    explain_tags,
+    judge_tags,
+    score_known_tags,
+    tag_mistakes,
+)
 from mek.tasks.text_task import SoftLabels
 from mek.text.corpus import Corpus, Example
 from mek.text.scoring import score_labels
@@ -53,8 +58,8 @@ class Joint(Tagger):
         tagger = Tagger.fit(training, splitter, settings, base)
         known = {"labels": base.get("classes", ())}
         classifier = Classifier.fit(training.classes_only(), splitter, settings, known)
-        labels, scheme = tagger.labels, tagger.scheme
-        return cls(splitter, labels, scheme, is_partial=tagger.is_partial, classifier=classifier)
+        own = {"is_partial": tagger.is_partial, "seen": tagger.seen, "classifier": classifier}
+        return cls(splitter, tagger.labels, tagger.scheme, **cast(Any, own))
 
     def target(self, example: Example) -> dict[str, Any]:
         return {"crf": super().target(example), "logits": self.classifier.target(example)}
@@ -86,12 +91,13 @@ class Joint(Tagger):
     def from_manifest(cls, manifest: Manifest) -> Self:
         splitter = Splitter.from_config(manifest["text"])
         classifier = Classifier(splitter, manifest["classes"])
-        return cls(splitter, manifest["labels"], manifest["scheme"], classifier=classifier)
+        labels, seen = manifest["labels"], manifest.get("seen_entities", "")
+        return cls(splitter, labels, manifest["scheme"], seen=seen, classifier=classifier)
 
     def _results(
-        self, chain: Chain, texts: list[SplitText], scores: Scores, n_best: int | None
+        self, network: CRFNetwork, texts: list[SplitText], scores: Scores, n_best: int | None
     ) -> list[Result]:
-        results = super()._results(chain, texts, scores, n_best)
+        results = super()._results(network, texts, scores, n_best)
         classes = describe_classes(self.classes, scores.trusted_logits)
         for result, more in zip(results, classes, strict=True):
             result.update(more)
@@ -105,6 +111,7 @@ class Joint(Tagger):
         predicted = tags, [result.label for result in results]
         judged = judge_tags(examples, gold[0], tags, results, self.scheme)
         scores = self._score(gold, predicted) | {
+            **explain_tags(examples, gold[0], tags, self.scheme, self.seen_keys),
             "interval": bootstrap(self.metric, map(share_right, _exact_matches(gold, predicted))),
             "confidence": describe_confidences(judged, precision),
             "classes": self.classifier.score_results(gold[1], results, precision),
@@ -124,7 +131,9 @@ class Joint(Tagger):
     ) -> Iterator[dict[str, Any]]:
         """Describes each sentence that is tagged or classified wrongly."""
         for one, tags, label, found_tags, found in zip(examples, *gold, *predicted, strict=True):
-            mistake = next(tag_mistakes([one], [tags], [found_tags], self.scheme), {})
+            mistake = next(
+                tag_mistakes([one], [tags], [found_tags], self.scheme, self.seen_keys), {}
+            )
             if mistake or label != found:
                 both = {"line": one.line, "tokens": one.tokens, "gold": tags}
                 labels = {"gold_label": label, "predicted_label": found}

@@ -19,7 +19,7 @@ from mek.runtime.chain import Chain
 from mek.runtime.evaluation import gold_tags
 from mek.runtime.manifest import Manifest
 from mek.runtime.mixing import EncodesTexts
-from mek.runtime.network import Network, Scores
+from mek.runtime.network import Network, Scores, inner_chains
 from mek.runtime.passages import run_in_context
 from mek.runtime.results import Result
 from mek.runtime.splitting import Splitter, SplitText
@@ -29,7 +29,14 @@ from mek.tasks.base import Evaluation, Predict, Recipe, Workload
 from mek.tasks.settings import Settings
 from mek.tasks.tagger.long_texts import by_sentence, sentences_of
 from mek.tasks.tagger.results import tagged_results
-from mek.tasks.tagger.scores import headline_interval, judge_tags, score_known_tags, tag_mistakes
+from mek.tasks.tagger.scores import (
+    explain_tags,
+    headline_interval,
+    judge_tags,
+    score_known_tags,
+    tag_mistakes,
+)
+from mek.tasks.tagger.seen import keys_of, pack, unpack
 from mek.tasks.text_task import SMALL_NETWORK, SoftLabels, TextTask
 from mek.text.audit import count_labels, line_of_token
 from mek.text.corpus import Corpus, Example
@@ -46,6 +53,7 @@ class CRFNetwork(Network):
     ) -> None:
         super().__init__(folder, manifest, weights, encoders)
         self.chain = Chain(**weights["chain"])
+        self.inner_chains = [Chain(**weights[name]) for name in inner_chains(manifest)]
 
 
 @dataclass(frozen=True)
@@ -64,6 +72,11 @@ class Tagger(TextTask):
     is_partial: bool = False  # whether some tags in the training data are unknown
     teachers_chain: Chain | None = None  # only in a student's training
     is_lazy: bool = False
+    seen: str = ""  # the training entities, as `seen.pack` gives them; a model of 0.1.0 has none
+
+    @functools.cached_property
+    def seen_keys(self) -> set[int]:
+        return unpack(self.seen)
 
     @functools.cached_property
     def tags(self) -> TagSet:
@@ -141,7 +154,7 @@ class Tagger(TextTask):
 
     @classmethod
     def fit_splitter(cls, splitter: Splitter, training: Corpus) -> Splitter:
-        return splitter.for_tagging(training.examples)
+        return splitter.for_tagging(training)
 
     @classmethod
     def fit(
@@ -149,7 +162,12 @@ class Tagger(TextTask):
     ) -> Self:
         labels = sorted({*base.get("labels", ()), *count_labels(training)})
         is_partial = any(example.unknown for example in training.examples)
-        task = cls(splitter, labels, str(training.scheme), settings.context, is_partial)
+        # A base model that kept none would make its own entities count as new.
+        keys = keys_of(training) if not base or base.get("seen_entities") else set()
+        packed = pack(keys | unpack(base.get("seen_entities", "")))
+        task = cls(
+            splitter, labels, str(training.scheme), settings.context, is_partial, seen=packed
+        )
         if len(task.tags.names) < 2:
             raise file_error(
                 training.path,
@@ -222,7 +240,7 @@ class Tagger(TextTask):
         ]
 
     def to_manifest(self) -> dict[str, Any]:
-        return super().to_manifest() | {"scheme": self.scheme}
+        return super().to_manifest() | {"scheme": self.scheme, "seen_entities": self.seen}
 
     @classmethod
     def from_manifest(cls, manifest: Manifest) -> Self:
@@ -230,7 +248,8 @@ class Tagger(TextTask):
             Splitter.from_config(manifest["text"]),
             manifest["training"]["settings"],
         )
-        return cls(splitter, manifest["labels"], manifest["scheme"], settings["context"])
+        labels, packed = manifest["labels"], manifest.get("seen_entities", "")
+        return cls(splitter, labels, manifest["scheme"], settings["context"], seen=packed)
 
     def open_network(
         self, folder: Path, manifest: Manifest, weights: Weights, encoders: Sequence[EncodesTexts]
@@ -256,25 +275,26 @@ class Tagger(TextTask):
         tokens: list[Any] = [text.with_features or text.tokens for text in texts]
 
         def read(scores: Scores) -> list[Result]:
-            return self._results(network.chain, [texts[at] for at in scores.texts], scores, n_best)
+            return self._results(network, [texts[at] for at in scores.texts], scores, n_best)
 
         if not context:
             return network.run(tokens, read)
         return run_in_context(network, tokens, len(self.splitter.features), read)
 
     def _results(
-        self, chain: Chain, texts: list[SplitText], scores: Scores, n_best: int | None
+        self, network: CRFNetwork, texts: list[SplitText], scores: Scores, n_best: int | None
     ) -> list[Result]:
-        return tagged_results(self.tags, chain, texts, scores, n_best, self.is_lazy)
+        return tagged_results(self.tags, network.chain, texts, scores, n_best, self.is_lazy)
 
     def evaluate(
         self, corpus: Corpus, predict: Predict, network: Any, precision: float
     ) -> Evaluation:
         gold = gold_tags(corpus, self.tags)
         results, predicted = self.tag_corpus(corpus, predict)
-        mistakes = tag_mistakes(corpus.examples, gold, predicted, self.scheme)
+        mistakes = tag_mistakes(corpus.examples, gold, predicted, self.scheme, self.seen_keys)
         judged = judge_tags(corpus.examples, gold, predicted, results, self.scheme)
         return score_known_tags(gold, predicted, self.scheme) | {
+            **explain_tags(corpus.examples, gold, predicted, self.scheme, self.seen_keys),
             "interval": headline_interval(gold, predicted, self.scheme),
             "confidence": describe_confidences(judged, precision),
         }, mistakes

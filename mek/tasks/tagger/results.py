@@ -26,9 +26,7 @@ def tagged_results(
     """Decodes a batch's emissions, and returns each text's tokens and entities."""
     edges, emissions = scores.edges, scores.emissions
     assert emissions is not None
-    for text, start in zip(texts, edges.tolist(), strict=False):
-        for first in text.paragraph_starts:
-            emissions[start + first, tag_set.continues] = -np.inf
+    _keep_within_paragraphs(tag_set, texts, edges, emissions)
     if n_best:
         paths, counts, posterior = chain.n_best(emissions, edges, n_best)
         path = paths[0]
@@ -53,6 +51,22 @@ def tagged_results(
         for result, count, *taggings in zip(results, counts.tolist(), *ranked, strict=True):
             result["n_best"] = taggings[:count]
     return results
+
+
+def best_entities(
+    tag_set: TagSet, chain: Chain, texts: list[SplitText], edges: np.ndarray, emissions: np.ndarray
+) -> list[list[Result]]:
+    """Returns only each text's entities."""
+    _keep_within_paragraphs(tag_set, texts, edges, emissions)
+    return _entities(tag_set, texts, edges, *chain.decode(emissions, edges))
+
+
+def _keep_within_paragraphs(
+    tag_set: TagSet, texts: list[SplitText], edges: np.ndarray, emissions: np.ndarray
+) -> None:
+    for text, start in zip(texts, edges.tolist(), strict=False):
+        for first in text.paragraph_starts:
+            emissions[start + first, tag_set.continues] = -np.inf
 
 
 def _tokens(

@@ -2,13 +2,14 @@
 
 import itertools
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, cast
 
 from mek.confidence.coverage import Judged
 from mek.confidence.intervals import bootstrap, pooled_f1, share_right
 from mek.runtime.evaluation import token_confidences
 from mek.runtime.results import Result
+from mek.tasks.tagger.entities import Compared, explain_errors
 from mek.text.corpus import Example
 from mek.text.schemes import OUTSIDE, spans_from_tags
 from mek.text.scoring import score_tags
@@ -77,6 +78,7 @@ def tag_mistakes(
     gold: Sequence[list[str | None]],
     predicted: Sequence[list[str]],
     scheme: str,
+    seen: Collection[int],
 ) -> Iterator[dict[str, Any]]:
     """Describes each sentence that is tagged wrongly."""
     for example, wanted, found in zip(examples, gold, predicted, strict=True):
@@ -86,11 +88,25 @@ def tag_mistakes(
         tokens = example.tokens or []
         mistake = {"line": example.line, "tokens": tokens, "gold": wanted, "predicted": found}
         if scheme != "plain":
-            spans = [spans_from_tags(tags, scheme) for tags in compared]
-            for key, (these, others) in (("missed", spans), ("spurious", spans[::-1])):
-                mistake[key] = [
-                    {"text": " ".join(tokens[span.start : span.end]), "label": span.label}
-                    for span in these
-                    if span not in others
-                ]
+            mistake |= _compared(example, wanted, found, scheme).describe(seen)
         yield mistake
+
+
+def explain_tags(
+    examples: Sequence[Example],
+    gold: Sequence[list[str | None]],
+    predicted: Sequence[list[str]],
+    scheme: str,
+    seen: Collection[int],
+) -> dict[str, Any]:
+    """Returns what `explain_errors` does, or nothing for plain tags."""
+    rows = zip(examples, gold, predicted, strict=True)
+    return {} if scheme == "plain" else explain_errors([_compared(*r, scheme) for r in rows], seen)
+
+
+def _compared(
+    example: Example, gold: Sequence[str | None], predicted: Sequence[str], scheme: str
+) -> Compared:
+    return Compared(
+        example, *(set(spans_from_tags(one, scheme)) for one in blank_unknown(gold, predicted))
+    )

@@ -9,6 +9,7 @@ from typing import Any
 from mek.text.examples import Example
 from mek.text.parsing.input_file import InputFile, quote
 from mek.text.parsing.json_values import get
+from mek.text.parsing.nesting import describe_overlaps, outer_and_inner
 from mek.text.parsing.offsets import WrittenSpan, in_code_points
 from mek.text.schemes import Span, tags_from_spans
 
@@ -45,11 +46,20 @@ class SpanTagger:
         self._source = source
         self._scheme = source.options.scheme or "bio"
         self._changes: dict[str, list[tuple[int, Any]]] = defaultdict(list)
+        self.overlapping: list[tuple[int, str]] = []  # the line and text of each span left out
         if self._scheme == "plain":
             raise source.error("plain tags cannot mark its spans", "Drop --scheme")
 
     def examples(self, texts: list[tuple[int, str, list[Any]]]) -> list[Example]:
         """Takes each record's line, text and spans."""
+        examples = self.tag(texts)
+        if lost := self.overlapping:
+            problem = describe_overlaps(len(lost), lost[0][1])
+            self._source.warn_of_lines([line for line, _ in lost], problem)
+        return examples
+
+    def tag(self, texts: list[tuple[int, str, list[Any]]]) -> list[Example]:
+        """As `examples`, but leaves it to the caller to report what is `overlapping`."""
         marked = [(at, text, [self._parse(at, e) for e in entries]) for at, text, entries in texts]
         examples = [self._example(*one) for one in in_code_points(self._source, marked)]
         for message, cases in self._changes.items():
@@ -59,7 +69,11 @@ class SpanTagger:
 
     def _example(self, line: int, text: str, marks: list[WrittenSpan]) -> Example:
         """Tokenises a text so that no token crosses the edge of an entity, and tags it."""
-        entities = self._without_overlaps(line, text, [self._span(line, text, m) for m in marks])
+        entities, inner = outer_and_inner(self._span(m.line or line, text, m) for m in marks)
+        if self._source.keeps_overlaps:
+            entities += inner
+        else:
+            self.overlapping += [(line, text[start:end]) for start, end, _ in inner]
         edges = sorted({edge for entity in entities for edge in entity[:2]})
         offsets: list[tuple[int, int]] = []
         cut_off: list[int] = []
@@ -81,10 +95,13 @@ class SpanTagger:
                     (line, text[start:end])
                 )
         tokens = [text[start:end] for start, end in offsets]
-        tags = tags_from_spans(spans, len(tokens), self._scheme)
-        return Example(line, tokens, tags, text=text, offsets=offsets, cuts=frozenset(cut_off))
+        outer, inner = outer_and_inner(spans)
+        tags, cut = tags_from_spans(outer, len(tokens), self._scheme), frozenset(cut_off)
+        return Example(line, tokens, tags, text, offsets=offsets, cuts=cut, inner=tuple(inner))
 
     def _parse(self, line: int, entry: Any) -> WrittenSpan:
+        if isinstance(entry, WrittenSpan):
+            return entry
         if not (span := read_span(entry)):
             raise self._source.error(
                 f"cannot read the span {quote(entry, 60)}",
@@ -98,7 +115,7 @@ class SpanTagger:
         return WrittenSpan(start, end, label, stated if isinstance(stated, str) else None)
 
     def _span(self, line: int, text: str, mark: WrittenSpan) -> Span:
-        start, end, label, stated = mark
+        start, end, label, stated, _ = mark
         remedy = "Count offsets in characters from 0, the end excluded, or set --offsets"
         if min(start, end) < 0:
             raise self._source.error(
@@ -111,16 +128,3 @@ class SpanTagger:
             problem = f"the span {start}-{end} covers {quote(text[start:end])}, not {quote(stated)}"
             raise self._source.error(problem, remedy, line)
         return Span(start, end, label)
-
-    def _without_overlaps(self, line: int, text: str, entities: list[Span]) -> list[Span]:
-        kept: list[Span] = []
-        for entity in sorted(dict.fromkeys(entities), key=lambda span: span.start - span.end):
-            place = bisect.bisect(kept, entity)
-            neighbours = kept[max(place - 1, 0) : place + 1]
-            if any(other.start < entity.end and entity.start < other.end for other in neighbours):
-                self._changes["skipped the span {}, which overlaps one at least as long"].append(
-                    (line, text[entity.start : entity.end])
-                )
-            else:
-                kept.insert(place, entity)
-        return kept

@@ -73,6 +73,15 @@ class ClassColumns:
             check_class_fields(self.source, self.names, self.label, rows)
 
     def example(self, line: int, text: str, cells: Sequence[Any]) -> Example:
+        example = self._labelled(line, text, cells)
+        if not self.source.keeps_others:
+            return example
+        taken = {*self.text, *(self.indicators or [self.label])}
+        rest = (at for at in range(len(cells)) if at not in taken and cells[at] not in ("", None))
+        others = {fields.column_name(self.names, at): cells[at] for at in rest}
+        return dataclasses.replace(example, others=others)
+
+    def _labelled(self, line: int, text: str, cells: Sequence[Any]) -> Example:
         if self.indicators:
             found = (index for index in self.indicators if self._is_set(line, index, cells[index]))
             return Example(line, text=text, labels=tuple(self.names[index] for index in found))

@@ -5,10 +5,10 @@ Training sees the pieces. Prediction cannot know of the cut, so it is scored on 
 
 import dataclasses
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from mek.text.examples import Example
-from mek.text.schemes import spans_from_tags, tags_from_spans
+from mek.text.schemes import Span, spans_from_tags, tags_from_spans
 from mek.text.tokenizer import Tokenizer
 
 
@@ -26,11 +26,13 @@ def spread_tags(example: Example, tags: Sequence[str], scheme: str) -> list[str]
     sizes = [len(pieces) for pieces in _pieces(example)]
     if scheme == "plain":
         return [tag for tag, size in zip(tags, sizes, strict=True) for _ in range(size)]
-    edges = [0, *itertools.accumulate(sizes)]
-    spans = [
-        (edges[start], edges[end], label) for start, end, label in spans_from_tags(tags, scheme)
-    ]
-    return tags_from_spans(spans, edges[-1], scheme)
+    return tags_from_spans(spread_spans(example, spans_from_tags(tags, scheme)), sum(sizes), scheme)
+
+
+def spread_spans(example: Example, spans: Iterable[Span]) -> list[Span]:
+    """Turns spans of `whole_tokens` into spans of the example's own tokens."""
+    edges = [at for at in range(len(example.tokens or ()) + 1) if at not in (example.cuts or ())]
+    return [Span(edges[start], edges[end], label) for start, end, label in spans]
 
 
 def fit_to_cuts(examples: Sequence[Example]) -> Tokenizer:
@@ -43,7 +45,7 @@ def fit_to_cuts(examples: Sequence[Example]) -> Tokenizer:
 
     tokenizer = Tokenizer()
     for field in dataclasses.fields(Tokenizer):
-        if field.default is False:
+        if field.default is False and field.name != "split_characters":  # which reaches any cut
             cut = {pieces for pieces in cut if not reaches_a_cut(tokenizer, pieces)}
             finer = Tokenizer.from_config(tokenizer.to_config() | {field.name: True})
             if any(reaches_a_cut(finer, pieces) for pieces in cut):

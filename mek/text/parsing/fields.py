@@ -39,6 +39,12 @@ def fold(name: str) -> str:
     return "_".join(unicodedata.normalize("NFC", name.casefold()).replace("-", " ").split())
 
 
+def column_name(names: Sequence[str], at: int) -> str:
+    """Numbers a column that has no name of its own."""
+    is_named = at < len(names) and names[at] and names.index(names[at]) == at
+    return names[at] if is_named else f"column_{at + 1}"
+
+
 def is_sheet_error(cell: str) -> bool:
     """Tells whether a cell is what a spreadsheet shows for a formula that failed."""
     return bool(_SHEET_ERROR.fullmatch(cell.strip()))

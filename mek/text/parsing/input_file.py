@@ -46,12 +46,18 @@ class InputFile:
     class_fields: list[str] | None = None  # the fields that may hold its annotators' classes
     label_column: str | None = None  # the name of the column that the labels were read from
     is_standard_input: bool = False
+    role: str | None = None  # "train", "dev" or "test", which picks one of a JSON file's splits
+    needs_splits: bool = False  # whether its path names one
+    keeps_overlaps: bool = False  # in each example's `inner`
+    keeps_others: bool = False  # a row's other fields
 
     def __post_init__(self) -> None:
-        """Splits a path such as `book.xlsx/dev` into the file and its sheet."""
-        if archives.is_zip(self.path.parent):
+        """Splits a path such as `book.xlsx/dev` or `all.json/dev` into the file and its part."""
+        parent = self.path.parent
+        if archives.is_zip(parent) or (extension(parent) == ".json" and parent.is_file()):
             self.options = replace(self.options, sheet=self.path.name)
             self.path = self.path.parent
+            self.needs_splits = not archives.is_zip(parent)
 
     @functools.cached_property
     def grid(self) -> workbook.Grid | None:

@@ -3,6 +3,8 @@
 import dataclasses
 import itertools
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from mek.errors import MekError
 from mek.text.examples import Example
@@ -23,6 +25,8 @@ def add_classes(source: InputFile, format: str, sentences: list[Example]) -> lis
     if format == "aligned":
         by_line = {one.line: one.label or "" for one in aligned.read(source, CLASSES)}
         return [dataclasses.replace(one, label=by_line[one.line]) for one in sentences]
+    if format == "tagged_words":
+        return sentences
     if source.records is not None:
         records = [record for _, record in source.records]
     else:
@@ -44,10 +48,19 @@ def add_classes(source: InputFile, format: str, sentences: list[Example]) -> lis
     names = hugging_face_names(source, key) if any(map(str.isdigit, classes)) else []
     by_id = {str(id): name for id, name in enumerate(names)} | ({"-1": ""} if names else {})
     examples = [
-        dataclasses.replace(one, label=by_id.get(label, label))
+        dataclasses.replace(one, label=by_id.get(label, label), others=_without(one.others, key))
         for one, label in zip(sentences, classes, strict=True)
     ]
     return jsonl.without_unlabelled(source, examples)
+
+
+def without_class(sentence: Example) -> Example:
+    """Moves an intent that came with the tags to the other fields."""
+    return dataclasses.replace(sentence, label=None, others={"intent": sentence.label})
+
+
+def _without(others: Mapping[str, Any] | None, key: str) -> Mapping[str, Any] | None:
+    return others and {name: value for name, value in others.items() if name != key}
 
 
 def _comments_above(source: InputFile, line: int) -> dict[str, str]:

@@ -8,9 +8,11 @@ from typing import Any
 from mek.errors import MekError
 from mek.io.limits import MOST_JSON_DEPTH, is_nested_too_deep
 from mek.text.parsing import fields
-from mek.text.parsing.input_file import InputFile
+from mek.text.parsing.input_file import InputFile, listing
+from mek.text.readers import json_splits
 
 _BETWEEN_VALUES = re.compile(r"[\s,]*")
+_DOCUMENT_START = re.compile(r'\s*(?:(?:\[\]?|\{|\{.*\[)\s*$|\[\s*(?:\{|\[\s*"))')
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -21,14 +23,16 @@ def parse_values(source: InputFile, lines: Iterable[str]) -> Iterator[tuple[int,
     for number, line in numbered:
         if not line.strip():
             continue
-        if is_first and (
-            line.strip() in ("[", "[]", "{") or re.match(r'\s*\[\s*(?:\{|\[\s*")', line)
-        ):
+        if is_first and _DOCUMENT_START.match(line):
             text = "\n".join([line, *(rest for _, rest in numbered)])
             yield from _parse_document(source, text, number)
             return
+        value = parse_line(source, number, line)
+        if is_first and json_splits.split_names(value):
+            yield from _parse_split(source, value, line, number)
+        else:
+            yield number, _whole(source, value)
         is_first = False
-        yield number, parse_line(source, number, line)
 
 
 def parse_line(source: InputFile, number: int, line: str) -> Any:
@@ -63,9 +67,31 @@ def _parse_document(source: InputFile, text: str, first_line: int) -> Iterator[t
         except (ValueError, RecursionError) as error:
             at = first_line + error.lineno - 1 if isinstance(error, json.JSONDecodeError) else line
             raise _invalid(source, error, at) from None
-        yield line, validate(source, value, text[start:position], line)
+        if not is_array and json_splits.split_names(value):
+            yield from _parse_split(source, value, text[start:position], line)
+        else:
+            yield line, _whole(source, validate(source, value, text[start:position], line))
     if is_array and (end == len(text) or position > end):
         raise source.error("the JSON array is not closed", "Get a whole copy of the file", line)
+
+
+def _whole(source: InputFile, value: Any) -> Any:
+    """Or `all.json/test` would give the training data too."""
+    if source.needs_splits:
+        raise source.error("it has no splits", "Give the file alone")
+    return value
+
+
+def _parse_split(source: InputFile, value: Any, text: str, line: int) -> Iterator[tuple[int, Any]]:
+    """Yields the values of the split that the user named, or else of the one for the file's use."""
+    names, given = json_splits.split_names(value), source.options.sheet
+    name = given or (source.role and json_splits.named_for(source.role, names))
+    if name not in names:
+        lacks = f", and none is {given!r}" if given else ""
+        remedy = f"Name one, as in {source.path.name}/{names[0]}"
+        raise source.error(f"it holds the splits {listing(names)}{lacks}", remedy)
+    place, source.needs_splits = json_splits.find_split(text, str(name)), False
+    yield from _parse_document(source, text[place], line + text.count("\n", 0, place.start))
 
 
 def _invalid(source: InputFile, error: Exception, line: int) -> MekError:

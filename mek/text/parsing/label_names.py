@@ -21,7 +21,7 @@ _OTHER_FORMS = (
     re.compile(r"(?P<role>[BIESLU])_(?P<type>.+)"),
     re.compile(r"(?![BIESLU]-)(?P<type>.+)[-_](?P<role>[BIESLU])"),
 )
-_LOOSE_SPAN_TAG = re.compile(r"([BIESLUbieslu]) ?- ?(.+)")
+_LOOSE_SPAN_TAG = re.compile(r"([BIMESLUbimeslu]) ?- ?(.+)")
 
 
 def known_names(source: InputFile) -> Sequence[str]:

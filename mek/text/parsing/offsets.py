@@ -27,6 +27,7 @@ class WrittenSpan(NamedTuple):
     end: int
     label: str
     stated: str | None
+    line: int | None = None  # if it has one of its own
 
     def is_within(self, text: str) -> bool:
         return 0 <= self.start < self.end <= len(text)

@@ -73,6 +73,8 @@ def _objects(source: InputFile) -> list[Record]:
                 found.append((number, value))
             case [str(text), dict(labels)]:  # as in spaCy's training examples
                 found.append((number, {"text": text, **labels}))
+            case [str(text), str(label) | int(label)]:
+                found.append((number, {"text": text, "label": label}))
             case _:
                 raise source.error(
                     f"expected a JSON object, but found {quote(value)}",

@@ -11,6 +11,7 @@ from mek.text.examples import Example
 from mek.text.parsing import fields, sentence_ids
 from mek.text.parsing.input_file import SAMPLE_SIZE, TAGS, InputFile, quote, share
 from mek.text.parsing.titles import find_preamble, header_tags
+from mek.text.readers import levels
 from mek.text.schemes import OUTSIDE, is_span_tag, marks_spans
 from mek.text.tokenizer import words_between_spaces
 
@@ -91,6 +92,8 @@ def read(source: InputFile, kind: str | None) -> list[Example]:
         )
     first = int(width > 2 and _has_token_numbers(sentences))
     word = _column(source, "word_column", names, width, fields.WORD_NAMES, default=first)
+    if kind and (columns := levels.find_columns(source, sentences, names)):
+        return levels.read(source, sentences, word, columns)
     extra = [
         fields.find_given(source, "feature_columns", given, names[:width], width)
         for given in options.feature_columns or ()
@@ -125,12 +128,18 @@ def read(source: InputFile, kind: str | None) -> list[Example]:
                 )
         tokens, tags = ([sys.intern(cells[at]) for _, cells in rows] for at in (word, tag))
         features = [tuple(cells[index] for index in extra) for _, cells in rows] if extra else None
-        examples.append(Example(rows[0][0], tokens, tags, features=features))
+        others = _other_columns(rows, names, {word, tag}) if source.keeps_others else None
+        examples.append(Example(rows[0][0], tokens, tags, features=features, others=others))
     sample = [cells for rows in sentences[:SAMPLE_SIZE] for _, cells in rows if len(cells) == width]
     if kind:
         _check_columns(source, list(zip(*sample, strict=True)), word, tag)
         _warn_of_comments(source, examples)
     return examples
+
+
+def _other_columns(rows: list[FileRow], names: list[str], taken: set[int]) -> dict[str, list[str]]:
+    columns = enumerate(zip(*(cells for _, cells in rows), strict=True))
+    return {fields.column_name(names, at): list(cells) for at, cells in columns if at not in taken}
 
 
 def _has_token_numbers(sentences: list[list[FileRow]]) -> bool:
@@ -297,7 +306,8 @@ def _check_columns(source: InputFile, columns: list[Sequence[str]], word: int, t
                 if labels[tag] and not source.label_column:
                     raise source.error(
                         f"both column {index + 1} and column {tag + 1} have entity tags",
-                        "Set --tag_column to the right one",
+                        "Set --tag_column to the right one, or if they are levels of nesting to "
+                        f"{index + 1},{tag + 1}",
                     )
                 source.warn(
                     f"read the tags of column {tag + 1}, but column {index + 1} also has entity "

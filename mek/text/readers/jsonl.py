@@ -24,12 +24,13 @@ from mek.text.parsing.input_file import (
 )
 from mek.text.parsing.json_values import get
 from mek.text.parsing.label_names import known_names
+from mek.text.parsing.nesting import unless_overlaps_are_lost
 from mek.text.parsing.records import is_json, is_table, load
 from mek.text.parsing.unknown_tags import only_entities_known
 from mek.text.readers.conllu import align
 from mek.text.readers.in_memory import is_missing
 from mek.text.readers.prodigy import PARTIAL
-from mek.text.schemes import OUTSIDE, is_span_tag
+from mek.text.schemes import OUTSIDE, Span, is_span_tag
 from mek.text.tokenizer import words_between_spaces
 
 
@@ -129,14 +130,30 @@ def _read_tagged(source: InputFile, records: list[Record]) -> list[Example]:
         _take_stated_offsets(source, records)
         examples = SpanTagger(source).examples(texts)
         pairs = zip(examples, records, strict=True)
-        return [
-            only_entities_known(one) if record.get(PARTIAL) else one for one, (_, record) in pairs
+        examples = [
+            only_entities_known(one) if row.get(PARTIAL) else one for one, (_, row) in pairs
         ]
+        return _with_others(source, examples, records, {tag_key, text_key, "offsets", PARTIAL})
     source.label_column = tag_key
     has_ids = any(isinstance(tag, int) for tags in values if isinstance(tags, list) for tag in tags)
     takes_ids = has_ids and (source.options.scheme == "plain" or bool(known_names(source)))
     text_key = text_key or "text"
-    return [_tagged(source, at, one, word_key, tag_key, text_key, takes_ids) for at, one in records]
+    examples = [_tagged(source, *one, word_key, tag_key, text_key, takes_ids) for one in records]
+    examples = unless_overlaps_are_lost(source, examples)
+    taken = {word_key, tag_key, text_key, "inner", "opens_document"}
+    return _with_others(source, examples, records, taken)
+
+
+def _with_others(
+    source: InputFile, examples: list[Example], records: list[Record], taken: set[Any]
+) -> list[Example]:
+    if not source.keeps_others:
+        return examples
+    rest = (
+        {key: one for key, one in row.items() if key not in taken and one not in ("", None)}
+        for _, row in records
+    )
+    return [dataclasses.replace(e, others=own) for e, own in zip(examples, rest, strict=True)]
 
 
 def _take_stated_offsets(source: InputFile, records: list[Record]) -> None:
@@ -223,7 +240,19 @@ def _tagged(
         raise fields.tags_as_features(source)
     features = token_features(source, line, record, len(tokens))
     text_of_tokens = raw if offsets else None
-    return Example(line, tokens, stripped, text_of_tokens, offsets=offsets, features=features)
+    opens, inner = record.get("opens_document") is True, _inner(source, line, record, len(tokens))
+    example = Example(line, tokens, stripped, text_of_tokens, offsets=offsets, features=features)
+    return dataclasses.replace(example, opens_document=opens, inner=inner)
+
+
+def _inner(source: InputFile, line: int, record: dict[str, Any], tokens: int) -> tuple[Span, ...]:
+    """Reads the entities that overlap those of the tags, whose offsets count tokens."""
+    entries = [one for one in listed(record.get("inner")) if isinstance(one, list)]
+    spans = [Span(*found[:3]) for found in map(read_span, entries) if found]
+    if len(spans) < len(entries) or not all(0 <= a < b <= tokens for a, b, _ in spans):
+        remedy = 'Write each as [first, stop, "LABEL"], counting tokens from 0'
+        raise source.error(f"a span under 'inner' is not within the {tokens} tokens", remedy, line)
+    return tuple(spans)
 
 
 def token_features(
@@ -254,7 +283,8 @@ def _field(
 
 def _read_classes(source: InputFile, records: list[Record]) -> list[Example]:
     # An export may start unlabelled, and only a late record may have a correction.
-    sample = records if source.options.multi_label or source.tool else records[:SAMPLE_SIZE]
+    needs_all = source.options.multi_label or source.tool or source.keeps_others
+    sample = records if needs_all else records[:SAMPLE_SIZE]
     keys = list(dict.fromkeys([*_keys(sample), *filter(may_hold_labels, _keys(records))]))
     columns = [[_cell(record.get(key)) for _, record in sample] for key in keys]
     found = ClassColumns.find(source, keys, columns)

@@ -12,7 +12,7 @@ import regex
 from mek import native
 from mek.errors import MekError
 from mek.text.plain import is_plain, plain_text, spans_in_original
-from mek.text.tokenizer import token_style
+from mek.text.tokenizer import token_style, unspaced
 
 __all__ = ["Tokenizer", "split_on_spaces"]
 
@@ -63,6 +63,10 @@ class Tokenizer:
         split_repeats: Whether `?!!` is three tokens.
         split_ideographs: Whether each Chinese character is a token.
         split_ordinals: Whether the `3.` of `am 3. Mai` is two tokens.
+        split_unspaced: Whether each character of Chinese, Japanese or Thai is a token.
+        split_characters: Whether every character is, in any script.
+        gap_features: With `split_unspaced`, those of the model that joins characters into words.
+        gap_weights: The weight of each.
     """
 
     clitics: tuple[str, ...] = token_style.CLITICS
@@ -80,11 +84,17 @@ class Tokenizer:
     split_repeats: bool = False
     split_ideographs: bool = True
     split_ordinals: bool = True
+    split_unspaced: bool = False
+    split_characters: bool = False
+    gap_features: tuple[str, ...] = dataclasses.field(default=(), repr=False)
+    gap_weights: tuple[int, ...] = dataclasses.field(default=(), repr=False)
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """Returns each token's start and end in `text`, in code points, the end excluded."""
         plain = plain_text(text)
         spans = [match.span() for match in self._pattern.finditer(plain, concurrent=False)]
+        if self.gap_features:
+            spans = unspaced.join_words(plain, spans, self._gap_weights)
         return spans if plain == text else spans_in_original(text, spans)
 
     def split(self, text: str) -> list[str]:
@@ -104,7 +114,23 @@ class Tokenizer:
     @classmethod
     def fit(cls, token_sequences: Iterable[Sequence[str]]) -> "Tokenizer":
         """Learns how some tokenised sentences were split. Without evidence, a default stays."""
-        return cls(**token_style.learn_style(token_sequences))
+        sentences = list(token_sequences)
+        style = token_style.learn_style(sentences)
+        characters = cls(**style, split_unspaced=True).spans
+        return cls(**style, **unspaced.learn_splitting(sentences, characters))
+
+    def join(self, tokens: list[str]) -> tuple[str, list[int], list[int]]:
+        """Returns a text that has these tokens, and each one's start and end in it."""
+        if self.split_characters:
+            return unspaced.join_tokens(tokens, lambda *_: False)
+        if self.split_unspaced:
+            return unspaced.join_tokens(tokens)
+        text, starts, ends, at = " ".join(tokens), [], [], 0
+        for token in tokens:
+            starts.append(at)
+            ends.append(at := at + len(token))
+            at += 1
+        return text, starts, ends
 
     def to_config(self) -> dict[str, Any]:
         """Returns the settings as JSON values."""
@@ -126,17 +152,27 @@ class Tokenizer:
         return cls(**settings)
 
     @functools.cached_property
+    def _gap_weights(self) -> dict[str, int]:
+        return dict(zip(self.gap_features, self.gap_weights, strict=False))
+
+    @functools.cached_property
     def _pattern(self) -> "regex.Pattern[str]":
+        if self.split_characters:
+            return regex.compile(rf"{_LINE_BREAK_TAG}|[^{_GAP}][{_JOINING}]*+", regex.V1)
         # The first rule that matches wins. Time stays linear because a rule either takes what
         # it has scanned, or gives up within a bounded distance or within one word.
         rules = "|".join([*_web_rules(self), *_word_rules(self), *_symbol_rules(self)])
+        if self.split_unspaced:
+            character = rf"[{unspaced.SCRIPTS}][{_JOINING}\u0e33\u0eb3]*+"
+            rules = f"{character}|{rules.replace(_UNSPACED, unspaced.SCRIPTS)}"
         pattern = rf" ?+\K(?:{_fast_path(self)}|(?![{_GAP}])(?:{rules}))"
         return regex.compile(pattern, regex.V1 | regex.UNICODE)
 
 
 _GAP = r"\s\p{Cc}\u200b\ufeff"
 _JOINING = r"\p{M}\u200c\u200d\u00ad"  # marks and invisible joiners stay with what they follow
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u30fc"
+_UNSPACED = unspaced.IDEOGRAPHS_AND_KANA
+_LINE_BREAK_TAG = r"<[bB][rR] ?/?>(*SKIP)(*FAIL)"
 _WORD = rf"[[\p{{L}}\p{{N}}_{_JOINING}]--[{_UNSPACED}]]"
 _END = rf"(?!{_WORD})"
 _APOSTROPHE = "['`]"
@@ -163,7 +199,7 @@ def _fast_path(style: Tokenizer) -> str:
 
 
 def _web_rules(style: Tokenizer) -> list[str]:
-    rules = [r"<[bB][rR] ?/?>(*SKIP)(*FAIL)", r"&[a-z]{2,6};"]
+    rules = [_LINE_BREAK_TAG, r"&[a-z]{2,6};"]
     if not style.split_urls:
         inside = rf"[^{_GAP}<>\"{_UNSPACED}，。]"
         rules += [

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, BinaryIO
 
 from mek.errors import missing_extra
+from mek.text.readers.spacy_docs import SPANS_KEY
 from mek.text.tokenizer import Tokenizer
 from mek.text.writers.layout import Layout, Rows, chosen_classes
 
@@ -42,7 +43,12 @@ def _words_and_spaces(text: str, edges: list[tuple[int, int]]) -> tuple[list[str
 
 def _label(doc: Any, result: Mapping[str, Any], layout: Layout) -> None:
     if layout.has_spans:
-        doc.ents = [doc.char_span(e["start"], e["end"], e["label"]) for e in result["entities"]]
+        from spacy.util import filter_spans
+
+        spans = [doc.char_span(e["start"], e["end"], e["label"]) for e in result["entities"]]
+        doc.ents = filter_spans(spans)
+        if layout.inner_levels:
+            doc.spans[SPANS_KEY] = spans
     elif layout.has_plain_tags:
         tags = {one["start"]: one["tag"] for one in result["tokens"]}
         for token in doc:

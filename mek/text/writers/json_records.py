@@ -6,7 +6,14 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, BinaryIO
 
-from mek.text.writers.layout import Layout, Rows, chosen_classes, least_confidence, with_fields
+from mek.text.writers.layout import (
+    Layout,
+    Rows,
+    chosen_classes,
+    confidence_field,
+    least_confidence,
+    with_fields,
+)
 
 _SPANS_CONTROL, _CLASSES_CONTROL = "label", "class"  # names in Label Studio's labelling config
 
@@ -34,7 +41,7 @@ def write_doccano(rows: Rows, layout: Layout, file: BinaryIO) -> None:
                 record["offsets"] = "utf16"
         if layout.has_classes:
             record["cats" if is_joint else "label"] = chosen_classes(result)
-        record["confidence"] = round(least_confidence(result), 4)
+        record |= confidence_field(result, layout)
         file.write(_encoded(with_fields(record, fields, ("offsets", "Comments"))) + b"\n")
 
 
@@ -43,8 +50,13 @@ def write_label_studio(rows: Rows, layout: Layout, file: BinaryIO) -> None:
     for at, (result, fields) in enumerate(rows):
         found = list(_regions(result, layout))
         prediction = {"model_version": "mek", "score": least_confidence(result), "result": found}
+        labels = (
+            {"annotations": [{"result": found}]}
+            if layout.is_gold
+            else {"predictions": [prediction]}
+        )
         data = with_fields({"text": result["text"]}, fields, (_SPANS_CONTROL, _CLASSES_CONTROL))
-        file.write(b"," * bool(at) + b"\n" + _encoded({"data": data, "predictions": [prediction]}))
+        file.write(b"," * bool(at) + b"\n" + _encoded({"data": data, **labels}))
     file.write(b"\n]\n")
 
 
@@ -52,7 +64,8 @@ def _regions(result: Mapping[str, Any], layout: Layout) -> Iterator[dict[str, An
     for at, one in enumerate(result["entities"] if layout.has_spans else ()):
         value = {key: one[key] for key in ("start", "end", "text")} | {"labels": [one["label"]]}
         control = {"from_name": _SPANS_CONTROL, "to_name": "text", "type": "labels"}
-        yield {"id": f"entity{at}", **control, "value": value, "score": one["confidence"]}
+        score = {} if layout.is_gold else {"score": one["confidence"]}
+        yield {"id": f"entity{at}", **control, "value": value, **score}
     if layout.has_classes and (classes := chosen_classes(result)):
         control = {"from_name": _CLASSES_CONTROL, "to_name": "text", "type": "choices"}
         yield {"id": "class", **control, "value": {"choices": classes}}

@@ -14,6 +14,8 @@ class Layout(NamedTuple):
     has_plain_tags: bool = False
     has_classes: bool = False
     multi_label: bool = False
+    inner_levels: int = 0  # of entities that overlap those of the tags
+    is_gold: bool = False  # whether they are labelled data, which has no confidences
 
 
 def with_fields(
@@ -33,6 +35,10 @@ def with_fields(
 def chosen_classes(result: Mapping[str, Any]) -> list[str]:
     """Returns none if the model abstained."""
     return result.get("labels", [] if result["label"] is None else [result["label"]])
+
+
+def confidence_field(result: Mapping[str, Any], layout: Layout) -> dict[str, float]:
+    return {} if layout.is_gold else {"confidence": round(least_confidence(result), 4)}
 
 
 def least_confidence(result: Mapping[str, Any]) -> float:

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 from mek.io.csv_rows import guard_formula
 from mek.text.schemes import UNKNOWN_MARK
-from mek.text.writers.layout import Layout, Rows, least_confidence, with_fields
+from mek.text.writers.layout import Layout, Rows, confidence_field, with_fields
 
 _NEEDS_QUOTES = re.compile(r"[;|,]|^[\[({]")
 _RETURN = re.compile(r"\r(?=\r*\n)")
@@ -25,6 +25,8 @@ def write_csv(rows: Rows, layout: Layout, file: BinaryIO) -> None:
         for result, fields in rows:
             record = with_fields(_record(result, layout), fields)
             names |= dict.fromkeys(record)
+            if layout.is_gold and any(map(_is_guarded, [*record, *record.values()])):
+                names["confidence"] = None  # by which the reader knows to take apostrophes off
             waiting.write(f"{json.dumps(record)}\n")
         waiting.seek(0)
         # Excel reads UTF-8 only after a byte-order mark.
@@ -46,7 +48,9 @@ def _record(result: Mapping[str, Any], layout: Layout) -> dict[str, Any]:
         record["labels"] = labels if any(map(_NEEDS_QUOTES.search, labels)) else ";".join(labels)
     elif layout.has_classes:
         record["label"] = result["label"]
-    record["confidence"] = round(least_confidence(result), 4)
+    if layout.is_gold:
+        return record
+    record |= confidence_field(result, layout)
     scores = result.get("scores", {})
     if 1 < len(scores) <= _MOST_GUESSES or result.get("label", "") is None:
         ranked = sorted(scores, key=scores.get, reverse=True)[:_MOST_GUESSES]
@@ -66,6 +70,10 @@ def _with_plain_breaks(result: Mapping[str, Any]) -> tuple[Any, Any]:
             {"text": text[start:end], "label": one["label"], "start": start, "end": end}
         )
     return text, entities
+
+
+def _is_guarded(value: Any) -> bool:
+    return _cell(value).startswith("'")
 
 
 def _cell(value: Any) -> str:

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import zipfile
 from collections import Counter
 from pathlib import Path
@@ -167,6 +168,8 @@ class _Listing:
         """Keras's own names will not do, since their numbers depend on what else was built."""
         if kind is Mix:
             return layer.name
+        if level := re.fullmatch(r"crf(\d*)", layer.name):
+            return kind.kind() + level[1]
         if id(layer.output) in self._outputs and "CRF" not in kind.keras_layers:
             return LOGITS
         names = (f"{kind.kind()}{number or ''}" for number in itertools.count())

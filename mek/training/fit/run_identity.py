@@ -77,5 +77,5 @@ def digest_corpus(corpus: Corpus) -> str:
     for one in corpus.examples:
         content = (one.tokens, one.tags, one.text, one.classes, one.features, one.opens_document)
         of_its_task = [value for name, value in vars(one).items() if name not in _OF_ANY_EXAMPLE]
-        digest.update(ascii((content, sorted(one.unknown), *of_its_task)).encode())
+        digest.update(ascii((content, sorted(one.unknown), *of_its_task, *one.inner)).encode())
     return digest.hexdigest()

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from mek.documents.cutting import cut_if_documents
 from mek.errors import MekError
 from mek.runtime.evaluation import pass_on_warnings
 from mek.runtime.splitting import fit_tokenizer
@@ -61,6 +62,15 @@ def read_data(
     return data
 
 
+def cut_documents(data: Data) -> Data:
+    """A tagger learns a document sentence by sentence. The test data is scored as it is."""
+    task = find_task(data.training.task)
+    if not task.has_tags or task.has_classes or task.reader:
+        return data
+    training, dev = cut_if_documents(data.training), data.dev and cut_if_documents(data.dev)
+    return dataclasses.replace(data, training=training, dev=dev)
+
+
 def read_splits(
     task: str | None,
     train: LabelledData,
@@ -78,16 +88,16 @@ def read_splits(
         known_labels: The `labels` of a model to train further, whose spelling the data then takes.
         known_classes: Its `classes`, if it is a joint model.
     """
-    known = {"known_labels": list(known_labels), "known_classes": list(known_classes)}
+    known: Any = {"known_labels": list(known_labels), "known_classes": list(known_classes)}
     train, dev, test = (
         data if isinstance(data, Corpus | None) else list_sources(data, name)
         for name, data in (("train", train), ("dev", dev), ("test", test))
     )
-    training = read_corpus(train, task, options, tokenizer, **known)
+    training = read_corpus(train, task, options, tokenizer, role="train", **known)
     if (tokenizer := tokenizer or training.tokenizer) is None:
         tokenizer = fit_tokenizer(training)
         if tokenizer != Tokenizer() and any(one.cuts is not None for one in training.examples):
-            training = read_corpus(train, task, options, tokenizer, **known)
+            training = read_corpus(train, task, options, tokenizer, role="train", **known)
     training.tokenizer = tokenizer
     if training.scheme == "plain":
         options = dataclasses.replace(options, scheme="plain")
@@ -95,8 +105,10 @@ def read_splits(
     if training.has_tags and find_task(training.task).has_classes:
         known["known_classes"] += count_labels(training.classes_only())
     others = [
-        None if paths is None else read_corpus(paths, training.task, options, tokenizer, **known)
-        for paths in (dev, test)
+        None
+        if paths is None
+        else read_corpus(paths, training.task, options, tokenizer, role=role, **known)
+        for role, paths in (("dev", dev), ("test", test))
     ]
     for corpus in filter(None, others):
         corpus.warnings += overlap_problems(training, corpus)

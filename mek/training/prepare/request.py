@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from mek.encoders import Encoder
 from mek.lexicon.matching import Lexicon
+from mek.training.prepare.language import ENGLISH
 from mek.training.prepare.warm_start import BaseModel
 from mek.vectors import Table
 
@@ -19,6 +20,7 @@ class Request:
         overrides: The settings that the user gave, which the recipe must keep.
         has_default_tables: Whether the user named none, so that the recipe may narrow them.
         sentence_encoder: One for the linear classifier to try, whatever the recipe.
+        language: Chooses the default encoders.
     """
 
     recipe: str
@@ -29,6 +31,7 @@ class Request:
     has_default_tables: bool = False
     lexicon: Lexicon | None = None
     sentence_encoder: Encoder | None = None
+    language: str = ENGLISH
 
     def with_settings(self, **settings: Any) -> Self:
         return dataclasses.replace(self, overrides={**self.overrides, **settings})

@@ -8,12 +8,14 @@ import numpy as np
 
 from mek.reporting import Reporter
 from mek.runtime import folder as files
+from mek.runtime.evaluation import found_entities
 from mek.runtime.model import Model
 from mek.runtime.token_features import word_of
 from mek.text.audit import count_labels
 from mek.text.corpus import Corpus, Example
 from mek.text.parsing.input_file import listing
-from mek.text.schemes import OUTSIDE, Span, spans_from_tags, tags_from_spans
+from mek.text.parsing.nesting import outer_and_inner
+from mek.text.schemes import OUTSIDE, spans_from_tags, tags_from_spans
 from mek.text.task_table import find_task
 from mek.text.vocabulary import Vocabulary
 from mek.training.prepare.holdout import Splits
@@ -66,7 +68,7 @@ def _with_types(corpus: Corpus, model: Model, types: Collection[str], as_gold: b
             examples.append(dataclasses.replace(example, labels=(*example.labels, *added)))
             continue
         tags, unknown = list(example.tags or ()), set(example.unknown)
-        for span, confidence in _entities(result):
+        for span, confidence in found_entities(result).items():
             extent = range(span.start, span.end)
             if span.label not in types or any(tags[at] != OUTSIDE for at in extent):
                 continue
@@ -106,8 +108,9 @@ def synthetic_examples(training: Corpus, base: BaseModel, count: int, seed: int)
         elif scheme == "plain":
             example = dataclasses.replace(example, tags=[one.tag for one in result.tokens])
         else:
-            spans = [span for span, _ in _entities(result)]
+            spans, inner = outer_and_inner(found_entities(result))
             tags = tags_from_spans(spans, len(result.tokens), scheme)
+            example = dataclasses.replace(example, inner=tuple(inner))
             example = dataclasses.replace(example, tags=tags)
         labelled.append(example)
     return labelled
@@ -140,11 +143,3 @@ def _synthetic_texts(training: Corpus, base: BaseModel, seed: int) -> Iterator[l
                 text.append(words[at % len(words)])
                 at += 1
         yield text
-
-
-def _entities(result: dict) -> Iterator[tuple[Span, float]]:
-    """Yields a tagger's entities by token, each with its confidence."""
-    firsts = {token["start"]: at for at, token in enumerate(result["tokens"])}
-    stops = {token["end"]: at for at, token in enumerate(result["tokens"], 1)}
-    for one in result["entities"]:
-        yield Span(firsts[one["start"]], stops[one["end"]], one["label"]), one["confidence"]

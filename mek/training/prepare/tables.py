@@ -12,20 +12,28 @@ from mek.encoders import Encoder
 from mek.encoders.cove import CoveEncoder
 from mek.encoders.sources import is_contextual
 from mek.errors import MekError, MekWarning
-from mek.reporting import SILENT, Reporter
+from mek.reporting import Reporter
 from mek.settings import declaring
 from mek.tasks.settings import DEFAULT_TABLES, Settings
 from mek.text.corpus import Corpus
+from mek.training.prepare.language import default_tables
 from mek.vectors.sources import cached_sources
 
 AUTO = "auto"
 
 
 def load_embeddings(
-    embeddings: Any, training: Corpus, budget: Budget, reporter: Reporter, allow_pickle: bool
+    embeddings: Any,
+    training: Corpus,
+    language: str,
+    budget: Budget,
+    reporter: Reporter,
+    allow_pickle: bool,
 ) -> tuple[list[mek.vectors.Table], list[Encoder]]:
     """With no static source, CoVe brings its own table, and so gives [GloVe; CoVe]."""
-    sources = _list_sources(embeddings, reporter)
+    if embeddings is None and budget == Budget():
+        return default_tables(language, training, reporter), []
+    sources = [] if embeddings is None else _list_sources(embeddings)
     encoders = [mek.encoders.load(one, reporter=reporter) for one in filter(is_contextual, sources)]
     static = [one for one in sources if not is_contextual(one)]
     static = static or [one.table for one in encoders if isinstance(one, CoveEncoder)]
@@ -63,7 +71,7 @@ def _load_tables(
 
 def check_auto(embeddings: Any, settings: Settings) -> None:
     """Refuses values for each table when mek is yet to choose the tables."""
-    if embeddings is None or not _is_auto(_list_sources(embeddings, SILENT)):
+    if embeddings is None or not _is_auto(_list_sources(embeddings)):
         return
     for name in declaring(settings, "per_table"):
         if len(getattr(settings, name)) > 1:
@@ -78,10 +86,7 @@ def _is_auto(sources: list[Any]) -> bool:
     return isinstance(first, str) and first == AUTO
 
 
-def _list_sources(embeddings: Any, reporter: Reporter) -> list[Any]:
-    if embeddings is None:
-        reporter.note(f"No --embeddings: using {' and '.join(DEFAULT_TABLES)}.")
-        return list(DEFAULT_TABLES)
+def _list_sources(embeddings: Any) -> list[Any]:
     if isinstance(embeddings, str) and not Path(embeddings).exists():
         embeddings = [name.strip() for name in embeddings.split(",") if name.strip()]
     elif not isinstance(embeddings, (list, tuple)):

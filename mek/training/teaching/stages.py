@@ -51,7 +51,7 @@ def teach(run: Run, data: Data, request: Request, teaching: Teaching, reporter: 
             raw = draw_texts(texts, teaching.most_tokens, request.overrides.get("seed", 0))
         if not raw:
             raise MekError("--unlabelled holds no text. Give it a file with a text on each line.")
-    source = open_source(teaching.teacher, data.training.task, reporter)
+    source = open_source(teaching.teacher, data.training.task, request.language, reporter)
     key = fingerprint(
         identify_model(data, request), identify_source(source), raw, teaching.max_minutes
     )

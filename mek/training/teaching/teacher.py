@@ -29,6 +29,7 @@ from mek.text.parsing.input_file import listing
 from mek.text.task_table import find_task
 from mek.training.fit.run_identity import digest_corpus
 from mek.training.prepare.data import Data, Taught
+from mek.training.prepare.language import for_language
 from mek.training.prepare.request import Request
 from mek.training.teaching.workspace import (
     Workspace,
@@ -47,10 +48,11 @@ _TOKENS_TIMED = 600
 _OF_DATA = ("seed", "train_share")  # the user's settings that a teacher shares
 
 
-def open_source(given: Any, task: str, reporter: Reporter) -> Encoder | Model:
+def open_source(given: Any, task: str, language: str, reporter: Reporter) -> Encoder | Model:
     """Opens what `--teacher` names: a contextual source to train a teacher on, or a model."""
     if given is None or given == AUTO:
         name, blocks = find_task(task).teacher
+        name = for_language(name, language)
         reporter.note(f"The teacher will read the text with {name}.")
         return mek.encoders.load(name, reporter=reporter).reduced(8, blocks)
     if isinstance(given, Encoder | Model):

@@ -1,0 +1,1 @@
+"""Whole documents: reading them, cutting them into sentences, and predicting on them."""
