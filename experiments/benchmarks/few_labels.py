@@ -45,6 +45,9 @@ CHOSEN = flags.DEFINE_list("ways", ["plain", "raw"], f"Any of: {', '.join(WAYS)}
 SEEDS = flags.DEFINE_list("seeds", ["1", "2", "3"], "The seeds.")
 SHOWN = flags.DEFINE_enum("show", "test", ["dev", "test"], "The scores to show. Tune on dev.")
 RECORDS = flags.DEFINE_string("results", str(RESULTS / "few_labels"), "Holds the records.")
+QUICK = flags.DEFINE_boolean(
+    "quick", False, "Give at most 1,500 raw texts, and 100 dev examples in place of a trial."
+)
 define_data_dir(flags.FLAGS)
 
 
@@ -105,6 +108,10 @@ def measure(name: str, way: str, seed: int) -> dict[str, Any]:
     chosen = arguments(way, splits["train"], whole, seed)
     if not data_set.is_small:
         chosen["dev"] = splits["dev"]
+    if QUICK.value:
+        chosen["dev"] = random.Random(seed).sample(splits["dev"], 100)
+    if QUICK.value and (raw := chosen.get("unlabelled")):
+        chosen["unlabelled"] = random.Random(seed).sample(raw, min(len(raw), 1500))
     started = time.process_time()
     model = mek.train(data_set.task, seed=seed, **chosen)
     seconds, metric = time.process_time() - started, model._task.metric
@@ -136,7 +143,7 @@ def summary(records: pd.DataFrame, split: str) -> pd.DataFrame:
 
 def main(_: list[str]) -> None:
     warnings.simplefilter("ignore", mek.MekWarning)  # of the public sets' known quirks
-    folder = Path(RECORDS.value)
+    folder = Path(RECORDS.value, "quick" if QUICK.value else "")
     for seed, name, way in itertools.product(map(int, SEEDS.value), NAMES.value, CHOSEN.value):
         if not (path := folder / f"{name}-{way}-{seed}.json").exists():
             write_whole(path, json.dumps(measure(name, way, seed)) + "\n")
