@@ -76,6 +76,7 @@ nav:
       - api.md
       - reference/data.md
       - reference/tools.md
+      - reference/converting.md
       - reference/tokeniser.md
       - reference/vectors.md
       - reference/training.md

@@ -27,6 +27,7 @@ def readers_folder(toy, tagger, tiny_elmo, tmp_path, monkeypatch):
     for path in (toy.train_tags, toy.dev_tags, *toy.embeddings):
         shutil.copy(path, tmp_path)
     shutil.copy(toy.train_classes, tmp_path / "tickets.csv")
+    (tmp_path / "report.txt").write_bytes(b"Ana loves Rome.")
     shutil.copytree(tagger.folder, tmp_path / "my-tagger")
     shutil.copytree(tiny_elmo, tmp_path / "my-elmo")
     monkeypatch.chdir(tmp_path)
