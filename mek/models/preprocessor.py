@@ -57,7 +57,7 @@ class Preprocessor:
             vocabulary,
             Vocabulary(character for word in dict.fromkeys(words) for character in _spelt(word)),
             TagSet(count_labels(corpus), str(corpus.scheme)),
-            Splitter(fit_tokenizer(corpus)).for_tagging(corpus.examples),
+            Splitter(fit_tokenizer(corpus)).for_tagging(corpus),
         )
 
     @property

@@ -9,7 +9,7 @@ import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -65,7 +65,7 @@ class Tagger(TextTask):
     has_tags = True
     can_use_context = True
     takes_lexicon = True
-    teacher = ("transformer:google-bert/bert-base-cased", 8)
+    teacher: ClassVar[tuple[str, int] | None] = ("transformer:google-bert/bert-base-cased", 8)
 
     scheme: str  # the user's, in which results are given
     context: int = 0
