@@ -34,6 +34,7 @@ BOTH = [[("Bank of Rome", "ORG"), ("Rome", "LOC")], [("Oslo", "LOC")]]
     "text",
     [
         NESTED,
+        NESTED.replace("B-ORG\tO", "b-ORG\to"),
         "Bank O B-ORG O\nof O I-ORG O\nRome B-LOC I-ORG O\n\nin O O O\nOslo B-LOC O O\n",
         "Bank\tB-ORG\tO\t\nof\tI-ORG\tO\t\nRome\tI-ORG\tB-LOC\t\n\nin\tO\t\nOslo\tB-LOC\t\n",
         "word,outer,inner\nBank,B-ORG,O\nof,M-ORG,O\nRome,E-ORG,S-LOC\n\nin,O,O\nOslo,S-LOC,O\n",
@@ -159,6 +160,11 @@ def test_each_flag_takes_its_own_split(indent, tmp_path):
         read_splits(None, path, None, path, ReadOptions())
     with pytest.raises(MekError, match="none is 'dev'"):
         read_corpus(path / "dev")
+
+
+def test_splits_may_be_wrapped_by_hand(tmp_path):
+    path = saved(tmp_path / "a.json", '{"train": [["hi", "a"]],\n "test": [\n["no", "b"]]}')
+    assert [(one.line, one.text) for one in read_corpus(path / "test").examples] == [(3, "no")]
 
 
 def test_a_split_of_a_file_that_has_none_is_refused(tmp_path):

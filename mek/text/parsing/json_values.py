@@ -12,7 +12,7 @@ from mek.text.parsing.input_file import InputFile, listing
 from mek.text.readers import json_splits
 
 _BETWEEN_VALUES = re.compile(r"[\s,]*")
-_DOCUMENT_START = re.compile(r'\s*(?:(?:\[\]?|\{|\{.*\[)\s*$|\[\s*(?:\{|\[\s*"))')
+_DOCUMENT_START = re.compile(r'\s*(?:(?:\[\]?|\{|\{.*(?:\[|[^}],))\s*$|\[\s*(?:\{|\[\s*"))')
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 

@@ -40,7 +40,7 @@ def find_columns(source: InputFile, sentences: Sentences, names: list[str]) -> l
 
 def read(source: InputFile, sentences: Sentences, word: int, columns: list[int]) -> list[Example]:
     """Sentences may have different numbers of levels."""
-    if not any(marks_spans([cell]) or cell == UNKNOWN_MARK for cell in sentences[0][0][1]):
+    if not any(marks_spans([cell.upper()]) or cell == UNKNOWN_MARK for cell in sentences[0][0][1]):
         sentences = list(filter(None, [sentences[0][1:], *sentences[1:]]))  # less the header
     for rows in sentences:
         expected = max(min(columns) + 1, *(len(cells) for _, cells in rows))
