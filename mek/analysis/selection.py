@@ -79,7 +79,7 @@ def select_embeddings(
     if isinstance(sources, str | os.PathLike) or not sources:
         raise MekError(f"`sources` must be a list of tables to choose from. Received: {sources!r}")
     budget = Budget(max_tables, max_dim, max_megabytes)
-    corpus = train if isinstance(train, Corpus) else read_corpus(train)
+    corpus = train if isinstance(train, Corpus) else read_corpus(train, role="train")
     if find_task(corpus.task).reader:
         raise MekError(
             f"mek chooses tables by how they tell words' tags or classes, which {corpus.task} "

@@ -91,7 +91,7 @@ def _read_tokens(flags: absl_flags.FlagValues) -> list[str]:
     if flags.unlabelled:
         texts = [text for path in list_paths(paths) for text, _ in read_texts(path, options)]
     else:
-        corpus = read_corpus(paths, options=options)
+        corpus = read_corpus(paths, options=options, role="train")
         pass_on_warnings(corpus)
         texts = [example.tokens or example.text or "" for example in corpus.examples]
     split = Tokenizer().split

@@ -40,7 +40,7 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
 
 def run(arguments: list[str], flags: absl_flags.FlagValues) -> None:
     options = ReadOptions(**given_settings(ReadOptions, flags))
-    corpus = read_corpus(required(flags, "train"), flags["task"].value, options)
+    corpus = read_corpus(required(flags, "train"), flags["task"].value, options, role="train")
     pass_on_warnings(corpus)
     listed = ([one] if Path(one).exists() else one.split(",") for one in arguments)
     if not (sources := [name for names in listed for name in names if name] or cached_sources()):

@@ -10,6 +10,7 @@ from mek.conversion.losses import describe_losses
 from mek.documents.cutting import cut_if_documents
 from mek.errors import MekError, MekWarning, file_error
 from mek.text.corpus import Corpus, ReadOptions, read_corpus
+from mek.text.parsing.joint import NoClassesError
 from mek.text.several_files import LabelledData, PathLike, list_paths, list_sources
 from mek.text.task_table import TASKS, find_task
 
@@ -64,11 +65,19 @@ def _read(data: LabelledData, options: ReadOptions) -> Corpus:
     """Reads both tags and classes, if every example has both."""
     sources = list_sources(data, "data")
     first = read_corpus(sources, None, options, keeps_all=True)
+    if not first.has_tags:
+        return first
     try:
         both = read_corpus(sources, _task(True, True), options, keeps_all=True)
-    except MekError:
+        if len(both.examples) == len(first.examples):
+            return both
+        problem = f"{first.path}: some texts have no class. Give each one."
+    except NoClassesError:
         return first
-    return both if len(both.examples) == len(first.examples) else first
+    except MekError as error:
+        problem = str(error)
+    first.warnings.append(f"{problem} Until then, no class is converted as one.")
+    return first
 
 
 def _read_back(corpus: Corpus, draft: Path, to: str) -> Corpus:

@@ -15,6 +15,7 @@ from mek.text.schemes import UNKNOWN_MARK, tags_from_spans
 from mek.text.writers.json_records import json_line
 from mek.text.writers.layout import with_fields
 
+_FILE_NAME = re.compile(r"\w[\w .-]{0,100}")
 _LINE = re.compile(r"[^\r\n]+")
 
 
@@ -95,15 +96,20 @@ def write_fasttext(corpus: Corpus, path: Path) -> None:
 def write_brat(corpus: Corpus, folder: Path) -> None:
     """Each example is a document. brat takes an entity over several lines in fragments."""
     folder.mkdir()
-    for number, example in enumerate(corpus.examples, 1):
+    names = [str((one.others or {}).get("file", "")) for one in corpus.examples]
+    files = [Path(f"{name}{brat.ANNOTATIONS}") for name in names]
+    keeps_order = files == sorted(files) and len({*map(str.casefold, names)}) == len(names)
+    if not (keeps_order and all(map(_FILE_NAME.fullmatch, names))):
+        digits = len(str(len(names)))
+        names = [f"{brat.UNNAMED}{at:0{digits}}" for at in range(1, len(names) + 1)]
+    for name, example in zip(names, corpus.examples, strict=True):
         result, lines = as_result(example, corpus.scheme), []
         for at, one in enumerate(result["entities"], 1):
             parts = list(_LINE.finditer(result["text"], one["start"], one["end"]))
             places = ";".join(f"{part.start()} {part.end()}" for part in parts)
             words = " ".join(part[0] for part in parts)
             lines.append(f"T{at}\t{_as_one_word(one['label'])} {places}\t{words}")
-        name = f"{number:0{len(str(len(corpus.examples)))}}"
-        _write(folder / f"{name}{brat.TEXT}", [result["text"]])
+        (folder / f"{name}{brat.TEXT}").write_bytes(result["text"].encode(errors="replace"))
         _write(folder / f"{name}{brat.ANNOTATIONS}", lines)
 
 

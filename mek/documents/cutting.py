@@ -43,14 +43,14 @@ def _sentences(corpus: Corpus, document: Example) -> Iterator[Example]:
     entities, cuts = sorted(entities_of(document, scheme)), document.cuts
     whole = [*(one[:2] for one in entities), *((at - 1, at + 1) for at in cuts or ())]
     counts_lines = corpus.origin_of(document).format == "brat"
-    line, counted = document.line, 0
+    line, counted, nested = document.line, 0, set(document.inner)
     for run in sentences_around(text, offsets, whole):
         first, own = run.start, slice(run.start, run.stop)
         start, end = offsets[first][0], offsets[run[-1]][1]
         line, counted = line + counts_lines * text.count("\n", counted, start), start
         within = entities[slice(*(bisect.bisect(entities, (at,)) for at in (first, run.stop)))]
         # So that an outer span stays ahead of an inner one of its extent.
-        within.sort(key=lambda one: one in document.inner)
+        within.sort(key=lambda one: one in nested)
         outer, inner = outer_and_inner(Span(a - first, b - first, label) for a, b, label in within)
         tags = (document.tags or [])[own]
         yield dataclasses.replace(

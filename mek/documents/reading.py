@@ -52,12 +52,12 @@ def _text_files(folder: Path) -> list[Path]:
 
 def _read(path: Path, encoding: str | None) -> Document:
     lines, size = [], 0
-    for line in read_lines(path, encoding, _warn, keep_returns=True):
+    for line in read_lines(path, encoding, _warn, whole=True):
         lines.append(line)
-        if (size := size + len(line) + 1) > MOST_DOCUMENT_CHARACTERS:
+        if (size := size + len(line)) > MOST_DOCUMENT_CHARACTERS:
             problem = f"it has over {MOST_DOCUMENT_CHARACTERS:,} characters, which is the limit"
             raise file_error(path, problem, "Split it, or read its lines with --input")
-    return Document(str(path), "\n".join(lines).rstrip("\r"))
+    return Document(str(path), "".join(lines))
 
 
 def _warn(message: str) -> None:

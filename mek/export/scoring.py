@@ -11,6 +11,7 @@ from mek.runtime.batching import ModelInput
 from mek.runtime.folder import read_manifest
 from mek.runtime.model import Model
 from mek.runtime.results import Result
+from mek.runtime.splitting import SplitText
 from mek.text.schemes import convert_tags, spans_from_tags
 
 MEASURES = ("accuracy", "f1", "exact_match")  # by which a copy is compared with its model
@@ -26,6 +27,7 @@ def model_with_export(export: Path, folder: Path) -> Model:
     is_iob1 = read_manifest(folder).get("scheme") == "iob1"
 
     def results(texts: Iterable[Any], *_: Any) -> list[Result]:
+        texts = [one.tokens if isinstance(one, SplitText) else one for one in texts]
         return [
             _as_result(answer, is_iob1, model._task.has_overlaps)
             for answer in reader.predict(texts)

@@ -48,12 +48,14 @@ def read_lines(
     *,
     keep_returns: bool = False,
     part: str | None = None,
+    whole: bool = False,
 ) -> Iterator[str]:
     """Yields lines without their endings, each as soon as it arrives. None is standard input.
 
     A line ends at LF or CRLF, or at CR in a file that starts with no other ending. Without an
     `encoding` or a byte-order mark, lines are UTF-8, or failing that Windows-1252. With
-    `keep_returns`, a line keeps the CR of its CRLF. `part` names a file in a zip archive.
+    `keep_returns`, a line keeps the CR of its CRLF. `part` names a file in a zip archive. With
+    `whole`, the lines join to give the file's text, less only its first byte-order mark.
     """
     name = STANDARD_INPUT if path is None else path
     number, warned = 0, False
@@ -73,8 +75,9 @@ def read_lines(
                                 "If that is wrong, set --encoding."
                             )
                         line = from_windows_1252(line.removeprefix("\ufeff").encode("utf-8", _KEEP))
-                    line = line.removeprefix("\ufeff")  # files that were joined have several
-                yield line.rstrip("\n" if keep_returns else "\r\n")
+                    if number == 1 or not whole:  # files that were joined have several
+                        line = line.removeprefix("\ufeff")
+                yield line if whole else line.rstrip("\n" if keep_returns else "\r\n")
         except UnicodeError as error:
             problem = f"the text cannot be decoded ({getattr(error, 'reason', error)})"
             raise file_error(name, problem, "Set --encoding, or save it as UTF-8") from None

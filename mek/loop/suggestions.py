@@ -71,7 +71,8 @@ def choose(
 
 
 def _labelled_keys(model: Model, labelled: LabelledData) -> Iterator[str]:
-    corpus = read_corpus(labelled, model.task, model._read_options, model._task.splitter.tokenizer)
+    tokenizer = model._task.splitter.tokenizer
+    corpus = read_corpus(labelled, model.task, model._read_options, tokenizer, role="train")
     return (text_key(one.text or one.texts[0]) for one in corpus.examples)
 
 

@@ -201,9 +201,10 @@ class Model:
         Without `format`, the file's extension chooses: .jsonl, .csv, .conll or .spacy.
         """
         (path,) = list_paths([path])
-        write = find_writer(format or path.suffix[1:].lower(), self._task.layout)
+        format = format or path.suffix[1:].lower()
+        write = find_writer(format, self._task.layout)
         with replacing_file(path) as draft, draft.open("wb") as file:
-            write(_with_rows(results), self._task.layout, file)
+            write(_with_rows(results, format), self._task.layout, file)
 
     def explain(self, text: Any, *, label: str | None = None, top: int = 10) -> dict[str, Any]:
         """Returns a classifier's `label` for a text, its `confidence`, and the weightiest `words`.
@@ -248,10 +249,12 @@ class Model:
         )
 
 
-def _with_rows(results: Any) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-    """Sets a suggestion's `row` apart as a field, so that every format keeps it."""
+def _with_rows(results: Any, format: str) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """Sets a suggestion's `row` or a document's `file` apart, so that every format keeps it."""
     for result in results if isinstance(results, Iterable) else [results]:
         if not isinstance(result, dict):
             raise MekError(f"`results` must be a list from `predict`. Received: {results!r:.80}.")
+        if format != "jsonl" and "sentences" in result and "tokens" not in result:
+            raise MekError(f"{format} needs the tokens. Call `predict_documents(tokens=True)`.")
         own = dict(result)
-        yield own, {"row": own.pop("row")} if "row" in own else {}
+        yield own, {name: own.pop(name) for name in ("row", "file") if name in own}

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from mek.errors import MekError
 from mek.text.cleaning import clean_tokens
-from mek.text.examples import Corpus
+from mek.text.examples import Corpus, Example
 from mek.text.parsing.cut_tokens import fit_to_cuts, whole_tokens
 from mek.text.sentences import paragraph_starts, sentence_starts
 from mek.text.task_table import find_task
@@ -56,6 +56,8 @@ class Splitter:
 
     def split(self, text: Text, tokenized: bool = False) -> SplitText:
         """Splits a string. A list of tokens stays as it is, and its text is joined by spaces."""
+        if isinstance(text, SplitText):
+            return text
         if self.features:
             rows = self._rows(text)
             return self._joined([row[0] for row in rows])._replace(with_features=rows)
@@ -73,6 +75,14 @@ class Splitter:
             raise MekError(
                 f"Each of `texts` must be a string or a list of strings. Received: {text!r:.80}"
             ) from None
+
+    def with_own_tokens(self, example: Example) -> Any:
+        """Returns its tokens; cut into sentences if the model learnt documents, and it is one."""
+        tokens, text = whole_tokens(example), example.text
+        if self.longest != 1 or self.features or example.cuts or not (text and example.offsets):
+            return example.with_features(tokens)
+        starts, ends = zip(*example.offsets, strict=True)
+        return SplitText(text, tokens, starts, ends, None, *self.cut(text, starts, ends))
 
     def split_without_offsets(self, text: Text, tokenized: bool = False) -> SplitText:
         """As `split`, in less time."""

@@ -154,6 +154,8 @@ def _read_file(source: InputFile, task: str | None) -> Corpus:
         elif not task_class.has_classes and any(one.label for one in examples):
             examples = list(map(joint.without_class, examples))
         examples = _without_empty(source, examples)
+        if source.tool and source.keeps_others:
+            examples = records.without_bookkeeping(source, examples)
         if name.startswith("conll"):
             examples = mark_documents(source, examples)
     if not examples or task is None:

@@ -124,7 +124,8 @@ def train(
     if train is None:
         assert listed and terms
         options, seed = ReadOptions(**reading), overrides.get("seed", 0)
-        scored = [read_corpus(one, task, options) for one in (dev, test) if one is not None]
+        given = {role: one for role, one in (("dev", dev), ("test", test)) if one is not None}
+        scored = [read_corpus(one, task, options, role=role) for role, one in given.items()]
         matched = MatchedTexts.find(
             task, listed, terms, unlabelled, scored, options, seed, reporter
         )

@@ -7,6 +7,7 @@ from mek.cli.main import main
 from mek.documents import predicting
 from mek.documents.cutting import cut_if_documents
 from mek.text import read_corpus
+from mek.training.teaching.raw_texts import new_examples
 
 TEXT = "Zoë\r\nSilva loves Rome. Ken hates\r\nOslo\r\n\r\nOmar loves Zürich."
 
@@ -99,6 +100,18 @@ def test_training_cuts_a_document_as_prediction_does(train_toy, tmp_path):
     model = train_toy("tagger", train=document, dev=document)
     assert model.scores["dev"]["examples"] == 80 and model.evaluate(document)["f1"] == 1
     assert model._task.splitter.split("Ana ran. Ken too.").sentence_starts == [0, 3]
+    own = {
+        "text": "Ana can't. Ken",
+        "tokens": ["Ana", "can't", ".", "Ken"],
+        "tags": ["B-PER", *"OO", "B-PER"],
+    }
+    (example,) = read_corpus([own], "tagger").examples
+    assert model._task.splitter.with_own_tokens(example).sentence_starts == [0, 3]
+    assert model.evaluate([own])["examples"] == 1
+    raw = new_examples(
+        model._task, ["Ken hates Oslo", "Ida ran"], [read_corpus(document, "tagger")]
+    )
+    assert [one.tokens for one in raw] == [["Ida", "ran"]]  # a test document's sentence is left out
 
 
 def test_no_sentence_starts_within_an_entity():
@@ -107,3 +120,11 @@ def test_no_sentence_starts_within_an_entity():
         read_corpus([(text, [(len(text) - 18, len(text) - 7, "ORG")])], "tagger")
     )
     assert corpus.examples[-1].text == "We saw Yahoo! News today."
+
+
+def test_joined_files_keep_their_offsets(tagger, tmp_path):
+    (path := tmp_path / "a.txt").write_bytes("\ufeffAna left.\n\ufeffKen loves Rome.\n".encode())
+    (result,) = tagger.predict_documents(path)
+    assert result.text == path.read_text("utf-8-sig")
+    with pytest.raises(mek.MekError, match="tokens=True"):
+        tagger.write([result], tmp_path / "a.conll")

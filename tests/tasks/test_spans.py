@@ -133,8 +133,10 @@ def test_an_audit_finds_a_missing_inner_entity(toy):
 
 
 @pytest.mark.slow
-def test_it_trains_further_with_its_levels(model):
-    further = mek.train("spans", ROWS[:4], start_from=model, epochs=1, holdout=0)
+def test_it_trains_further_and_keeps_an_inner_type_that_is_not_marked(model):
+    no_places = [(text, [one for one in spans if one[2] != "LOC"]) for text, spans in ROWS * 9]
+    quick = {"epochs": 4, "learning_rate": 0.03, "holdout": 0, "rehearsal": 0}
+    further = mek.train("spans", no_places, start_from=model, **quick)
     assert found(further.predict([TEXT])[0]) == FOUND
 
 

@@ -143,3 +143,41 @@ def test_a_refusal_leaves_every_file_as_it_was(tmp_path):
     with pytest.raises(mek.MekError, match="conll cannot hold its classes.*jsonl, csv, doccano"):
         mek.convert([("hi there", "a")], "conll", tmp_path / "a.conll")
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == {kept: b"mine"}
+
+
+def test_prodigys_spans_are_read_beside_its_tokens_and_its_keys_are_left(tmp_path):
+    span = {"start": 0, "end": 3, "label": "PER"}
+    row = {"text": "Ana", "tokens": [{"text": "Ana", "id": 0}], "spans": [span], "meta": 1}
+    row |= {"answer": "accept", "_input_hash": 0, "_task_hash": 0, "_view_id": "ner_manual"}
+    assert read_corpus([row], "tagger").examples[0].tags == ["B-PER"]
+    with pytest.warns(mek.MekWarning, match="left out Prodigy's own keys"):
+        mek.convert([row], "jsonl", out := tmp_path / "a.jsonl")
+    assert json.loads(out.read_bytes()) == {
+        "text": "Ana",
+        "entities": [span | {"text": "Ana"}],
+        "meta": 1,
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("# intent = go\nAna B-PER\nran O\n\nRome B-LOC\n", "no class is converted"),
+        ("# source = wiki\nAna B-PER\nran O\n", "line 1: skipped as a comment"),
+        ('{"text": "Ana", "spans": [{"start": 0, "end": 3, "label": "A", "kb_id": 1}]}', "kb_id"),
+    ],
+)
+def test_it_names_what_it_does_not_read(text, warning, tmp_path):
+    (tmp_path / "a.txt").write_bytes(text.encode())
+    with pytest.warns(mek.MekWarning, match=warning):
+        mek.convert(tmp_path / "a.txt", "jsonl", tmp_path / "b.jsonl")
+
+
+def test_brat_files_keep_their_names_and_bytes(tmp_path):
+    files = {"one.txt": b"Ana\r\nSilva ran.\r\n", "one.ann": b"T1\tPER 0 3;5 10\tAna Silva\n"}
+    (tmp_path / "a").mkdir()
+    for name, content in files.items():
+        (tmp_path / "a" / name).write_bytes(content)
+    mek.convert(tmp_path / "a", "jsonl", tmp_path / "b.jsonl")
+    mek.convert(tmp_path / "b.jsonl", "brat", tmp_path / "c")
+    assert {path.name: path.read_bytes() for path in (tmp_path / "c").iterdir()} == files

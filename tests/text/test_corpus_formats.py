@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import spacy
 
 from mek import MekError
 from mek.text import ReadOptions, read_corpus
@@ -133,9 +134,19 @@ def test_a_word_without_its_tag_is_named(tmp_path):
         read_corpus(path)
 
 
-@pytest.mark.parametrize("line", ["spam see http://a.b/c", "1 3:0.5 4:1", "LOC:city Where is Rome"])
-def test_other_lines_with_those_marks_stay_classes(line, tmp_path):
-    assert read_corpus(saved(tmp_path / "a.txt", f"{line}\n" * 3)).format == "lines"
+@pytest.mark.parametrize(
+    "text",
+    [
+        "see http://a.b/c",
+        "3:0.5 4:1",
+        "proto:tcp state:open user:root",
+        "中国/ns 队/n " * 9 + "获胜/v",
+    ],
+)
+@pytest.mark.parametrize("gap", " \t")
+def test_a_classifiers_text_keeps_those_marks(text, gap, tmp_path):
+    corpus = read_corpus(saved(tmp_path / "a.txt", f"spam{gap}{text}\n" * 3), "classifier")
+    assert (corpus.examples[0].text, corpus.examples[0].label) == (text, "spam")
 
 
 SPLITS = {
@@ -186,3 +197,30 @@ def test_public_corpora_have_an_entity_for_each_opening_tag(name, format, scheme
     openings = sum(text.count(f"{gap}{role}-") for gap in "\t :" for role in "BS")
     assert (corpus.format, corpus.scheme) == (format, scheme)
     assert sum(count_labels(corpus).values()) == openings == count
+
+
+def test_records_with_a_list_named_as_a_split_stay_records(tmp_path):
+    row = json.dumps({"sentence": "good film", "label": "pos", "validation": [{"by": 1}]})
+    assert len(read_corpus(saved(tmp_path / "a.jsonl", f"{row}\n\n{row}\n")).examples) == 2
+
+
+def test_a_header_that_names_the_tags_chooses_their_column(tmp_path):
+    path = saved(
+        tmp_path / "a.txt", "word ner pred\nBank B-ORG B-ORG\nof O I-ORG\nRome B-LOC I-ORG\n"
+    )
+    assert entities(read_corpus(path, "spans")) == [[("Bank", "ORG"), ("Rome", "LOC")]]
+
+
+def test_layers_of_other_types_are_levels_for_spans_alone(tmp_path):
+    path = saved(tmp_path / "a.txt", "Ana B_PER B_ACTOR\nin O O\n\nRome B_LOC O\n")
+    assert count_labels(read_corpus(path, "spans")) == {"ACTOR": 1, "LOC": 1, "PER": 1}
+    assert count_labels(read_corpus(path, "tagger", ReadOptions(format="conll"))) == {"ACTOR": 1}
+
+
+def test_a_tagger_takes_spacys_ents_and_spans_takes_its_span_group():
+    doc = spacy.blank("en")("Ana left Rome")
+    doc.spans["sc"] = [spacy.tokens.Span(doc, 0, 3, "EVENT")]
+    assert count_labels(read_corpus([doc], "tagger")) == {"EVENT": 1}
+    doc.ents = [spacy.tokens.Span(doc, 0, 1, "PER")]
+    assert count_labels(read_corpus([doc], "tagger")) == {"PER": 1}
+    assert count_labels(read_corpus([doc], "spans")) == {"EVENT": 1}

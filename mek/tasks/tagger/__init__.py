@@ -307,7 +307,7 @@ class Tagger(TextTask):
             tokens = whole_tokens(example)
             # Raw text is cut into paragraphs and sentences, as it is in use.
             is_raw = example.offsets and self.splitter.tokenizer.split(example.text or "") == tokens
-            texts.append(example.text if is_raw else example.with_features(tokens))
+            texts.append(example.text if is_raw else self.splitter.with_own_tokens(example))
         results = [one for one in predict(texts, context=self.reads_context) if one["tokens"]]
         return results, [
             spread_tags(example, [token["tag"] for token in result["tokens"]], self.scheme)

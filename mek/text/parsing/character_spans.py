@@ -17,6 +17,7 @@ _OFFSET = re.compile(r"-?[0-9]{1,12}(?:\.0)?")
 _START_KEYS = ("start", "start_offset", "begin")
 _END_KEYS = ("end", "end_offset")
 _LABEL_KEYS = ("label", "type", "entity", "tag", "labels")
+_USUAL_KEYS = {*_START_KEYS, *_END_KEYS, *_LABEL_KEYS, "text", "token_start", "token_end"}
 _CUT = (
     "a span cuts the token {}. Training splits it there, but a model finds such an entity only if "
     "its tokeniser can learn the split"
@@ -111,6 +112,10 @@ class SpanTagger:
         start, end, label, *others = span
         if others:
             self._changes["took the first of a span's labels {}"].append((line, [label, *others]))
+        if self._source.keeps_others and isinstance(entry, dict) and entry.keys() - _USUAL_KEYS:
+            self._changes["left out the keys {} of a span"].append(
+                (line, sorted(entry.keys() - _USUAL_KEYS))
+            )
         stated = entry.get("text") if isinstance(entry, dict) else None
         return WrittenSpan(start, end, label, stated if isinstance(stated, str) else None)
 

@@ -77,7 +77,9 @@ class ClassColumns:
         if not self.source.keeps_others:
             return example
         taken = {*self.text, *(self.indicators or [self.label])}
-        rest = (at for at in range(len(cells)) if at not in taken and cells[at] not in ("", None))
+        rest = (
+            at for at in range(len(cells)) if at not in taken and cells[at] not in ("", None, [])
+        )
         others = {fields.column_name(self.names, at): cells[at] for at in rest}
         return dataclasses.replace(example, others=others)
 

@@ -48,6 +48,7 @@ class InputFile:
     is_standard_input: bool = False
     role: str | None = None  # "train", "dev" or "test", which picks one of a JSON file's splits
     needs_splits: bool = False  # whether its path names one
+    split: str | None = None  # the one that was read
     keeps_overlaps: bool = False  # in each example's `inner`
     keeps_others: bool = False  # a row's other fields
 

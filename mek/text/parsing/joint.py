@@ -20,8 +20,16 @@ _BEFORE_THE_WORDS = re.compile(r"#|1-\d+\t")  # or CoNLL-U's line for `du`, abov
 _COMMENT = re.compile(r"#\s*([\w.-]+)\s*[=:]\s*(.*)")
 
 
+class NoClassesError(MekError):
+    """No sentence has a class, as against some."""
+
+
 def add_classes(source: InputFile, format: str, sentences: list[Example]) -> list[Example]:
     """Gives each sentence its class, from a file, a key, a comment above it or a column."""
+    lacks_a_file = format == "aligned" and not aligned.has_classes(source)
+    if lacks_a_file or (format == "tagged_words" and not any(one.label for one in sentences)):
+        remedy = "Add a file `label` beside seq.in" if lacks_a_file else "End each with `<=> NAME`"
+        raise NoClassesError(source.error("found no class for the sentences", remedy))
     if format == "aligned":
         by_line = {one.line: one.label or "" for one in aligned.read(source, CLASSES)}
         return [dataclasses.replace(one, label=by_line[one.line]) for one in sentences]
@@ -93,8 +101,9 @@ def _class_key(source: InputFile, records: list[dict], line: int) -> str:
     wanted = [fields.fold(given)] if (given := source.options.label_column) else _NAMES
     if found := fields.keys_named(keys, wanted):
         return found[0]
-    raise source.error(
+    error = source.error(
         f"found no class for the sentences{f' among {listing(keys)}' if keys else ''}",
         'Give each an "intent" key or column, or `# intent = NAME` above it; or set --label_column',
         line,
     )
+    raise NoClassesError(error)

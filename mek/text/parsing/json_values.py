@@ -1,11 +1,13 @@
 """Parses JSON values, one a line or in one array, and names the line of each."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from mek.errors import MekError
+from mek.io import archives
 from mek.io.limits import MOST_JSON_DEPTH, is_nested_too_deep
 from mek.text.parsing import fields
 from mek.text.parsing.input_file import InputFile, listing
@@ -18,9 +20,10 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 def parse_values(source: InputFile, lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
     """Yields each JSON value with its line. Only values that span lines are not streamed."""
-    numbered = enumerate(lines, 1)
+    numbered: Iterator[tuple[int, str]] = enumerate(lines, 1)
     is_first = True
-    for number, line in numbered:
+    while found := next(numbered, None):
+        number, line = found
         if not line.strip():
             continue
         if is_first and _DOCUMENT_START.match(line):
@@ -29,10 +32,12 @@ def parse_values(source: InputFile, lines: Iterable[str]) -> Iterator[tuple[int,
             return
         value = parse_line(source, number, line)
         if is_first and json_splits.split_names(value):
-            yield from _parse_split(source, value, line, number)
-        else:
-            yield number, _whole(source, value)
+            if not (second := next((one for one in numbered if one[1].strip()), None)):
+                yield from _parse_split(source, value, line, number)
+                return
+            numbered = itertools.chain([second], numbered)
         is_first = False
+        yield number, _whole(source, value)
 
 
 def parse_line(source: InputFile, number: int, line: str) -> Any:
@@ -67,7 +72,12 @@ def _parse_document(source: InputFile, text: str, first_line: int) -> Iterator[t
         except (ValueError, RecursionError) as error:
             at = first_line + error.lineno - 1 if isinstance(error, json.JSONDecodeError) else line
             raise _invalid(source, error, at) from None
-        if not is_array and json_splits.split_names(value):
+        if (
+            position == end
+            and not is_array
+            and line == first_line
+            and json_splits.split_names(value)
+        ):
             yield from _parse_split(source, value, text[start:position], line)
         else:
             yield line, _whole(source, validate(source, value, text[start:position], line))
@@ -77,7 +87,7 @@ def _parse_document(source: InputFile, text: str, first_line: int) -> Iterator[t
 
 def _whole(source: InputFile, value: Any) -> Any:
     """Or `all.json/test` would give the training data too."""
-    if source.needs_splits:
+    if source.needs_splits and not source.split:
         raise source.error("it has no splits", "Give the file alone")
     return value
 
@@ -85,12 +95,13 @@ def _whole(source: InputFile, value: Any) -> Any:
 def _parse_split(source: InputFile, value: Any, text: str, line: int) -> Iterator[tuple[int, Any]]:
     """Yields the values of the split that the user named, or else of the one for the file's use."""
     names, given = json_splits.split_names(value), source.options.sheet
+    given = None if archives.is_zip(source.path) else given  # where it names the file
     name = given or (source.role and json_splits.named_for(source.role, names))
     if name not in names:
         lacks = f", and none is {given!r}" if given else ""
         remedy = f"Name one, as in {source.path.name}/{names[0]}"
         raise source.error(f"it holds the splits {listing(names)}{lacks}", remedy)
-    place, source.needs_splits = json_splits.find_split(text, str(name)), False
+    place, source.split = json_splits.find_split(text, str(name)), name
     yield from _parse_document(source, text[place], line + text.count("\n", 0, place.start))
 
 

@@ -18,8 +18,8 @@ _HUGGING_FACE_INFO = "dataset_info.json"
 _ID = re.compile(r"\s*(-?[0-9]{1,9})(?:\.0*)?\s*")
 _NO_LABEL = ("-1", "-100")  # as Hugging Face's datasets and transformers write it
 _OTHER_FORMS = (
-    re.compile(r"(?P<role>[BIESLU])_(?P<type>.+)"),
-    re.compile(r"(?![BIESLU]-)(?P<type>.+)[-_](?P<role>[BIESLU])"),
+    re.compile(r"(?P<role>[BIMESLU])_(?P<type>.+)"),
+    re.compile(r"(?![BIESLU]-)(?P<type>.+)[-_](?P<role>[BIMESLU])"),
 )
 _LOOSE_SPAN_TAG = re.compile(r"([BIMESLUbimeslu]) ?- ?(.+)")
 

@@ -1,15 +1,18 @@
 """Finds a file's records: JSON objects or rows with lists, in a tool's form or in mek's own."""
 
 import copy
+import dataclasses
 import itertools
 import re
 
 from mek.errors import MekError
+from mek.text.examples import Example
 from mek.text.parsing import fields, json_values, list_cells
-from mek.text.parsing.input_file import SAMPLE_SIZE, InputFile, Record, quote, share
+from mek.text.parsing.input_file import SAMPLE_SIZE, InputFile, Record, listing, quote, share
 from mek.text.readers import delimited, doccano, label_studio, predictions, prodigy
 
 _TOOLS = {"Label Studio": label_studio, "Prodigy": prodigy, "doccano": doccano}
+_OF_A_TOOL = ("answer", "accept", "options", "tokens", "Comments")
 _JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*["\'}]|\s*\[\s*(?:\]\s*$|\[\s*")')
 _SPAN_START = re.compile(r"\[\s*(?:\{|[\[(]\s*\d)")
 _TAGS_START = re.compile(r"""\[\s*['"](?:O['"]|[BISU]-)""")
@@ -65,6 +68,16 @@ def load(source: InputFile, *, from_table: bool = False) -> list[Record]:
     return source.records
 
 
+def without_bookkeeping(source: InputFile, examples: list[Example]) -> list[Example]:
+    """Drops a tool's own keys from `others`, since a file that has them passes for its export."""
+    keys = dict.fromkeys(key for one in examples for key in one.others or ())
+    if not (own := [key for key in keys if key.startswith("_") or key in _OF_A_TOOL]):
+        return examples
+    source.warn(f"left out {source.tool}'s own keys, such as {listing(own, 3)}")
+    kept = ({k: v for k, v in (one.others or {}).items() if k not in own} for one in examples)
+    return [dataclasses.replace(e, others=rest) for e, rest in zip(examples, kept, strict=True)]
+
+
 def _objects(source: InputFile) -> list[Record]:
     found = []
     for number, value in json_values.parse_values(source, source.lines):
@@ -73,7 +86,7 @@ def _objects(source: InputFile) -> list[Record]:
                 found.append((number, value))
             case [str(text), dict(labels)]:  # as in spaCy's training examples
                 found.append((number, {"text": text, **labels}))
-            case [str(text), str(label) | int(label)]:
+            case [str(text), str(label) | int(label)] if source.split:
                 found.append((number, {"text": text, "label": label}))
             case _:
                 raise source.error(

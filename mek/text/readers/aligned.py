@@ -50,6 +50,10 @@ def read(source: InputFile, kind: str) -> list[Example]:
     return examples
 
 
+def has_classes(source: InputFile) -> bool:
+    return bool(_find(source, _LABEL))
+
+
 def _find(source: InputFile, name: str) -> Path | None:
     folder = source.path if source.path.is_dir() else source.path.parent
     paths = (folder / f"{name}{suffix}" for suffix in ("", *COMPRESSED_SUFFIXES))

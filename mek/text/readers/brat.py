@@ -5,7 +5,9 @@ import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+from mek.io.decoding import read_lines
 from mek.io.files import visible_files
 from mek.text.examples import Example, Origin
 from mek.text.parsing.character_spans import SpanTagger
@@ -14,6 +16,7 @@ from mek.text.parsing.nesting import describe_overlaps
 from mek.text.parsing.offsets import WrittenSpan
 
 ANNOTATIONS, TEXT = ".ann", ".txt"
+UNNAMED = "mek-example-"  # starts the names that `mek convert` makes up
 
 _MOST_NOTES = 10
 _ENTITY = re.compile(r"T\S*\s+(\S+) +(\d{1,12} +\d{1,12}(?: *; *\d{1,12} +\d{1,12})*)(?:\s(.*))?")
@@ -28,11 +31,9 @@ def read(source: InputFile, kind: str) -> list[Example]:
     """Returns an example for each document."""
     examples, with_others, overlapping, notes = [], [], [], list[str]()
     for path in _annotation_files(source):
-        annotations, text = (
-            dataclasses.replace(source, path=one, warnings=notes)
-            for one in (path, path.with_suffix(TEXT))
-        )
-        whole = "\n".join(text.stream(keep_returns=True))
+        annotations = dataclasses.replace(source, path=path, warnings=notes)
+        text = path.with_suffix(TEXT)
+        whole = "".join(read_lines(text, source.options.encoding, notes.append, whole=True))
         spans = list(_spans(annotations, whole))
         if any(map(_OTHER_KIND.match, annotations.lines)):
             with_others.append(path.name)
@@ -40,8 +41,10 @@ def read(source: InputFile, kind: str) -> list[Example]:
             tagger = SpanTagger(annotations)
             (example,) = tagger.tag([(1, _as_counted(whole, spans), spans)])
             overlapping += tagger.overlapping
-            origin = Origin(text.path, "brat")
-            examples.append(dataclasses.replace(example, origin=origin, opens_document=True))
+            is_named = source.keeps_others and not path.stem.startswith(UNNAMED)
+            own: Any = {"origin": Origin(text, "brat"), "opens_document": True}
+            others = {"file": path.stem} if is_named else None
+            examples.append(dataclasses.replace(example, others=others, **own))
     source.warnings += notes[:_MOST_NOTES]
     if notes[_MOST_NOTES:]:
         source.warn(f"its files have {len(notes) - _MOST_NOTES:,} more such warnings")
@@ -64,7 +67,8 @@ def _annotation_files(source: InputFile) -> list[Path]:
         return []
     if source.is_folder:
         return _files(source, ANNOTATIONS)
-    return [source.path] * (source.path.suffix == ANNOTATIONS)
+    is_one = source.path.suffix == ANNOTATIONS and source.path.with_suffix(TEXT).exists()
+    return [source.path] * is_one
 
 
 def _spans(annotations: InputFile, text: str) -> Iterator[WrittenSpan]:

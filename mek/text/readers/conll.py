@@ -20,6 +20,7 @@ _SPACED_ID = re.compile(r"^(Sentence:?) (?=[#\d]+[,;\t])")
 _METADATA = re.compile(
     r"# ?[A-Za-z][\w.]+(?: id)? = |# ?new(?:doc|par)$|# intent: |# id \S+\s+domain="
 )
+_READ_METADATA = re.compile(r"# ?(?:intent|newdoc)\b")
 _LABEL_STUDIO_GAP = " -X- _ "  # its tags may hold spaces
 
 
@@ -93,7 +94,9 @@ def read(source: InputFile, kind: str | None) -> list[Example]:
     first = int(width > 2 and _has_token_numbers(sentences))
     word = _column(source, "word_column", names, width, fields.WORD_NAMES, default=first)
     if kind and (columns := levels.find_columns(source, sentences, names)):
-        return levels.read(source, sentences, word, columns)
+        sentences = levels.without_header(sentences, columns)
+        rest = [_other_columns(source, rows, names, {word, *columns}) for rows in sentences]
+        return levels.read(source, sentences, word, columns, rest)
     extra = [
         fields.find_given(source, "feature_columns", given, names[:width], width)
         for given in options.feature_columns or ()
@@ -128,7 +131,7 @@ def read(source: InputFile, kind: str | None) -> list[Example]:
                 )
         tokens, tags = ([sys.intern(cells[at]) for _, cells in rows] for at in (word, tag))
         features = [tuple(cells[index] for index in extra) for _, cells in rows] if extra else None
-        others = _other_columns(rows, names, {word, tag}) if source.keeps_others else None
+        others = _other_columns(source, rows, names, {word, tag})
         examples.append(Example(rows[0][0], tokens, tags, features=features, others=others))
     sample = [cells for rows in sentences[:SAMPLE_SIZE] for _, cells in rows if len(cells) == width]
     if kind:
@@ -137,8 +140,12 @@ def read(source: InputFile, kind: str | None) -> list[Example]:
     return examples
 
 
-def _other_columns(rows: list[FileRow], names: list[str], taken: set[int]) -> dict[str, list[str]]:
-    columns = enumerate(zip(*(cells for _, cells in rows), strict=True))
+def _other_columns(
+    source: InputFile, rows: list[FileRow], names: list[str], taken: set[int]
+) -> dict[str, list[str]] | None:
+    if not source.keeps_others:
+        return None
+    columns = enumerate(zip(*(cells for _, cells in rows), strict=False))
     return {fields.column_name(names, at): list(cells) for at, cells in columns if at not in taken}
 
 
@@ -243,7 +250,7 @@ def _sentences(source: InputFile) -> Iterator[list[FileRow]]:
         elif rows or line[0] != "#":
             rows.append((number, cells))
         elif _METADATA.match(line):
-            continue
+            comments += [number] * (source.keeps_others and not _READ_METADATA.match(line))
         elif line.startswith("# ") and _is_comment(line, cells, width, tabbed):
             comments.append(number)
         else:

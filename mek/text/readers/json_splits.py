@@ -26,8 +26,8 @@ def split_names(value: Any) -> list[str]:
 
 def named_for(role: str, names: Iterable[str]) -> str | None:
     """Returns the name of the train, dev or test split, such as `val` or `test_data`."""
-    wanted = {word + ending for word in ROLES[role] for ending in ("", "data", "set")}
-    return next((name for name in names if re.sub(r"[\W_]", "", name.lower()) in wanted), None)
+    plain = {re.sub(r"[\W_]|(?:data|set)$", "", name.lower()): name for name in names}
+    return next((plain[word] for word in ROLES[role] if word in plain), None)
 
 
 def find_split(text: str, name: str) -> slice:

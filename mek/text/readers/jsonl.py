@@ -30,6 +30,7 @@ from mek.text.parsing.unknown_tags import only_entities_known
 from mek.text.readers.conllu import align
 from mek.text.readers.in_memory import is_missing
 from mek.text.readers.prodigy import PARTIAL
+from mek.text.readers.spacy_docs import SPANS_KEY
 from mek.text.schemes import OUTSIDE, Span, is_span_tag
 from mek.text.tokenizer import words_between_spaces
 
@@ -72,7 +73,7 @@ def _has_spans(record: dict[str, Any], name: str) -> bool:
 
 
 def _has_tags(record: dict[str, Any]) -> bool:
-    if any(_has_spans(record, name) for name in SPAN_NAMES):
+    if any(_has_spans(record, name) for name in (*SPAN_NAMES, SPANS_KEY)):
         return True
     tags, tokens = _first_list(record, fields.TAG_NAMES), _first_list(record, fields.WORD_NAMES)
     if not tags:  # an empty list may as well be of classes
@@ -94,7 +95,25 @@ def _key(source: InputFile, records: list[Record], flag: str, usual: Iterable[st
     return next(lists, None)
 
 
+def _prefer_span_group(source: InputFile, records: list[Record]) -> None:
+    """Chooses spaCy's spans, unless a tagger is to learn and the docs have entities too."""
+    if source.options.tag_column or not any(_has_spans(one, SPANS_KEY) for _, one in records):
+        return
+    has_entities = any(
+        map(is_span_tag, (str(t) for _, r in records for t in listed(r.get("ner_tags"))))
+    )
+    if has_entities and not source.keeps_overlaps:
+        return
+    if has_entities:
+        source.warn(f"took the spans in {SPANS_KEY!r}. For the ents, set --tag_column=ner_tags")
+    source.options = dataclasses.replace(source.options, tag_column=SPANS_KEY)
+    for _, record in records:
+        record.pop("tokens", None)
+        record.pop("ner_tags", None)
+
+
 def _read_tagged(source: InputFile, records: list[Record]) -> list[Example]:
+    _prefer_span_group(source, records)
     keys = _keys(records)
     with_spans = [
         key
@@ -109,7 +128,8 @@ def _read_tagged(source: InputFile, records: list[Record]) -> list[Example]:
             "Name it with --tag_column, or train a classifier",
             records[0][0],
         )
-    if with_spans and not (source.options.tag_column or (word_key and tag_key not in with_spans)):
+    has_tags = word_key and tag_key not in with_spans and any(r.get(tag_key) for _, r in records)
+    if with_spans and not (source.options.tag_column or has_tags):
         tag_key = with_spans[0]
     text_keys = source.options.text_column or fields.keys_named(keys, fields.TEXT_NAMES)
     text_key = text_keys[0] if text_keys else None
@@ -150,7 +170,7 @@ def _with_others(
     if not source.keeps_others:
         return examples
     rest = (
-        {key: one for key, one in row.items() if key not in taken and one not in ("", None)}
+        {key: one for key, one in row.items() if key not in taken and one not in ("", None, [])}
         for _, row in records
     )
     return [dataclasses.replace(e, others=own) for e, own in zip(examples, rest, strict=True)]

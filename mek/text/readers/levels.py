@@ -1,7 +1,8 @@
 """Nested entities in columns, with a tag column for each level."""
 
 import itertools
-from collections.abc import Sequence
+import re
+from typing import Any
 
 from mek.io.csv_rows import FileRow
 from mek.text.examples import Example
@@ -20,8 +21,10 @@ from mek.text.schemes import (
     tags_from_spans,
 )
 
-Sentences = Sequence[Sequence[FileRow]]
+Sentences = list[list[FileRow]]
 
+_OF_A_LEVEL = re.compile(r"(?i)inner|outer|level|nest|\d")
+_LIKE_A_TAG = re.compile(r"(?i)o|\?|[bimeslu] ?[-_].+|.+[-_][bimeslu]")
 _CHUNKS = {"NP", "VP", "PP"}
 
 
@@ -33,15 +36,25 @@ def find_columns(source: InputFile, sentences: Sentences, names: list[str]) -> l
     if given := options.tag_column:
         listed = given.split(",") if "," in given and given not in names else ()
         return [fields.find_given(source, "tag_column", one, names, width) for one in listed]
+    if fields.find_named(names, fields.TAG_NAMES) and not any(map(_OF_A_LEVEL.search, names)):
+        return []
     sample = sentences[:SAMPLE_SIZE]
-    columns = [at for at in range(1, width) if _marks_entities(_tags(sample, at))]
+    columns = [at for at in range(1, width) if _marks_entities(_tags(source, sample, at))]
     return columns if columns[1:] and _are_levels(source, sentences, columns) else []
 
 
-def read(source: InputFile, sentences: Sentences, word: int, columns: list[int]) -> list[Example]:
+def without_header(sentences: Sentences, columns: list[int]) -> Sentences:
+    """Drops a first row that has no tag, such as `word outer inner`."""
+    (first, *others), rest = sentences[0], sentences[1:]
+    if any(_LIKE_A_TAG.fullmatch(cell) for cell in first[1][min(columns) :]):
+        return sentences
+    return [others, *rest] if others else rest
+
+
+def read(
+    source: InputFile, sentences: Sentences, word: int, columns: list[int], others: list[Any]
+) -> list[Example]:
     """Sentences may have different numbers of levels."""
-    if not any(marks_spans([cell.upper()]) or cell == UNKNOWN_MARK for cell in sentences[0][0][1]):
-        sentences = list(filter(None, [sentences[0][1:], *sentences[1:]]))  # less the header
     for rows in sentences:
         expected = max(min(columns) + 1, *(len(cells) for _, cells in rows))
         for number, cells in rows:
@@ -60,22 +73,22 @@ def read(source: InputFile, sentences: Sentences, word: int, columns: list[int])
         for place, own in enumerate(zip(*(level[at] for level in levels), strict=True)):
             if mark in own and tags[place] == OUTSIDE:
                 tags[place] = mark
-        examples.append(Example(line, tokens, tags, inner=tuple(inner)))
+        examples.append(Example(line, tokens, tags, inner=tuple(inner), others=others[at]))
     return unless_overlaps_are_lost(source, examples)
 
 
-def _tags(sentences: Sentences, column: int) -> list[list[str]]:
-    return [
-        [cells[column] if column < len(cells) else OUTSIDE for _, cells in rows]
+def _tags(source: InputFile, sentences: Sentences, column: int) -> list[list[str]]:
+    written = [
+        Example(0, tags=[cells[column] if column < len(cells) else OUTSIDE for _, cells in rows])
         for rows in sentences
     ]
+    return [one.tags or [] for one in respell_tags(source, written)]
 
 
 def _checked_tags(
     source: InputFile, sentences: Sentences, column: int, mark: str
 ) -> list[list[str]]:
-    written = [Example(0, tags=tags) for tags in _tags(sentences, column)]
-    tagged = [one.tags or [] for one in respell_tags(source, written)]
+    tagged = _tags(source, sentences, column)
     for rows, tags in zip(sentences, tagged, strict=True):
         for (number, _), tag in zip(rows, tags, strict=True):
             if tag not in (OUTSIDE, mark) and not is_span_tag(tag):
@@ -91,7 +104,7 @@ def _marks_entities(sentences: list[list[str]]) -> bool:
 
 def _are_levels(source: InputFile, sentences: Sentences, columns: list[int]) -> bool:
     """Tells levels from two opinions, whose spans are mostly equal, and from unrelated tags."""
-    levels = [list(map(_spans, _tags(sentences, at))) for at in columns]
+    levels = [list(map(_spans, _tags(source, sentences, at))) for at in columns]
     fullest = max(reversed(levels), key=lambda level: sum(map(len, level)))
     others = [
         (at, s) for one in levels if one is not fullest for at, o in enumerate(one) for s in o
@@ -103,12 +116,16 @@ def _are_levels(source: InputFile, sentences: Sentences, columns: list[int]) -> 
         near = [one for level in levels for one in level[at] if overlap(span, one)]
         return any(one[:2] != span[:2] for one in near)
 
+    is_nesting = share(itertools.starmap(is_nested, others)) > 0.5
     labels = {span.label for spans in fullest for span in spans}
-    # Otherwise a tagger reads the last column, whatever the others hold.
-    are_related = (
-        source.keeps_overlaps or not any(levels[-1]) or any(s.label in labels for _, s in others)
-    )
-    return are_related and share(itertools.starmap(is_nested, others)) > 0.5
+    shares_labels = any(span.label in labels for _, span in others)
+    if not source.keeps_overlaps:  # a tagger reads the last column, whatever unrelated ones hold
+        return is_nesting and (shares_labels or not any(levels[-1]))
+    if shares_labels and not is_nesting:
+        numbers = ",".join(str(at + 1) for at in columns)
+        remedy = f"Set --tag_column to the right one, or if they are levels of nesting to {numbers}"
+        raise source.error(f"the columns {numbers} all have entity tags", remedy)
+    return True
 
 
 def _spans(tags: list[str]) -> list[Span]:

@@ -19,13 +19,9 @@ _CHUNK_BYTES = 1 << 16
 
 
 def as_record(doc: Any) -> dict[str, Any]:
-    """Takes the spans, entities or tags, and the categories. White space is no token."""
+    """Takes the entities or else the tags, the spans and the categories."""
     tokens = [token for token in doc if not token.text.isspace()]
     record: dict[str, Any] = {"text": doc.text, "tokens": [token.text for token in tokens]}
-    classes = {"label": chosen_classes(doc.cats)} if doc.cats else {}
-    if SPANS_KEY in doc.spans:
-        spans = [[one.start_char, one.end_char, one.label_] for one in doc.spans[SPANS_KEY]]
-        return {"text": doc.text, "entities": spans} | classes
     if doc.has_annotation("TAG"):
         record["pos_tags"] = [token.tag_ for token in tokens]
     if doc.has_annotation("POS"):
@@ -34,7 +30,9 @@ def as_record(doc: Any) -> dict[str, Any]:
         record["ner_tags"] = _entity_tags(doc)
     if len(record) == 2:
         del record["tokens"]  # or its categories would pass for their tags
-    return record | classes
+    if SPANS_KEY in doc.spans:
+        record[SPANS_KEY] = [[s.start_char, s.end_char, s.label_] for s in doc.spans[SPANS_KEY]]
+    return record | ({"label": chosen_classes(doc.cats)} if doc.cats else {})
 
 
 def chosen_classes(categories: Mapping[str, float]) -> list[str]:

@@ -4,6 +4,7 @@ import re
 
 from mek.text.examples import Example
 from mek.text.parsing.input_file import CLASSES, TAGS, InputFile, quote, share
+from mek.text.schemes import marks_spans
 from mek.text.tokenizer import words_between_spaces
 
 BEFORE_THE_INTENT, NO_INTENT = "<=>", "<NULL>"
@@ -17,10 +18,17 @@ def recognise(source: InputFile) -> str | None:
     mark = _mark(source)
     lines = [_words_and_intent(line, mark)[0] for line in source.sample]
     tags = [_split(word, mark)[1] for words in lines for word in words]
+    firsts = [_split(words[0], mark)[1] for words in lines if words]  # which might be classes
     # Texts may be addresses, times or a LIBSVM file's numbers.
-    is_tagged = share(tag and not _NUMBER.fullmatch(tag) for tag in tags) > 0.9
-    has_sentences = share(len(words) > 1 for words in lines) >= 0.5
-    return TAGS if is_tagged and has_sentences and len(set(tags)) <= 5 + len(tags) / 2 else None
+    if min(share(t and not _NUMBER.fullmatch(t) for t in own) for own in (tags, firsts)) <= 0.9:
+        return None
+    if share(len(words) > 1 for words in lines) < 0.5 or len(set(tags)) > 5 + len(tags) / 2:
+        return None
+    # In a table, such words may be a classifier's text.
+    is_table = source.suffix in (".csv", ".tsv") or any(
+        "\t" in one.strip() for one in source.sample
+    )
+    return TAGS if marks_spans(tags) or not is_table else None
 
 
 def read(source: InputFile, kind: str) -> list[Example]:
@@ -59,6 +67,8 @@ def _words_and_intent(line: str, mark: str) -> tuple[list[str], str | None]:
     """The intent follows `<=>`, or stands at either end with a tab beside it."""
     tagged, intent = [*_INTENT.split(line, 1), ""][:2]
     cells = tagged.strip().split("\t")
-    if not intent and len(cells) == 2 and sum(mark in cell for cell in cells) == 1:
-        tagged, intent = cells if mark in cells[0] else cells[::-1]
+    if not intent and len(cells) == 2:
+        counts = [cell.count(mark) for cell in cells]
+        if counts[0] != counts[1]:
+            tagged, intent = cells if counts[0] > counts[1] else cells[::-1]
     return words_between_spaces(tagged), None if intent.strip() in ("", NO_INTENT) else intent

@@ -59,7 +59,7 @@ def for_language(source: str, language: str) -> str:
 def default_tables(language: str, training: Corpus, reporter: Reporter) -> list[mek.vectors.Table]:
     """Multilingual ones keep only the subwords of the data's scripts."""
     names = [for_language(name, language) for name in DEFAULT_TABLES]
-    reason = "" if language == ENGLISH else f", for the language {language} (set by --language)"
+    reason = "" if language == ENGLISH else f", for text in {language}. --language overrides that"
     reporter.note(f"No --embeddings: using {' and '.join(names)}{reason}.")
     tables = [mek.vectors.load(name, reporter=reporter) for name in names]
     if language == ENGLISH:

@@ -68,15 +68,19 @@ def _with_types(corpus: Corpus, model: Model, types: Collection[str], as_gold: b
             examples.append(dataclasses.replace(example, labels=(*example.labels, *added)))
             continue
         tags, unknown = list(example.tags or ()), set(example.unknown)
+        inner = list(example.inner)
         for span, confidence in found_entities(result).items():
             extent = range(span.start, span.end)
-            if span.label not in types or any(tags[at] != OUTSIDE for at in extent):
+            if span.label not in types:
                 continue
-            if as_gold and confidence >= _SURE and not unknown:
+            if any(tags[at] != OUTSIDE for at in extent):
+                inner += [span] * model._task.has_overlaps
+            elif as_gold and confidence >= _SURE and not unknown:
                 tags = tags_from_spans([*spans_from_tags(tags, scheme), span], len(tags), scheme)
             else:
                 unknown.update(extent)
-        examples.append(dataclasses.replace(example, tags=tags, unknown=frozenset(unknown)))
+        example = dataclasses.replace(example, tags=tags, unknown=frozenset(unknown))
+        examples.append(dataclasses.replace(example, inner=tuple(inner)))
     return dataclasses.replace(corpus, examples=examples)
 
 

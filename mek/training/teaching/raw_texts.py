@@ -43,6 +43,8 @@ def new_examples(task: TextTask, texts: Iterable[Any], labelled: Sequence[Corpus
     known = [example for corpus in labelled for example in corpus.examples]
     seen = {text_key(text) for one in known for text in (*one.texts, one.text or "")}
     longest = max([_LEAST_LIMIT, *(len(task.words(one)) for one in known)])
+    parts = (task.unlabelled_examples(one.text, longest) for one in known if one.text)
+    seen.update(text_key(part.texts[0]) for own in parts for part in own)  # a document's sentences
     examples = []
     for text in texts:
         if isinstance(text, str) and text_key(text) in seen:
