@@ -13,7 +13,7 @@ COLOURS = ("#ffd9a0", "#b5e3f7", "#c4ecb8", "#f7c6dc", "#dccdf7", "#f5ee9e", "#b
 
 _BOX = "white-space:pre-wrap;overflow-wrap:anywhere;line-height:2.2;margin:.4em 0"
 _MARK = "color:#111;padding:.2em .35em;border-radius:.3em;unicode-bidi:isolate"
-_AROUND_MARKS = ";padding:.42em .35em;outline:1px solid #0005"
+_AROUND_MARKS, _WITHIN_A_MARK = ";padding:.42em .35em", ";outline:1px solid #0006"
 _NOTE = "font-size:.72em;font-weight:600;margin-inline-start:.5em"
 
 Labelled = tuple[str, Mapping[str, Any]]
@@ -165,11 +165,15 @@ def to_html(pieces: Iterable[Piece]) -> str:
     return f"{box}{''.join(map(_as_html, pieces))}</div>".encode(errors="replace").decode()
 
 
-def _as_html(piece: Piece) -> str:
-    inside = "".join(map(_as_html, piece.parts)) or html.escape(piece.text)
+def _as_html(piece: Piece, is_inner: bool = False) -> str:
+    inside = "".join(_as_html(part, True) for part in piece.parts) or html.escape(piece.text)
     if not piece.note:
         return inside
-    style = f"background:{piece.colour};{_MARK}" + _AROUND_MARKS * bool(piece.parts)
+    style = (
+        f"background:{piece.colour};{_MARK}"
+        + _AROUND_MARKS * bool(piece.parts)
+        + _WITHIN_A_MARK * is_inner
+    )
     note = f'<small style="{_NOTE}">{html.escape(piece.note)}</small>'
     return f'<mark style="{style}">{inside}{note}</mark>'
 

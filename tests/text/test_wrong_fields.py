@@ -70,7 +70,7 @@ def test_doccanos_unread_texts_are_not_taken_to_have_no_entities(read):
         (jsonl({"tokens": ["a", "b"], "tags": ["B-X", "O"], "ner": ["B-X", "B-X"]}), None),
         (jsonl(*({"text": "Ana", "spans": NEW, "intent": c, "label": "y"} for c in "xy")), "joint"),
         ("premise,hypothesis,label,new_label\na,b,yes,yes\nc,d,yes,no\n", "entailment"),
-        ("Uni O O\nBonn B-ORG B-ORG\n", None),
+        ("Uni B-ORG O\nBonn O B-ORG\n", None),
     ],
     ids=lambda value: str(value)[:25],
 )
