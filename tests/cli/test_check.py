@@ -64,7 +64,7 @@ def test_flags_settle_how_a_file_is_read(check):
         ("text,label\na,pos\nb,pos\n", "the only label is 'pos'"),
         ("a O\nb O\n", "every tag is O"),
         ("a X\nb O\nc O\n", "the tags are read as plain"),
-        ("a B-X O\nb O O\n", "column 2 also has entity tags"),
+        ("word old tag\na B-X O\nb O O\n", "column 2 also has entity tags"),
         ("a B-X\n" * 1001, "line 1: a sentence has over 1,000 tokens"),
     ],
     ids=lambda value: value[:20],

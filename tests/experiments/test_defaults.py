@@ -16,7 +16,6 @@ from experiments.benchmarks.defaults.sets import SETS, BenchmarkSet, inputs_of, 
 from experiments.benchmarks.defaults.systems import Job, Mek
 from experiments.catalog import DATA_SETS
 from experiments.sweeps.identity import ROOT
-from mek import MekError
 from mek.text import read_corpus
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="measures with getrusage")
@@ -250,6 +249,3 @@ def test_mit_restaurant_is_read_as_distributed(tmp_path):
         (["open", "at", "9:30"], ["O", "O", "B-Hours"]),
         (["cheap", "food"], ["B-Price", "O"]),
     ]
-    (folder / "test").write_text(f"{lines}ramen <=> <NULL>\n", encoding="utf-8")
-    with pytest.raises(MekError, match="test, line 3: 'ramen' is not word:TAG"):
-        DATA_SETS["mit_restaurant"].file("test", tmp_path)

@@ -32,6 +32,14 @@ def test_scores_are_seqevals_and_mistakes_are_written(tagger, tmp_path):
         "predicted": ["B-LOC", "O", "B-PER"],
         "missed": [{"text": "Oslo", "label": "PER"}],
         "spurious": [{"text": "Oslo", "label": "LOC"}],
+        "errors": [
+            {
+                "kind": "wrong_type",
+                "gold": {"text": "Oslo", "label": "PER", "tokens": [0, 1]},
+                "predicted": {"text": "Oslo", "label": "LOC", "tokens": [0, 1]},
+                "seen": True,
+            }
+        ],
     }
 
 

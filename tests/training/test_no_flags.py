@@ -19,7 +19,7 @@ def tables(tmp_path, monkeypatch):
         rows = np.random.default_rng(seed).normal(size=(len(words), width)).astype(np.float32)
         mek.vectors.from_arrays(words, rows).save(tmp_path / str(width))
         paths.append(str(tmp_path / str(width)))
-    monkeypatch.setattr("mek.training.prepare.tables.DEFAULT_TABLES", paths)
+    monkeypatch.setattr("mek.training.prepare.language.DEFAULT_TABLES", paths)
     return paths
 
 

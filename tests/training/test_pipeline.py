@@ -14,6 +14,7 @@ from tests.tasks import toy_files
 
 WORDS = ["Ana", "Ida", "Qux", "LYON", "Rome", "Silva", "loves", "hates", "."]
 SMALL = {
+    "spans": {"lstm_bits": 16},  # in 8 bits, one close call goes the other way
     "tagger": {"recipe": "paper", "character_filters": 3},
     "joint": {"character_filters": 0},
     "srl": {"layers": 1, "character_filters": 0},
