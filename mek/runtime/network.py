@@ -177,10 +177,12 @@ def inner_chains(manifest: Mapping[str, Any]) -> list[str]:
 def _check_outputs(manifest: dict[str, Any], weights: Weights, forms: Mapping[str, Form]) -> None:
     if weights.through_keras or not {CHAIN, LOGITS} & set(weights):
         raise weights.misfit(f"`operations` must compute `{CHAIN}` or `{LOGITS}` for this `task`")
-    for chain in [CHAIN, *inner_chains(manifest)] if CHAIN in weights else ():
+    if CHAIN in weights:
         scheme = "plain" if manifest["scheme"] == "plain" else "iobes"
-        if (tags := len(tag_inventory(manifest["labels"], scheme))) != forms[chain].width:
-            raise weights.misfit(f"`labels` make {tags} tags, and it scores {forms[chain].width}")
+        tags = len(tag_inventory(manifest["labels"], scheme))
+        for chain in (CHAIN, *inner_chains(manifest)):
+            if (width := forms[chain].width) != tags:
+                raise weights.misfit(f"`labels` make {tags} tags, and it scores {width}")
     count = len(class_names(manifest))
     if (LOGITS in weights or "classes" in manifest) and forms.get(LOGITS) != ("texts", count):
         raise weights.misfit(f"`{LOGITS}` must score each text for the {count} classes it names")

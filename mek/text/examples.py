@@ -191,7 +191,8 @@ class ReadOptions:
     header: bool | None = setting(None, "Whether the first row names the columns.", any_task=True)
     sheet: str | None = setting(
         None,
-        "The sheet of a workbook, the file in a zip archive, or the split in a JSON file.",
+        "The sheet of a workbook, or the file in a zip archive: a name, or a number from 1. Or the "
+        "name of a JSON file's split.",
         any_task=True,
     )
     label_names: tuple[str, ...] | None = setting(

@@ -129,9 +129,9 @@ def train(
         matched = MatchedTexts.find(
             task, listed, terms, unlabelled, scored, options, seed, reporter
         )
-        code = language_of(matched.labelled())
+        code = language_of(by_matches := matched.labelled())
         tables, encoders = load_embeddings(
-            embeddings, matched.labelled(), code, budget, reporter, allow_pickle
+            embeddings, by_matches, code, budget, reporter, allow_pickle
         )
         base, data = None, read_data(task, matched.labelled(tables), dev, test, options)
         overrides, teaching = {"holdout": 0.0} | overrides, Teaching()

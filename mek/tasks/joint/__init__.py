@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, cast
+from typing import Any, Self
 
 from mek.confidence.coverage import describe_confidences
 from mek.confidence.intervals import bootstrap, share_right
@@ -58,8 +58,14 @@ class Joint(Tagger):
         tagger = Tagger.fit(training, splitter, settings, base)
         known = {"labels": base.get("classes", ())}
         classifier = Classifier.fit(training.classes_only(), splitter, settings, known)
-        own = {"is_partial": tagger.is_partial, "seen": tagger.seen, "classifier": classifier}
-        return cls(splitter, tagger.labels, tagger.scheme, **cast(Any, own))
+        return cls(
+            splitter,
+            tagger.labels,
+            tagger.scheme,
+            is_partial=tagger.is_partial,
+            seen=tagger.seen,
+            classifier=classifier,
+        )
 
     def target(self, example: Example) -> dict[str, Any]:
         return {"crf": super().target(example), "logits": self.classifier.target(example)}

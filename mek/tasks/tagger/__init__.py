@@ -19,7 +19,7 @@ from mek.runtime.chain import Chain
 from mek.runtime.evaluation import gold_tags
 from mek.runtime.manifest import Manifest
 from mek.runtime.mixing import EncodesTexts
-from mek.runtime.network import Network, Scores, inner_chains
+from mek.runtime.network import Network, Scores
 from mek.runtime.passages import run_in_context
 from mek.runtime.results import Result
 from mek.runtime.splitting import Splitter, SplitText
@@ -53,7 +53,7 @@ class CRFNetwork(Network):
     ) -> None:
         super().__init__(folder, manifest, weights, encoders)
         self.chain = Chain(**weights["chain"])
-        self.inner_chains = [Chain(**weights[name]) for name in inner_chains(manifest)]
+        self.inner_chains = [Chain(**weights[name]) for name in self._inner]
 
 
 @dataclass(frozen=True)

@@ -259,10 +259,16 @@ def _tagged(
     if fields.fold(tags) in map(fields.fold, source.options.feature_columns or ()):
         raise fields.tags_as_features(source)
     features = token_features(source, line, record, len(tokens))
-    text_of_tokens = raw if offsets else None
-    opens, inner = record.get("opens_document") is True, _inner(source, line, record, len(tokens))
-    example = Example(line, tokens, stripped, text_of_tokens, offsets=offsets, features=features)
-    return dataclasses.replace(example, opens_document=opens, inner=inner)
+    return Example(
+        line,
+        tokens,
+        stripped,
+        raw if offsets else None,
+        offsets=offsets,
+        features=features,
+        opens_document=record.get("opens_document") is True,
+        inner=_inner(source, line, record, len(tokens)),
+    )
 
 
 def _inner(source: InputFile, line: int, record: dict[str, Any], tokens: int) -> tuple[Span, ...]:

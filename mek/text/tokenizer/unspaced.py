@@ -1,7 +1,7 @@
 """Scripts without spaces between words: Chinese, Japanese, Thai and its neighbours.
 
 Their text is first split into characters. If the training data has longer words, a linear model
-then decides at each gap whether to join the two sides, as in Neubig et al. (2011).
+then decides at each gap whether to join the two sides.
 """
 
 import itertools
@@ -45,7 +45,7 @@ def learn_splitting(
 ) -> dict[str, Any]:
     """Returns `Tokenizer`'s settings for unspaced data. `split` finds a text's characters."""
     tokens = list(itertools.chain.from_iterable(sentences))
-    own = list(filter(_LETTER.search, tokens))
+    own = [one for one in tokens if not one.isascii() and _LETTER.search(one)]
     if len(own) <= _LEAST_SHARE * len(tokens):
         return {}
     if not _are_single(own):

@@ -79,8 +79,9 @@ def _with_types(corpus: Corpus, model: Model, types: Collection[str], as_gold: b
                 tags = tags_from_spans([*spans_from_tags(tags, scheme), span], len(tags), scheme)
             else:
                 unknown.update(extent)
-        example = dataclasses.replace(example, tags=tags, unknown=frozenset(unknown))
-        examples.append(dataclasses.replace(example, inner=tuple(inner)))
+        examples.append(
+            dataclasses.replace(example, tags=tags, unknown=frozenset(unknown), inner=tuple(inner))
+        )
     return dataclasses.replace(corpus, examples=examples)
 
 
@@ -114,8 +115,7 @@ def synthetic_examples(training: Corpus, base: BaseModel, count: int, seed: int)
         else:
             spans, inner = outer_and_inner(found_entities(result))
             tags = tags_from_spans(spans, len(result.tokens), scheme)
-            example = dataclasses.replace(example, inner=tuple(inner))
-            example = dataclasses.replace(example, tags=tags)
+            example = dataclasses.replace(example, tags=tags, inner=tuple(inner))
         labelled.append(example)
     return labelled
 
