@@ -14,9 +14,13 @@ from mek.reporting import Reporter
 _SPLITS = [*["train"] * 8, "dev", "test"]
 
 
+def documents_of(folder: Path, pattern: str, split: str) -> list[Path]:
+    found = {path.name.removesuffix(".gz"): path for path in folder.glob(pattern)}
+    return [found[name] for at, name in enumerate(sorted(found)) if _SPLITS[at % 10] == split]
+
+
 def gather(folder: Path, split: str, reporter: Reporter) -> Path | None:
-    found = {path.name.removesuffix(".gz"): path for path in folder.glob("coref/conll/*.conll*")}
-    own = [found[name] for at, name in enumerate(sorted(found)) if _SPLITS[at % 10] == split]
+    own = documents_of(folder, "coref/conll/*.conll*", split)
     return join_documents(own, "coref", split, reporter) if own else None
 
 

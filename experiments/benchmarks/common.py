@@ -19,12 +19,12 @@ RESULTS = HERE / "results"
 FULL_SIZE: dict[str, Any] = {"embeddings": ",".join(DEFAULT_TABLES), "blend": False}
 
 
-def run_peer(python: str, script: str, job: dict[str, Any]) -> dict[str, Any]:
+def run_peer(python: str, script: str, job: dict[str, Any], *step: str) -> dict[str, Any]:
     """Runs one of peers/ in its own environment, and returns what it reports."""
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "job.json"
         path.write_text(json.dumps(job), encoding="utf-8")
-        command = [python, str(HERE / "peers" / script), str(path)]
+        command = [python, str(HERE / "peers" / script), *step, str(path)]
         output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     return json.loads(output.splitlines()[-1])
 

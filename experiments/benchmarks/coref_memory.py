@@ -14,7 +14,7 @@ from absl import app
 
 import mek
 from experiments.benchmarks.common import record
-from experiments.benchmarks.prediction_limits import predict_file
+from experiments.benchmarks.memory import peaks_of_predict
 from experiments.catalog import DATA_SETS
 from experiments.stand_ins import GLOVE
 from mek.text import read_corpus
@@ -30,7 +30,7 @@ def main(_: list[str]) -> None:
         for count in (len(words) // 10, len(words)):
             (book := Path(scratch, "book.txt")).write_text(" ".join(words[:count]), "utf-8")
             started = time.perf_counter()
-            peak = predict_file(model.folder, book)["peak_megabytes"]
+            peak = peaks_of_predict(model.folder, f"--input={book}")["peak_megabytes"]
             seconds = round(time.perf_counter() - started)
             runs.append({"tokens": count, "peak_megabytes": peak, "seconds": seconds})
     record("coref_memory", {"runs": runs})

@@ -7,11 +7,7 @@ its spelling. It needs Linux, to read memory.
 """
 
 import json
-import os
-import re
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 import zlib
@@ -21,9 +17,9 @@ from absl import app, flags
 
 import mek
 from experiments.benchmarks.common import FULL_SIZE, record
+from experiments.benchmarks.memory import peaks_of_predict, reviews
 from experiments.benchmarks.models import model_folder
 from experiments.conll2003 import DATA_SET as CONLL
-from experiments.imdb import DATA_SET as IMDB
 from mek.runtime.model import Model
 from mek.text import read_corpus, spans_from_tags
 from mek.text.schemes import Span, tags_from_spans
@@ -36,28 +32,11 @@ REPEATS = 5
 
 
 def write_long_lines(path: Path) -> None:
-    """Reviews have far more distinct words than news, and the model has seen few of them."""
-    reviews = [
-        one.text or "" for split in IMDB.splits for one in read_corpus(IMDB.file(split)).examples
-    ]
-    text = " ".join(" ".join(reviews).split())
+    text = " ".join(" ".join(reviews()).split())
     with path.open("w", encoding="utf-8") as file:
         for line in range(LINES):
             start = line * LINE_BYTES % (len(text) - LINE_BYTES)
             file.write(text[start : start + LINE_BYTES] + "\n")
-
-
-def predict_file(folder: Path, path: Path) -> dict[str, int]:
-    """Returns the peaks of all resident memory, with the model's mapped files, and of its own."""
-    command = [sys.executable, "-m", "mek", "predict", str(folder), f"--input={path}"]
-    peaks, lines = {"VmHWM": 0, "RssAnon": 0}, 0
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        while process.stdout and (output := os.read(process.stdout.fileno(), 1 << 16)):
-            lines += output.count(b"\n")
-            status = Path(f"/proc/{process.pid}/status").read_text(encoding="ascii")
-            for name, kilobytes in re.findall(r"(VmHWM|RssAnon):\s*(\d+)", status):
-                peaks[name] = max(peaks[name], int(kilobytes) * 1024 // 10**6)
-    return {"lines": lines, "peak_megabytes": peaks["VmHWM"], "private_megabytes": peaks["RssAnon"]}
 
 
 def with_many_types(scratch: Path) -> Model:
@@ -91,7 +70,9 @@ def main(_: list[str]) -> None:
     folders = {name: model_folder(name, MODELS.value) for name in ("full_size", "classifier")}
     with tempfile.TemporaryDirectory() as scratch:
         write_long_lines(lines := Path(scratch, "lines.txt"))
-        memory = {name: predict_file(folder, lines) for name, folder in folders.items()}
+        memory = {
+            name: peaks_of_predict(folder, f"--input={lines}") for name, folder in folders.items()
+        }
         taggers = [mek.load(folders["full_size"]), with_many_types(Path(scratch))]
     record("prediction_limits", {"memory": memory, "n_best": list(map(time_n_best, taggers))})
 

@@ -1,4 +1,4 @@
-"""Times the entity recogniser of spaCy's `en_core_web_lg` on some sentences.
+"""Times the entity recogniser of spaCy's `en_core_web_lg`, or the job's `model`, on some sentences.
 
     python spacy_prediction.py JOB.json
 
@@ -31,7 +31,9 @@ def find_entities(nlp: Language, sentences: list[Any], batch_size: int) -> list[
     docs = (one if isinstance(one, str) else Doc(nlp.vocab, words=one) for one in sentences)
     entities = []
     for doc in nlp.pipe(docs, batch_size=batch_size):
-        entities.append([(span.start, span.end, span.label_) for span in doc.ents])
+        entities.append(
+            [(span.start, span.end, span.label_) for span in doc.spans.get("sc", doc.ents)]
+        )
     return entities
 
 
@@ -47,7 +49,9 @@ def main() -> None:
     job = json.loads(parser.parse_args().job.read_text(encoding="utf-8"))
     sentences, alone = job["sentences"], job["alone"]
 
-    nlp = spacy.load(MODEL, exclude=OTHER_COMPONENTS)
+    nlp = (
+        spacy.load(job["model"]) if "model" in job else spacy.load(MODEL, exclude=OTHER_COMPONENTS)
+    )
     # A full pass first, so that no timed one pays for adding words to spaCy's vocabulary.
     entities = find_entities(nlp, sentences, nlp.batch_size)
     if job.get("as_strings"):
@@ -64,7 +68,7 @@ def main() -> None:
         "versions": {
             "spacy": version("spacy"),
             "thinc": version("thinc"),
-            MODEL: nlp.meta["version"],
+            f"{nlp.lang}_{nlp.meta['name']}": nlp.meta["version"],
         },
     }
     print(json.dumps(result))

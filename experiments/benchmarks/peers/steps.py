@@ -26,7 +26,7 @@ def run_step(
     step, job = sys.argv[1], json.loads(Path(sys.argv[2]).read_bytes())
     out, result = Path(job["out"]), {}
     if step == "train":
-        out.mkdir()
+        out.mkdir(exist_ok=True)
         train(job, list(map(json.loads, Path(job["train"]).read_bytes().splitlines())), out)
     elif step == "predict":
         versions = {package: version(package) for package in packages}

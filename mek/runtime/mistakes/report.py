@@ -1,10 +1,11 @@
 """One HTML page of a model's errors. It loads nothing, and runs no script but its own."""
 
 import base64
+import functools
 import hashlib
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from html import escape
 from importlib import resources
 from pathlib import Path
@@ -26,7 +27,7 @@ class _Entry(NamedTuple):
     kind: str
     gold: str
     predicted: str
-    body: str  # HTML
+    body: Callable[[], str]  # makes its HTML, which only the shown ones need
     novelty: str = ""
 
 
@@ -102,12 +103,18 @@ def _entries(mistake: Mapping[str, Any]) -> Iterator[_Entry]:
 def _class_entry(text: str, *sides: Any) -> _Entry:
     gold, predicted = (one if isinstance(one, str) else ", ".join(one) or "none" for one in sides)
     shortened = text[:_MOST_CHARACTERS] + "…" * (len(text) > _MOST_CHARACTERS)
-    return _Entry("wrong class", gold, predicted, f'<p dir="auto">{escape(shortened)}</p>')
+    return _Entry("wrong class", gold, predicted, lambda: f'<p dir="auto">{escape(shortened)}</p>')
 
 
 def _span_entry(
     kind: str, tokens: Sequence[str], gold: Any, predicted: Any, novelty: str
 ) -> _Entry:
+    labels = [one["label"] if one else OUTSIDE for one in (gold, predicted)]
+    body = functools.partial(_highlighted, tokens, gold, predicted)
+    return _Entry(kind.replace("_", " "), labels[0], labels[1], body, novelty)
+
+
+def _highlighted(tokens: Sequence[str], gold: Any, predicted: Any) -> str:
     edges = [edge for one in (gold, predicted) if one for edge in one["tokens"]]
     first = max(0, min(edges) - _TOKENS_AROUND)
     text, starts, ends = join_tokens(tokens[first : max(edges) + _TOKENS_AROUND])
@@ -119,10 +126,7 @@ def _span_entry(
                 text, [(one["label"], {"start": starts[start], "end": ends[stop - 1]})]
             )
             rows.append(f"<dt>{side}</dt><dd>{to_html(marked)}</dd>")
-    labels = [one["label"] if one else OUTSIDE for one in (gold, predicted)]
-    return _Entry(
-        kind.replace("_", " "), labels[0], labels[1], f"<dl>{''.join(rows)}</dl>", novelty
-    )
+    return f"<dl>{''.join(rows)}</dl>"
 
 
 def _place(mistake: Mapping[str, Any]) -> str:
@@ -134,7 +138,7 @@ def _item(place: str, entry: _Entry) -> str:
     names = ("kind", "gold", "predicted", "novelty")
     data = "".join(f' data-{name}="{escape(getattr(entry, name))}"' for name in names)
     notes = " · ".join(filter(None, [f"{entry.gold} → {entry.predicted}", entry.novelty, place]))
-    return f"<li{data}><header><b>{entry.kind}</b> {escape(notes)}</header>{entry.body}</li>\n"
+    return f"<li{data}><header><b>{entry.kind}</b> {escape(notes)}</header>{entry.body()}</li>\n"
 
 
 def _summary(scores: Mapping[str, Any], kinds: Counter[str]) -> str:

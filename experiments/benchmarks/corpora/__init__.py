@@ -1,0 +1,1 @@
+"""Benchmarks on corpora with nested entities, in other languages, and of whole documents."""
