@@ -42,6 +42,15 @@ def test_words_are_learnt_from_made_up_sentences(letters):
     assert wrong < 0.03 * 50 * 8
 
 
+def test_words_are_learnt_in_the_spelling_that_raw_text_is_split_in():
+    sentences = [
+        ["１２月", "的", "“", "菜篮子", "”", "工程"],
+        ["他", "有", "３０", "个", "“", "家", "”"],
+    ]
+    tokenizer = Tokenizer.fit(sentences * 20)
+    assert [tokenizer.split("".join(one)) for one in sentences] == sentences
+
+
 def test_spans_within_thai_words_make_each_character_a_token():
     text = "ไปกรุงเทพวันนี้"
     tokenizer = fit_tokenizer(read_corpus([(text, [(2, 9, "LOC")])], "tagger"))

@@ -11,6 +11,8 @@ from typing import Any
 
 import regex
 
+from mek.text.plain import plain_text
+
 IDEOGRAPHS_AND_KANA = r"\p{Han}\p{Hiragana}\p{Katakana}\u30fc"
 SCRIPTS = IDEOGRAPHS_AND_KANA + r"\p{Line_Break=Complex_Context}"
 
@@ -85,21 +87,27 @@ def _fit_gaps(
     sentences: Sequence[Sequence[str]], split: Callable[[str], Offsets]
 ) -> dict[str, Any]:
     from sklearn.feature_extraction.text import CountVectorizer
-    from sklearn.linear_model import SGDClassifier
+    from sklearn.svm import LinearSVC
 
     def examples() -> Iterator[tuple[list[str], bool]]:
         for text, starts, _ in map(join_tokens, sentences):
-            offsets, edges = split(text), set(starts)
-            yield from ((names, offsets[at][0] not in edges) for at, names in _gaps(text, offsets))
+            # Raw text is made plain before it is split, so the gaps are learnt on that spelling.
+            words = [plain_text(text[a:b]) for a, b in itertools.pairwise([*starts, None])]
+            plain, edges = "".join(words), set(itertools.accumulate(map(len, words)))
+            offsets = split(plain)
+            yield from ((names, offsets[at][0] not in edges) for at, names in _gaps(plain, offsets))
 
     found = list(itertools.islice(examples(), _MOST_GAPS))
     if len({joins for _, joins in found}) < 2:
         return {}
     counter = CountVectorizer(analyzer=list)
     rows = counter.fit_transform([names for names, _ in found])
-    model = SGDClassifier(alpha=1e-5, fit_intercept=False, average=True, random_state=0)
+    # A sparse model loses nothing when only its largest weights are stored.
+    model = LinearSVC("l1", C=0.5, dual=False, tol=0.01, fit_intercept=False, random_state=0)
     weights = model.fit(rows, [joins for _, joins in found]).coef_[0]
-    kept = sorted((-abs(weights)).argsort(kind="stable")[:_MOST_FEATURES])
+    kept = sorted(
+        (-abs(weights)).argsort(kind="stable")[: min(_MOST_FEATURES, (weights != 0).sum())]
+    )
     return {
         "gap_features": tuple(counter.get_feature_names_out()[kept].tolist()),
         "gap_weights": tuple((_WEIGHT_UNIT * weights[kept]).round().astype(int).tolist()),
