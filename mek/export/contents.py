@@ -161,6 +161,8 @@ class ExportContents:
             "The export splits raw text into characters, not words. Give it tokens.": self.manifest[
                 "text"
             ]["tokenizer"].get("gap_features"),
+            "The export gives each level's best tags, where mek adds up the levels and finds more "
+            "entities.": inner_chains(self.manifest),
             "The export reads each sentence alone, with no context.": settings["context"],
             "The export predicts a missing row only for the words that it lists. --words adds "
             "those of your own text.": self.features.filling and len(has_subwords) > 1,

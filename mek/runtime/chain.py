@@ -156,6 +156,11 @@ class Posterior:
         at = (np.arange(len(tags))[:, None], tags)
         return self._forward[at] * self._backward[at]
 
+    def of_next(self, places: np.ndarray, tags: np.ndarray, following: np.ndarray) -> np.ndarray:
+        """Returns the chance of each `following` tag, given the tag at the place before it."""
+        onward = self._moves[tags, following] * self._onward[places + 1, following]
+        return onward / np.maximum(self._backward[places, tags], _TINY)
+
     def of_runs(self, path: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
         """Returns the chance of each run of a path's tags. Runs are in order and within a text."""
         if not len(starts):

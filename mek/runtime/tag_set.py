@@ -1,5 +1,6 @@
 """Converts between a tagger's IOBES tag ids and the tags of the user's scheme."""
 
+import functools
 from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
@@ -99,6 +100,42 @@ class TagSet:
         starts, lasts = self._opens[path].nonzero()[0], self._closes[path].nonzero()[0]
         labels = self._labels[path[starts]].tolist()
         return starts, lasts + 1, [label or schemes.UNTYPED for label in labels]
+
+    def likely_spans(self, posterior: Posterior, least: float) -> dict[schemes.Span, float]:
+        """Returns every span whose chance is over `least`. They may overlap."""
+        found: dict[schemes.Span, float] = {}
+
+        def add(starts: np.ndarray, size: int, types: np.ndarray, chances: np.ndarray) -> None:
+            columns = (part[chances > least].tolist() for part in (starts, types, chances))
+            for start, at, chance in zip(*columns, strict=True):
+                found[schemes.Span(start, start + size, self.labels[at])] = chance
+
+        begin, inside, end, single = self._by_role
+        marginals = posterior.of_every_tag()
+        starts, types = (marginals[:, single] > least).nonzero()
+        add(starts, 1, types, marginals[starts, single[types]])
+        starts, types = (marginals[:, begin] > least).nonzero()
+        size, tags, chances = 1, begin[types], marginals[starts, begin[types]]
+        while len(starts):
+            ending, going_on = (
+                chances * posterior.of_next(starts + size - 1, tags, role[types])
+                for role in (end, inside)
+            )
+            add(starts, size := size + 1, types, ending)
+            starts, types, chances = (part[going_on > least] for part in (starts, types, going_on))
+            tags = inside[types]
+        return found
+
+    @functools.cached_property
+    def _by_role(self) -> np.ndarray:
+        """The ids of B, I, E and S, for each of `labels`."""
+        marks = [[schemes.Span(0, 3, label), schemes.Span(3, 4, label)] for label in self.labels]
+        return np.array([self.path_of(spans, 4) for spans in marks]).T
+
+    def path_of(self, spans: Iterable[schemes.Span], length: int) -> np.ndarray:
+        """Undoes `spans`."""
+        tags = schemes.tags_from_spans(spans, length, self.learnt_scheme)
+        return np.fromiter(map(self._ids.__getitem__, tags), np.int32, length)
 
     def confidences(self, posterior: Posterior, path: np.ndarray, edges: np.ndarray) -> np.ndarray:
         """Returns the probability of each of a path's tags, as the user's scheme has them.

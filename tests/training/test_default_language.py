@@ -3,8 +3,11 @@ import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 import mek
+from mek.tasks.base import Workload
+from mek.tasks.settings import DEFAULT_TABLES
+from mek.tasks.tagger import Tagger
 from mek.text import read_corpus
-from mek.training.prepare.language import detect_language, language_code
+from mek.training.prepare.language import detect_language, for_language, language_code
 from mek.vectors.hub.scripts import scripts_in_use, with_scripts
 from mek.vectors.tokenizer_table import write_tokenizer_table
 
@@ -77,3 +80,13 @@ def test_words_of_the_scripts_in_use_keep_their_vectors(kind, tmp_path):
     np.testing.assert_array_equal(cut.lookup(words), whole.lookup(words))
     assert cut.megabytes == whole.megabytes * 7 / 11
     assert "νερό" in whole.words() and "νερό" not in cut.words()
+
+
+@pytest.mark.parametrize(
+    ("language", "tokens", "widths"),
+    [("en", 500_000, (192, 320)), ("de", 20_000, (192, 320)), ("de", 500_000, (96, 320))],
+)
+def test_a_tagger_of_much_text_narrows_the_multilingual_tables_more(language, tokens, widths):
+    tables = [for_language(name, language) for name in DEFAULT_TABLES]
+    work = Workload("tagger", tokens // 20, tokens, False, tables, None, has_default_tables=True)
+    assert Tagger.fast(work)["table_dim"] == widths

@@ -2,8 +2,8 @@
 
     python -m experiments.benchmarks.corpora.scores --spacy_python=.venv-spacy/bin/python
 
-A run that has a record is not made again, nor a model that is kept. It prints the means of all
-records. spaCy needs `en_core_web_lg` and `de_core_news_lg`, for their vectors.
+A run that has a record is not made again, nor a spancat model that is kept. It prints the
+means of all records. spaCy needs `en_core_web_lg` and `de_core_news_lg`, for their vectors.
 """
 
 import itertools
@@ -75,7 +75,7 @@ def score_mek(model: Model, name: str, split: str) -> dict[str, float]:
 
 def measure_mek(name: str, task: str, seed: int) -> dict[str, Any]:
     started, folder = time.process_time(), folder_of(name, task, seed)
-    model = mek.train(task, file_of(name, "train"), out=folder, seed=seed, overwrite=True)
+    model = mek.train(task, file_of(name, "train"), out=folder, seed=seed)
     return {
         "cpu_seconds": round(time.process_time() - started),
         "megabytes": round(sum(one.stat().st_size for one in folder.rglob("*")) / 1e6),

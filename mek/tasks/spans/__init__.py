@@ -13,6 +13,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
+
 from mek.confidence.coverage import describe_confidences
 from mek.confidence.intervals import bootstrap, pooled_f1
 from mek.errors import MekError, MekWarning, file_error
@@ -23,14 +25,16 @@ from mek.runtime.results import Result
 from mek.runtime.splitting import Splitter, SplitText
 from mek.tasks.base import Evaluation, Predict
 from mek.tasks.settings import Settings
+from mek.tasks.spans.decoding import choose_entities
 from mek.tasks.spans.scores import score_spans
 from mek.tasks.tagger import CRFNetwork, Tagger
 from mek.tasks.tagger.entities import Compared, explain_errors
-from mek.tasks.tagger.results import best_entities
+from mek.tasks.tagger.results import entities_by_text, keep_within_paragraphs, results_of_path
 from mek.tasks.tagger.scores import score_known_tags
 from mek.text.corpus import Corpus, Example
 from mek.text.parsing.nesting import entities_of, in_levels
-from mek.text.schemes import Span, spans_from_tags, tags_from_spans
+from mek.text.schemes import Span as Span
+from mek.text.schemes import spans_from_tags, tags_from_spans
 from mek.text.writers.layout import Layout
 
 _MOST_LEVELS = 6
@@ -39,7 +43,7 @@ _LEAST_SHARE = 0.005  # of the entities; a CRF would learn nothing from a level 
 
 @dataclass(frozen=True)
 class Spans(Tagger):
-    """A result's `entities` are those of all levels, and its tags mark the first level's."""
+    """A result's `entities` are those of all levels, and its tags mark the outer ones."""
 
     name = "spans"
     summary = "finds entities that may nest or overlap"
@@ -114,15 +118,20 @@ class Spans(Tagger):
     def _results(
         self, network: CRFNetwork, texts: list[SplitText], scores: Scores, n_best: int | None
     ) -> list[Result]:
-        results = super()._results(network, texts, scores, n_best)
-        levels = [
-            best_entities(self.tags, chain, texts, scores.edges, emissions)
-            for chain, emissions in zip(network.inner_chains, scores.inner, strict=True)
-        ]
-        for result, *inner in zip(results, *levels, strict=True):
-            if any(inner):
-                result["entities"] = _merged([*result["entities"], *itertools.chain(*inner)])
-        return results
+        if not self.inner_levels:
+            return super()._results(network, texts, scores, n_best)
+        edges, levels = scores.edges, []
+        chains = network.chain, *network.inner_chains
+        for chain, emissions in zip(chains, (scores.emissions, *scores.inner), strict=True):
+            assert emissions is not None
+            keep_within_paragraphs(self.tags, texts, edges, emissions)
+            levels.append(chain.decode(emissions, edges)[1])
+        found, outer = choose_entities(self.tags, levels)
+        firsts, stops = np.array([span[:2] for span in found], int).reshape(-1, 2).T
+        labels, chances = [span.label for span in found], np.array([*found.values()])
+        entities = entities_by_text(texts, edges, firsts, stops, labels, chances)
+        path = self.tags.path_of(outer, edges[-1])
+        return results_of_path(self.tags, texts, edges, path, levels[0], entities, self.is_lazy)
 
     def evaluate(
         self, corpus: Corpus, predict: Predict, network: Any, precision: float
@@ -155,12 +164,3 @@ class Spans(Tagger):
             if one.gold != one.predicted:
                 place = {"line": one.example.line, "tokens": one.example.tokens}
                 yield place | {"gold": gold, "predicted": predicted} | one.describe(self.seen_keys)
-
-
-def _merged(entities: list[Result]) -> list[Result]:
-    """An entity that several levels found comes once, with its highest confidence."""
-    by_span: dict[Span, Result] = {}
-    for one in entities:
-        kept = by_span.setdefault(Span(one["start"], one["end"], one["label"]), one)
-        kept["confidence"] = max(kept["confidence"], one["confidence"])
-    return sorted(by_span.values(), key=lambda one: (one["start"], -one["end"]))

@@ -26,7 +26,7 @@ from mek.runtime.splitting import Splitter, SplitText
 from mek.runtime.tag_set import TagSet
 from mek.runtime.weights import Weights
 from mek.tasks.base import Evaluation, Predict, Recipe, Workload
-from mek.tasks.settings import Settings
+from mek.tasks.settings import DEFAULT_TABLES, Settings
 from mek.tasks.tagger.long_texts import by_sentence, sentences_of
 from mek.tasks.tagger.results import tagged_results
 from mek.tasks.tagger.scores import (
@@ -110,7 +110,10 @@ class Tagger(TextTask):
             "batch_size": max(16, work.batch_size(32)),
             "epochs": work.epochs(14, 200_000, 4, 24),
         }
-        return cls._full_size(work) | SMALL_NETWORK | quicker
+        # Multilingual tables have many more rows, and model.keras has one for each training word.
+        is_large = _plenty(work) == 1 and list(work.tables) != list(DEFAULT_TABLES)
+        narrower = {"table_dim": (96, 320)} if is_large else {}
+        return cls._full_size(work) | SMALL_NETWORK | quicker | narrower
 
     @classmethod
     def _full_size(cls, work: Workload) -> Recipe:

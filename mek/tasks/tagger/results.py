@@ -26,12 +26,30 @@ def tagged_results(
     """Decodes a batch's emissions, and returns each text's tokens and entities."""
     edges, emissions = scores.edges, scores.emissions
     assert emissions is not None
-    _keep_within_paragraphs(tag_set, texts, edges, emissions)
+    keep_within_paragraphs(tag_set, texts, edges, emissions)
     if n_best:
         paths, counts, posterior = chain.n_best(emissions, edges, n_best)
         path = paths[0]
     else:
         path, posterior = chain.decode(emissions, edges)
+    entities = _entities(tag_set, texts, edges, path, posterior)
+    results = results_of_path(tag_set, texts, edges, path, posterior, entities, is_lazy)
+    if n_best:
+        ranked = (_taggings(tag_set, texts, edges, one, posterior) for one in paths)
+        for result, count, *taggings in zip(results, counts.tolist(), *ranked, strict=True):
+            result["n_best"] = taggings[:count]
+    return results
+
+
+def results_of_path(
+    tag_set: TagSet,
+    texts: list[SplitText],
+    edges: np.ndarray,
+    path: np.ndarray,
+    posterior: Posterior,
+    entities: list[list[Result]],
+    is_lazy: bool,
+) -> list[Result]:
     columns = tag_set, texts, edges, path, tag_set.confidences(posterior, path, edges)
     runs = itertools.pairwise(edges.tolist())
     tokens: list[Sequence[Result]]
@@ -41,27 +59,10 @@ def tagged_results(
     else:
         made = _tokens(*columns)
         tokens = [made[first:stop] for first, stop in runs]
-    results = records(
-        text=[text.text for text in texts],
-        tokens=tokens,
-        entities=_entities(tag_set, texts, edges, path, posterior),
-    )
-    if n_best:
-        ranked = (_taggings(tag_set, texts, edges, one, posterior) for one in paths)
-        for result, count, *taggings in zip(results, counts.tolist(), *ranked, strict=True):
-            result["n_best"] = taggings[:count]
-    return results
+    return records(text=[text.text for text in texts], tokens=tokens, entities=entities)
 
 
-def best_entities(
-    tag_set: TagSet, chain: Chain, texts: list[SplitText], edges: np.ndarray, emissions: np.ndarray
-) -> list[list[Result]]:
-    """Returns only each text's entities."""
-    _keep_within_paragraphs(tag_set, texts, edges, emissions)
-    return _entities(tag_set, texts, edges, *chain.decode(emissions, edges))
-
-
-def _keep_within_paragraphs(
+def keep_within_paragraphs(
     tag_set: TagSet, texts: list[SplitText], edges: np.ndarray, emissions: np.ndarray
 ) -> None:
     for text, start in zip(texts, edges.tolist(), strict=False):
@@ -92,12 +93,25 @@ def _entities(
     path: np.ndarray,
     posterior: Posterior,
 ) -> list[list[Result]]:
-    entities: list[list[Result]] = [[] for _ in texts]
     firsts, stops, labels = tag_set.spans(path)
+    chances = posterior.of_runs(path, firsts, stops)
+    return entities_by_text(texts, edges, firsts, stops, labels, chances)
+
+
+def entities_by_text(
+    texts: list[SplitText],
+    edges: np.ndarray,
+    firsts: np.ndarray,
+    stops: np.ndarray,
+    labels: Sequence[str],
+    chances: np.ndarray,
+) -> list[list[Result]]:
+    """Takes spans whose tokens are counted from the start of the batch."""
+    entities: list[list[Result]] = [[] for _ in texts]
     if not labels:
         return entities
     owners = edges.searchsorted(firsts, side="right") - 1
-    chances, offsets = posterior.of_runs(path, firsts, stops), edges[owners]
+    offsets = edges[owners]
     columns = (part.tolist() for part in (owners, firsts - offsets, stops - offsets, chances))
     for label, owner, first, stop, confidence in zip(labels, *columns, strict=True):
         text = texts[owner]
