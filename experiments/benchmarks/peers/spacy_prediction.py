@@ -4,8 +4,8 @@
 
 Runs in an environment that has spaCy and the model, and imports nothing from mek. The job holds
 `sentences` (lists of tokens), those to time `alone`, and `repeats`. With `as_strings`, the times
-include tokenising. The last line of output is a JSON object, with the seconds of each pass over all
-the sentences at the fastest batch size tried.
+include tokenising. If `use_blis` is false, NumPy multiplies the matrices. The last line of output
+is a JSON object, with the seconds of each pass over the sentences at the fastest batch size tried.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from typing import Any
 import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
+from thinc.api import NumpyOps, set_current_ops
 
 MODEL = "en_core_web_lg"
 # The recogniser has an encoder of its own, so it does not need the shared `tok2vec`.
@@ -49,6 +50,7 @@ def main() -> None:
     job = json.loads(parser.parse_args().job.read_text(encoding="utf-8"))
     sentences, alone = job["sentences"], job["alone"]
 
+    set_current_ops(NumpyOps(use_blis=job.get("use_blis", True)))
     nlp = (
         spacy.load(job["model"]) if "model" in job else spacy.load(MODEL, exclude=OTHER_COMPONENTS)
     )

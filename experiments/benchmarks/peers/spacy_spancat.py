@@ -3,7 +3,6 @@
 The job also names the `language` and the pipeline that has its `vectors`. By default spancat sees
 only spans of up to three tokens, so here it gets the lengths of 95% of the training spans, if those
 are longer. A tenth of the training file is held out, to stop training and to pick the best step.
-It trains on a GPU if there is one, and predicts on the CPU.
 """
 
 import math
@@ -14,6 +13,7 @@ from spacy.cli.init_config import init_config
 from spacy.cli.train import train as train_pipeline
 from spacy.tokens import Doc, DocBin, Span
 from steps import Job, Row, hold_out, run_step
+from thinc.api import NumpyOps, set_current_ops
 
 KEY = "sc"
 COVERED = 0.95
@@ -38,8 +38,8 @@ def train(job: Job, rows: list[Row], out: Path) -> None:
     init_config(lang=job["language"], pipeline=["spancat"]).to_disk(
         config := scratch / "config.cfg"
     )
-    gpu = 0 if spacy.prefer_gpu() else -1
-    train_pipeline(config, scratch / "trained", use_gpu=gpu, overrides=overrides)
+    set_current_ops(NumpyOps(use_blis=False))  # BLIS is slow on processors that it does not know
+    train_pipeline(config, scratch / "trained", overrides=overrides)
     (scratch / "trained" / "model-best").replace(out)
 
 
