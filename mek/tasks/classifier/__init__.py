@@ -53,7 +53,7 @@ class Classifier(TextTask):
     )
     architectures = ("bilstm", "lstm", "conv", "bcn", LINEAR)
     sentence_encoder = "transformer:sentence-transformers/all-MiniLM-L6-v2"
-    teacher = (sentence_encoder, 0)
+    teacher = ("transformer:intfloat/e5-small-v2", 0)  # slower, but far better at sentiment
 
     multi_label: bool = False
     weights: np.ndarray | None = None  # in the loss

@@ -13,10 +13,10 @@ from mek.vectors.hub.scripts import scripts_in_use, with_scripts
 
 ENGLISH = "en"
 
+_MULTILINGUAL_MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _MULTILINGUAL = {
-    "sentence-transformers/all-MiniLM-L6-v2": (
-        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-    ),
+    "sentence-transformers/all-MiniLM-L6-v2": _MULTILINGUAL_MINILM,
+    "intfloat/e5-small-v2": _MULTILINGUAL_MINILM,
     "distilbert/distilgpt2": "google-bert/bert-base-multilingual-cased",
     "google-bert/bert-base-cased": "google-bert/bert-base-multilingual-cased",
 }
