@@ -35,6 +35,7 @@ _RUNS = [
     *(f"{name}-{system}" for name in ("litbank", "germeval") for system in ("spans", "spancat")),
     *("conll2003-spans", "conll2003-tagger", "resume-tagger"),
 ]
+_THRESHOLDS = (0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6)
 _LANGUAGES = {
     "litbank": {"language": "en", "vectors": "en_core_web_lg"},
     "germeval": {"language": "de", "vectors": "de_core_news_lg"},
@@ -84,6 +85,7 @@ def measure_mek(name: str, task: str, seed: int) -> dict[str, Any]:
 
 
 def measure_spancat(name: str, seed: int) -> dict[str, Any]:
+    """Its threshold is the best on the dev data, since its default of 0.5 favours precision."""
     job = {"seed": seed, "out": str(folder := folder_of(name, "spancat", seed))} | _LANGUAGES[name]
     if not (folder / "config.cfg").exists():
         rows = rows_of(name, "train")
@@ -97,17 +99,21 @@ def measure_spancat(name: str, seed: int) -> dict[str, Any]:
                 job | {"train": str(path), "scratch": scratch},
                 "train",
             )
-    record = {}
-    for split in ("dev", "test"):
+    scores: dict[str, dict[float, dict[str, float]]] = {"dev": {}, "test": {}}
+    for split, by_threshold in scores.items():
         examples = read_corpus(file_of(name, split), "spans").examples
         job["inputs"] = [one.tokens for one in examples]
         answer = run_peer(SPACY.value, "spacy_spancat.py", job, "predict")
-        compared = [
-            Compared(one, {*entities_of(one, "bio")}, {*itertools.starmap(Span, found)})
-            for one, found in zip(examples, answer["predictions"], strict=True)
-        ]
-        record[split] = headline(score_spans(compared))
-    return record | {"versions": answer["versions"]}
+        for least in _THRESHOLDS:
+            guesses = (
+                {Span(*span) for *span, score in found if score >= least}
+                for found in answer["predictions"]
+            )
+            gold = ({*entities_of(one, "bio")} for one in examples)
+            by_threshold[least] = headline(score_spans([*map(Compared, examples, gold, guesses)]))
+    best = max(_THRESHOLDS, key=lambda least: scores["dev"][least]["f1"])
+    record = {split: own[best] | {"f1_by_default": own[0.5]["f1"]} for split, own in scores.items()}
+    return record | {"threshold": best, "versions": answer["versions"]}
 
 
 def main(_: list[str]) -> None:

@@ -6,6 +6,7 @@ are longer. A tenth of the training file is held out, to stop training and to pi
 """
 
 import math
+import shutil
 from pathlib import Path
 
 import spacy
@@ -17,6 +18,7 @@ from thinc.api import NumpyOps, set_current_ops
 
 KEY = "sc"
 COVERED = 0.95
+LEAST_SCORE = 0.05
 
 
 def train(job: Job, rows: list[Row], out: Path) -> None:
@@ -40,13 +42,21 @@ def train(job: Job, rows: list[Row], out: Path) -> None:
     )
     set_current_ops(NumpyOps(use_blis=False))  # BLIS is slow on processors that it does not know
     train_pipeline(config, scratch / "trained", overrides=overrides)
-    (scratch / "trained" / "model-best").replace(out)
+    shutil.move(scratch / "trained" / "model-best", out)
 
 
 def predict(sentences: list[list[str]], out: Path) -> list[list[tuple]]:
+    """Returns spans with their scores, so that a threshold can be chosen afterwards."""
     nlp = spacy.load(out)
+    nlp.get_pipe("spancat").cfg["threshold"] = LEAST_SCORE
     docs = nlp.pipe((Doc(nlp.vocab, words=tokens) for tokens in sentences), batch_size=64)
-    return [[(one.start, one.end, one.label_) for one in doc.spans[KEY]] for doc in docs]
+    return [
+        [
+            (one.start, one.end, one.label_, float(score))
+            for one, score in zip(spans, spans.attrs.get("scores", ()), strict=True)
+        ]
+        for spans in (doc.spans[KEY] for doc in docs)
+    ]
 
 
 if __name__ == "__main__":
