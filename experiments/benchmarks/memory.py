@@ -27,4 +27,6 @@ def peaks_of_predict(model: Path, argument: str) -> dict[str, int]:
             status = Path(f"/proc/{process.pid}/status").read_text(encoding="ascii")
             for name, kilobytes in re.findall(r"(VmHWM|RssAnon):\s*(\d+)", status):
                 peaks[name] = max(peaks[name], int(kilobytes) * 1024 // 10**6)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
     return {"lines": lines, "peak_megabytes": peaks["VmHWM"], "private_megabytes": peaks["RssAnon"]}

@@ -3,12 +3,11 @@
 from mek.vectors.hub.files import PINNED_COMMITS
 from mek.vectors.named import find_set
 
-_OF_THE_PINNED = "Apache 2.0"
+_UNKNOWN = "not known to mek: see its source before you share this model"
+_OF_THE_PINNED = dict.fromkeys(PINNED_COMMITS, "Apache 2.0") | {"intfloat/e5-small-v2": "MIT"}
 
 
 def licence_of(name: str) -> str:
     if named := find_set(name):
         return named.licence
-    if name.partition(":")[2] in PINNED_COMMITS:
-        return _OF_THE_PINNED
-    return "not known to mek: see its source before you share this model"
+    return _OF_THE_PINNED.get(name.partition(":")[2], _UNKNOWN)

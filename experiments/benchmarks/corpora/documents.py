@@ -13,7 +13,7 @@ from pathlib import Path
 from absl import app
 
 from experiments.benchmarks.common import record
-from experiments.benchmarks.corpora.scores import folder_of
+from experiments.benchmarks.corpora.scores import kept_model
 from experiments.benchmarks.memory import peaks_of_predict, reviews
 
 # A long novel, books, and many short files: 100 MB in all.
@@ -32,7 +32,7 @@ def main(_: list[str]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         write_documents(folder := Path(scratch))
         megabytes = round(sum(one.stat().st_size for one in folder.iterdir()) / 1e6)
-        peaks = peaks_of_predict(folder_of("litbank", "spans", 1), scratch)
+        peaks = peaks_of_predict(kept_model("litbank", "spans", 1), scratch)
     record("documents_memory", {"folder_megabytes": megabytes, "documents": len(_SIZES)} | peaks)
 
 

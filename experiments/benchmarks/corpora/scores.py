@@ -53,6 +53,14 @@ def folder_of(name: str, system: str, seed: int) -> Path:
     return Path(MODELS.value, f"{name}-{system}-{seed}").absolute()
 
 
+def kept_model(name: str, system: str, seed: int) -> Path:
+    """Trains it if need be: a run that has a record may have been made on another machine."""
+    if not (folder := folder_of(name, system, seed)).exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        measure(name, system, seed)
+    return folder
+
+
 def headline(scores: dict[str, Any]) -> dict[str, float]:
     apart = {name: scores[name]["f1"] for name in ("outer", "inner") if name in scores}
     return {name: scores[name] for name in ("f1", "precision", "recall")} | apart
@@ -116,18 +124,18 @@ def measure_spancat(name: str, seed: int) -> dict[str, Any]:
     return record | {"threshold": best, "versions": answer["versions"]}
 
 
+def measure(name: str, system: str, seed: int) -> dict[str, Any]:
+    return measure_spancat(name, seed) if system == "spancat" else measure_mek(name, system, seed)
+
+
 def main(_: list[str]) -> None:
     warnings.simplefilter("ignore", mek.MekWarning)  # of the public sets' known quirks
     Path(MODELS.value).mkdir(parents=True, exist_ok=True)
     for seed, run in itertools.product(map(int, SEEDS.value), RUNS.value):
         if not (path := Path(RECORDS.value, f"{run}-{seed}.json")).exists():
             name, system = run.split("-")
-            own = (
-                measure_spancat(name, seed)
-                if system == "spancat"
-                else measure_mek(name, system, seed)
-            )
-            record = {"format_version": FORMAT_VERSION, "run": run, "seed": seed} | own
+            record = {"format_version": FORMAT_VERSION, "run": run, "seed": seed}
+            record |= measure(name, system, seed)
             write_whole(path, json.dumps(record) + "\n")
     records = [json.loads(path.read_bytes()) for path in Path(RECORDS.value).glob("*.json")]
     scores = 100 * pd.DataFrame(

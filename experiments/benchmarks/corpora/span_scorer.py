@@ -1,6 +1,6 @@
 """Trains the other design for nested entities, a span scorer, and scores it on dev data.
 
-    python -m experiments.benchmarks.corpora.span_scorer --runs=litbank-spans,germeval-spans
+    python -m experiments.benchmarks.corpora.span_scorer
 
 It has the tables, encoder and schedule of a `spans` model that `scores` kept. It makes no copies in
 another case.
@@ -15,11 +15,11 @@ from typing import Any
 
 import keras
 import numpy as np
-from absl import app
+from absl import app, flags
 from keras import ops
 
 import mek
-from experiments.benchmarks.corpora.scores import FORMAT_VERSION, RECORDS, RUNS, SEEDS, folder_of
+from experiments.benchmarks.corpora.scores import FORMAT_VERSION, RECORDS, RUNS, SEEDS, kept_model
 from experiments.benchmarks.corpora.sets import Row, rows_of
 from experiments.files import write_whole
 from mek.layers import BiLSTM, CharacterCNN
@@ -105,7 +105,7 @@ def likely_spans(scores: np.ndarray, labels: list[str], threshold: float) -> set
 
 def measure(name: str, seed: int) -> dict[str, float]:
     keras.utils.set_random_seed(seed)
-    layered = mek.load(folder_of(name, "spans", 1))
+    layered = mek.load(kept_model(name, "spans", 1))
     recipe = Settings(**read_manifest(layered.folder)["training"]["settings"])
     train, dev, labels = rows_of(name, "train"), rows_of(name, "dev"), layered.labels
     words = sorted({word for row in train + dev for word in row["tokens"]})
@@ -154,4 +154,5 @@ def main(_: list[str]) -> None:
 
 
 if __name__ == "__main__":
+    flags.set_default(RUNS, ["litbank-spans", "germeval-spans"])
     app.run(main)

@@ -33,7 +33,6 @@ from mek.tasks.tagger.results import entities_by_text, keep_within_paragraphs, r
 from mek.tasks.tagger.scores import score_known_tags
 from mek.text.corpus import Corpus, Example
 from mek.text.parsing.nesting import entities_of, in_levels
-from mek.text.schemes import Span as Span
 from mek.text.schemes import spans_from_tags, tags_from_spans
 from mek.text.writers.layout import Layout
 

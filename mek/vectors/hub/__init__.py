@@ -12,7 +12,7 @@ from mek.io.download import DownloadError
 from mek.reporting import Reporter
 from mek.text.tokenizer.subwords import for_words
 from mek.vectors import cache
-from mek.vectors.hub.files import PINNED_COMMITS, HubFiles, LocalFiles, ModelFiles, Subfolder
+from mek.vectors.hub.files import ENGLISH_TABLES, HubFiles, LocalFiles, ModelFiles, Subfolder
 from mek.vectors.hub.weights import read_embeddings
 from mek.vectors.table import Table
 from mek.vectors.tokenizer_table import (
@@ -44,8 +44,8 @@ def load_model(model: str, reporter: Reporter) -> Table:
         stamp = cache.stamp_files(sorted(path for path in paths if path.is_file()))
     else:
         name, identity = PREFIX + model, model
-        # Every version has converted the default tables alike, so cached copies stay valid.
-        stamp = "" if model in PINNED_COMMITS else cache.READERS_VERSION
+        # Every version has converted these alike, so cached copies stay valid.
+        stamp = "" if model in ENGLISH_TABLES else cache.READERS_VERSION
 
     def write(folder: Path) -> None:
         files: ModelFiles = LocalFiles(local) if local.is_dir() else HubFiles(model)

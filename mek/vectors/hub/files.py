@@ -14,10 +14,18 @@ from mek.errors import MekError, file_error
 from mek.io import download, limits
 from mek.io.download import DownloadError
 
-# The models that mek uses unasked. A change on the hub must not change what a default run gives.
-PINNED_COMMITS = {
+ENGLISH_TABLES = {
     "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     "distilbert/distilgpt2": "2290a62682d06624634c1f46a6ad5be0f47f38aa",
+}
+# The models that mek uses unasked. A change on the hub must not change what a default run gives.
+PINNED_COMMITS = ENGLISH_TABLES | {
+    "google-bert/bert-base-cased": "cd5ef92a9fb2f889e972770a36d4ed042daf221e",
+    "google-bert/bert-base-multilingual-cased": "3f076fdb1ab68d5b2880cb87a0886f315b8146f8",
+    "intfloat/e5-small-v2": "ffb93f3bd4047442299a41ebb6fa998a38507c52",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": (
+        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+    ),
 }
 
 _CHUNK_BYTES = 1 << 20
