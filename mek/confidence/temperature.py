@@ -1,6 +1,6 @@
 """Finds the factor for a model's scores that makes its probabilities fit held-out data.
 
-Scaling changes no prediction, and is stored in the weights, so exports have it too.
+Scaling changes no best class or path, and is stored in the weights, so exports have it too.
 """
 
 from collections.abc import Callable

@@ -7,7 +7,9 @@ import pytest
 from mek.crf.constraints import build_constraints
 from mek.runtime.chain import Chain
 from mek.runtime.tag_set import TagSet
+from mek.tasks.spans.calibration import shared_scale
 from mek.tasks.spans.decoding import choose_entities
+from mek.text.corpus import Example
 from mek.text.schemes import Span, spans_from_tags
 
 TAGS = TagSet(["A", "_"], "bio")
@@ -44,8 +46,8 @@ SHORT, LONG, OTHER = Span(1, 2, "A"), Span(0, 2, "A"), Span(1, 2, "_")
 
 
 def test_an_entity_that_no_level_is_sure_of_is_found(monkeypatch):
-    found, outer = chosen(monkeypatch, {LONG: 0.3, SHORT: 0.3}, {SHORT: 0.3})
-    assert (found, outer) == ({SHORT: 0.6}, [SHORT])
+    found, outer = chosen(monkeypatch, {LONG: 0.25, SHORT: 0.25}, {SHORT: 0.25})
+    assert (found, outer) == ({SHORT: 0.5}, [SHORT])
 
 
 def test_of_rival_guesses_only_the_likelier_is_given(monkeypatch):
@@ -55,3 +57,15 @@ def test_of_rival_guesses_only_the_likelier_is_given(monkeypatch):
 
 def test_of_two_with_one_extent_the_first_levels_is_outer(monkeypatch):
     assert chosen(monkeypatch, {SHORT: 0.1, OTHER: 0.8}, {SHORT: 0.8})[1] == [OTHER]
+
+
+@pytest.mark.parametrize("excess", [1, 2])
+def test_calibration_finds_the_true_chance_of_an_entity_at_any_level(excess):
+    """Each level gives a one-word entity 0.4, and it is there 8 times in 10, always outermost."""
+    names, parts = ("crf", "crf1"), ("transitions", "start", "end")
+    chain = {part: np.where(one, 0.0, -np.inf) for part, one in zip(parts, ALLOWED, strict=True)}
+    chances = [{"O": 0.6, "S-A": 0.4}.get(name, 1e-30) for name in TAGS.names]
+    emissions = [dict.fromkeys(names, excess * np.log([chances]))] * 4000
+    gold = [["B-A"]] * 3200 + [["O"]] * 800
+    found = shared_scale(TAGS, dict.fromkeys(names, chain), [Example(1)] * 4000, gold, emissions)
+    assert found == pytest.approx(1 / excess, rel=0.15)

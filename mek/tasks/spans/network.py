@@ -8,9 +8,11 @@ import tensorflow as tf
 
 from mek.layers import CRF
 from mek.models.front_end import FrontEnd, drop
+from mek.runtime.ops.crf import ChainScores
 from mek.tasks.builder import TaskBuilder
 from mek.tasks.settings import Settings
 from mek.tasks.spans import Spans
+from mek.tasks.spans.calibration import shared_scale
 from mek.tasks.tagger import network as tagger
 
 
@@ -39,10 +41,8 @@ class Builder(TaskBuilder):
         return {name: self._level.raw_scores(one)["crf"] for name, one in outputs.items()}
 
     def fit_scales(self, model: keras.Model, gold: Any, raw: Sequence[Any]) -> dict[str, float]:
-        examples, outer = gold
-        _, *levels = zip(*map(self.task.by_level, examples), strict=True)
-        tags = [outer, *([one.tags for one in level] for level in levels)]
-        return {
-            name: self._level.scale_of(model, name, (examples, own), raw)
-            for name, own in zip(self.task.outputs, tags, strict=True)
-        }
+        if not self.task.inner_levels:
+            return self._level.fit_scales(model, gold, raw)
+        names = self.task.outputs
+        chains = {name: ChainScores.from_keras(model.get_layer(name)).arrays for name in names}
+        return dict.fromkeys(names, shared_scale(self.task.tags, chains, *gold, raw))

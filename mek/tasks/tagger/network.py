@@ -37,8 +37,6 @@ class Builder(TaskBuilder):
         return {"crf": mek.crf.unpack(outputs).emissions}
 
     def fit_scales(self, model: keras.Model, gold: Any, raw: Sequence[Any]) -> dict[str, float]:
-        return {"crf": self.scale_of(model, "crf", gold, raw)}
-
-    def scale_of(self, model: keras.Model, layer: str, gold: Any, raw: Sequence[Any]) -> float:
-        chain, (examples, tags) = ChainScores.from_keras(model.get_layer(layer)).arrays, gold
-        return chain_scale(self.task.tags, chain, examples, tags, [one[layer] for one in raw])
+        chain, (examples, tags) = ChainScores.from_keras(model.get_layer("crf")).arrays, gold
+        emissions = [one["crf"] for one in raw]
+        return {"crf": chain_scale(self.task.tags, chain, examples, tags, emissions)}
