@@ -42,7 +42,7 @@ def train(job: Job, rows: list[Row], out: Path) -> None:
     )
     set_current_ops(NumpyOps(use_blis=False))  # BLIS is slow on processors that it does not know
     train_pipeline(config, scratch / "trained", overrides=overrides)
-    shutil.move(scratch / "trained" / "model-best", out)
+    shutil.copytree(scratch / "trained" / "model-best", out, dirs_exist_ok=True)
 
 
 def predict(sentences: list[list[str]], out: Path) -> list[list[tuple]]:
