@@ -74,8 +74,8 @@ class Task(abc.ABC):
         can_use_context: Whether it can be trained to read neighbouring sentences.
         sentence_encoder: What the best recipe tries beside the default tables, in a linear model.
         takes_lexicon: Whether it can consult a term list.
-        teacher: The contextual source of its default teacher, and how many of that one's blocks
-            to run; None if it cannot be taught.
+        teachers: The contextual sources that its default teacher tries, each with how many blocks
+            to run. It has none if it cannot be taught.
         runs_in_keras: Whether prediction needs Keras.
     """
 
@@ -93,7 +93,7 @@ class Task(abc.ABC):
     can_use_context: ClassVar[bool] = False
     sentence_encoder: ClassVar[str | None] = None
     takes_lexicon: ClassVar[bool] = False
-    teacher: ClassVar[tuple[str, int] | None] = None
+    teachers: ClassVar[dict[str, int]] = {}
     runs_in_keras: ClassVar[bool]
 
     splitter: Splitter

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +67,7 @@ def save_network(
 
 
 def train_linear(
-    run: Run, job: Job, encoder: Encoder | None, data: Data, recipe: str, reporter: Reporter
+    run: Run, job: Job, encoders: Sequence[Encoder], data: Data, recipe: str, reporter: Reporter
 ) -> Path:
     """Fits and saves a model that has no network, and returns its folder."""
 
@@ -81,7 +82,7 @@ def train_linear(
         write_card(folder)
 
     with run.checkpoint.held():
-        fitted = fit_linear(job, encoder, reporter)
+        fitted = fit_linear(job, encoders, reporter)
         if fitted.learnt < (count := job.training.sampler.own):
             message = f"--encoder=linear learns from {fitted.learnt:,} of the {count:,} texts"
             warnings.warn(f"{message}, to fit in memory. A network would use all.", MekWarning, 2)

@@ -1,6 +1,7 @@
 """Trains and saves one model, from data that has been read."""
 
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 from mek.encoders import Encoder
@@ -27,24 +28,24 @@ def train_model(run: Run, data: Data, request: Request, reporter: Reporter) -> P
     is_open = not run.is_spread and not any(network_settings(request.overrides).values())
     is_open &= request.overrides.keys().isdisjoint(("encoder", "blend")) and not data.taught
     has_few = find_task(data.training.task).needs_no_network(data.training)
-    if (adds_encoder or request.sentence_encoder) and is_open and has_few:
+    if (adds_encoder or request.sentence_encoders) and is_open and has_few:
         reporter.note("There are few examples of each class, so the model is linear.")
         request = request.with_settings(encoder=LINEAR)
     job = prepare(data, request, reporter)
     is_linear = job.settings.encoder == LINEAR
     _describe(job, data.dev is None and not is_linear, reporter)
-    encoder = request.sentence_encoder
-    may_add = adds_encoder and not encoder and not data.taught and (is_linear or job.tries_blend)
+    encoders = request.sentence_encoders
+    may_add = adds_encoder and not encoders and not data.taught and (is_linear or job.tries_blend)
     if may_add and job.task.sentence_encoder:
-        encoder = load_sentence_encoder(
+        encoders = load_sentence_encoder(
             for_language(job.task.sentence_encoder, request.language), reporter
         )
     finish = train_linear if is_linear else _train_network
-    return finish(run, job, encoder, data, request.recipe, reporter)
+    return finish(run, job, encoders, data, request.recipe, reporter)
 
 
 def _train_network(
-    run: Run, job: Job, encoder: Encoder | None, data: Data, recipe: str, reporter: Reporter
+    run: Run, job: Job, encoders: Sequence[Encoder], data: Data, recipe: str, reporter: Reporter
 ) -> Path | None:
     with run.started() as replicas:
         from mek.training.fit.trainer import Trainer
@@ -58,7 +59,7 @@ def _train_network(
         trainer.calibrate()
         (job, model), scales = trainer.finish(), trainer.scales
         if job.tries_blend and replicas.is_chief:
-            fitted = fit_linear(job, encoder, reporter)
+            fitted = fit_linear(job, encoders, reporter)
             job, scores, of_blend = blend(job, fitted, trainer.dev_logits, reporter)
             progress.last_scores, scales = scores or progress.last_scores, of_blend or scales
         scales = scales_at_the_end(job, scales) if job.settings.calibrate else {}

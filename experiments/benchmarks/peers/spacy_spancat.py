@@ -8,6 +8,7 @@ are longer. A tenth of the training file is held out, to stop training and to pi
 import math
 import shutil
 from pathlib import Path
+from typing import Any
 
 import spacy
 from spacy.cli.init_config import init_config
@@ -48,7 +49,8 @@ def train(job: Job, rows: list[Row], out: Path) -> None:
 def predict(sentences: list[list[str]], out: Path) -> list[list[tuple]]:
     """Returns spans with their scores, so that a threshold can be chosen afterwards."""
     nlp = spacy.load(out)
-    nlp.get_pipe("spancat").cfg["threshold"] = LEAST_SCORE
+    spancat: Any = nlp.get_pipe("spancat")
+    spancat.cfg["threshold"] = LEAST_SCORE
     docs = nlp.pipe((Doc(nlp.vocab, words=tokens) for tokens in sentences), batch_size=64)
     return [
         [

@@ -8,7 +8,7 @@ import functools
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -53,7 +53,11 @@ class Classifier(TextTask):
     )
     architectures = ("bilstm", "lstm", "conv", "bcn", LINEAR)
     sentence_encoder = "transformer:sentence-transformers/all-MiniLM-L6-v2"
-    teacher = ("transformer:intfloat/e5-small-v2", 0)  # slower, but far better at sentiment
+    # The first is better at sentiment and topics, and the second at intents.
+    teachers: ClassVar[dict[str, int]] = {
+        "transformer:intfloat/e5-small-v2": 0,
+        sentence_encoder: 0,
+    }
 
     multi_label: bool = False
     weights: np.ndarray | None = None  # in the loss

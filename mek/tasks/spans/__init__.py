@@ -11,7 +11,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -48,7 +48,7 @@ class Spans(Tagger):
     summary = "finds entities that may nest or overlap"
     has_overlaps = True
     can_use_context = False
-    teacher = None
+    teachers: ClassVar[dict[str, int]] = {}
 
     inner_levels: int = 0
 

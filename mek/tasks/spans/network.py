@@ -43,6 +43,6 @@ class Builder(TaskBuilder):
     def fit_scales(self, model: keras.Model, gold: Any, raw: Sequence[Any]) -> dict[str, float]:
         if not self.task.inner_levels:
             return self._level.fit_scales(model, gold, raw)
-        names = self.task.outputs
+        names, (examples, tags) = self.task.outputs, gold
         chains = {name: ChainScores.from_keras(model.get_layer(name)).arrays for name in names}
-        return dict.fromkeys(names, shared_scale(self.task.tags, chains, *gold, raw))
+        return dict.fromkeys(names, shared_scale(self.task.tags, chains, examples, tags, raw))

@@ -65,7 +65,7 @@ class Tagger(TextTask):
     has_tags = True
     can_use_context = True
     takes_lexicon = True
-    teacher: ClassVar[tuple[str, int] | None] = ("transformer:google-bert/bert-base-cased", 8)
+    teachers: ClassVar[dict[str, int]] = {"transformer:google-bert/bert-base-cased": 8}
 
     scheme: str  # the user's, in which results are given
     context: int = 0

@@ -23,8 +23,8 @@ from mek.training.prepare.job import Job
 _EVEN_SHARE = 0.5
 
 
-def fit_linear(job: Job, sentence_encoder: Encoder | None, reporter: Reporter) -> Any:
-    """Fits to the job's own examples, in memory. The sentence encoder is kept only if it helps."""
+def fit_linear(job: Job, sentence_encoders: Sequence[Encoder], reporter: Reporter) -> Any:
+    """Fits to the job's own examples, in memory. The best sentence encoder is kept, if it helps."""
     sampler, own = job.training.sampler, np.arange(job.training.sampler.own)
     examples = job.training.words(own), job.training.targets(own)
     choices = {"seed": job.settings.seed, "last_held_out": sampler.lent, "reporter": reporter}
@@ -33,9 +33,10 @@ def fit_linear(job: Job, sentence_encoder: Encoder | None, reporter: Reporter) -
         return _module(job).fit(job.task, *examples, job.features, encoders, **choices)
 
     plain = fit([(one.encoder, one.layers) for one in job.encoders])
-    if sentence_encoder is None:
+    if not sentence_encoders:
         return plain
-    encoded = fit([(sentence_encoder, 1)])
+    tried = ((one, fit([(one, 1)])) for one in sentence_encoders)
+    sentence_encoder, encoded = min(tried, key=lambda pair: pair[1].loss)
     verdict = "lowers" if (helps := encoded.is_clearly_better(plain)) else "does not lower"
     reporter.note(
         f"{sentence_encoder.name} {verdict} the linear model's held-out loss, "

@@ -19,7 +19,7 @@ class Request:
     Attributes:
         overrides: The settings that the user gave, which the recipe must keep.
         has_default_tables: Whether the user named none, so that the recipe may narrow them.
-        sentence_encoder: One for the linear classifier to try, whatever the recipe.
+        sentence_encoders: For the linear classifier to choose from, whatever the recipe.
         language: Chooses the default encoders.
     """
 
@@ -30,7 +30,7 @@ class Request:
     base: BaseModel | None = None
     has_default_tables: bool = False
     lexicon: Lexicon | None = None
-    sentence_encoder: Encoder | None = None
+    sentence_encoders: Sequence[Encoder] = ()
     language: str = ENGLISH
 
     def with_settings(self, **settings: Any) -> Self:

@@ -40,12 +40,13 @@ def load_embeddings(
     return _load_tables(static, training, budget, reporter, allow_pickle), encoders
 
 
-def load_sentence_encoder(source: str, reporter: Reporter) -> Encoder | None:
+def load_sentence_encoder(source: str, reporter: Reporter) -> list[Encoder]:
+    """Returns it, or none if it cannot be fetched."""
     try:
-        return mek.encoders.load(source, reporter=reporter).reduced()
+        return [mek.encoders.load(source, reporter=reporter).reduced()]
     except mek.vectors.DownloadError as error:
         warnings.warn(f"--recipe=best goes on with no sentence encoder: {error}", MekWarning, 2)
-        return None
+        return []
 
 
 def _load_tables(

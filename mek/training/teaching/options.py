@@ -41,8 +41,8 @@ class Teaching:
                 raise MekError("--max_minutes limits teaching. Add --unlabelled, or leave it out.")
         if not self.is_wanted:
             return
-        if not find_task(task).teacher:
-            taught = ", ".join(name for name in TASKS if find_task(name).teacher)
+        if not find_task(task).teachers:
+            taught = ", ".join(name for name in TASKS if find_task(name).teachers)
             raise MekError(
                 f"--unlabelled and --teacher do nothing for {task}. They are for: {taught}."
             )

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mek.encoders import Encoder
 from mek.errors import MekError, MekWarning
 from mek.reporting import Reporter
 from mek.runtime import folder as files
@@ -28,7 +27,13 @@ from mek.training.prepare.request import Request
 from mek.training.teaching.altered_copies import altered_copies
 from mek.training.teaching.options import Teaching
 from mek.training.teaching.raw_texts import draw_texts, first_tokens, new_examples
-from mek.training.teaching.teacher import Teacher, check_teacher, open_source, time_labelling
+from mek.training.teaching.teacher import (
+    Source,
+    Teacher,
+    check_teacher,
+    open_source,
+    time_labelling,
+)
 from mek.training.teaching.timing import TRIAL_TOKENS, Timing, show_minutes
 from mek.training.teaching.workspace import (
     Workspace,
@@ -76,7 +81,7 @@ class _Stages:
     request: Request
     teaching: Teaching
     raw: list[Any] | None
-    source: Encoder | Model
+    source: Source
     workspace: Workspace
     started: float
 
@@ -131,7 +136,7 @@ class _Stages:
 
     def _is_fair(self) -> bool:
         """Warns if the student's lead may come from a teacher that has learnt the answers."""
-        if self.data.dev or isinstance(self.source, Encoder):
+        if self.data.dev or not isinstance(self.source, Model):
             return True
         warnings.warn(
             "the teacher may have learnt the examples that were held out, so the student is kept "
@@ -185,7 +190,7 @@ class _Stages:
             max(seconds, sum(epochs)),  # an earlier try may have trained it
             epochs,
             time_labelling(self.source, task, examples),
-            isinstance(self.source, Encoder),
+            not isinstance(self.source, Model),
             has_trial,
         )
         tokens = available = sum(len(task.words(one)) for one in examples)

@@ -42,23 +42,25 @@ from mek.training.teaching.workspace import (
 from mek.vectors.hub import PREFIX as HUB_PREFIX
 
 AUTO = "auto"
+Source = list[Encoder] | Model  # encoders to train a teacher on, the slowest first; or a teacher
 
 _TOKENS_A_FILE = 10_000  # a killed run loses at most these
 _TOKENS_TIMED = 600
 _OF_DATA = ("seed", "train_share")  # the user's settings that a teacher shares
 
 
-def open_source(given: Any, task: str, language: str, reporter: Reporter) -> Encoder | Model:
-    """Opens what `--teacher` names: a contextual source to train a teacher on, or a model."""
+def open_source(given: Any, task: str, language: str, reporter: Reporter) -> Source:
+    """Opens what `--teacher` names."""
     if given is None or given == AUTO:
-        name, blocks = find_task(task).teacher
-        name = for_language(name, language)
-        reporter.note(f"The teacher will read the text with {name}.")
-        return mek.encoders.load(name, reporter=reporter).reduced(8, blocks)
-    if isinstance(given, Encoder | Model):
+        names = {for_language(name, language): n for name, n in find_task(task).teachers.items()}
+        reporter.note(f"The teacher will read the text with {' or '.join(names)}.")
+        return [mek.encoders.load(one, reporter=reporter).reduced(8, names[one]) for one in names]
+    if isinstance(given, Model):
         return given
+    if isinstance(given, Encoder):
+        return [given]
     if is_contextual(given):
-        return mek.encoders.load(given, reporter=reporter).reduced()
+        return [mek.encoders.load(given, reporter=reporter).reduced()]
     if not isinstance(given, str | os.PathLike):
         raise MekError(f"--teacher is a contextual source or a model. Received: {given!r:.80}.")
     if not (str(given).startswith(HUB_PREFIX) or Path(given).expanduser().exists()):
@@ -79,11 +81,11 @@ def check_teacher(teacher: Model, student: TextTask) -> None:
         raise file_error(teacher.folder, problem, "Give --teacher a model with the same labels")
 
 
-def time_labelling(source: Encoder | Model, task: TextTask, examples: Sequence[Example]) -> float:
+def time_labelling(source: Source, task: TextTask, examples: Sequence[Example]) -> float:
     """Returns the seconds that a teacher takes for a token, on a few of the examples."""
     texts = [task.words(one)[:_TOKENS_TIMED] for one in examples[:_TOKENS_TIMED]]
     texts = texts[next(runs_of_texts(list(map(len, texts)), _TOKENS_TIMED))]
-    read = source.encode if isinstance(source, Encoder) else source.predict
+    read = source.predict if isinstance(source, Model) else source[0].encode
     read(texts[:1])  # which starts it
     started = time.perf_counter()
     read(texts)
@@ -98,7 +100,7 @@ class Teacher:
         name: Of its folder in the workspace.
     """
 
-    source: Encoder | Model
+    source: Source
     data: Data
     request: Request
     workspace: Workspace
@@ -106,17 +108,17 @@ class Teacher:
 
     @classmethod
     def like(
-        cls, student: Request, source: Encoder | Model, data: Data, workspace: Workspace, name: str
+        cls, student: Request, source: Source, data: Data, workspace: Workspace, name: str
     ) -> Self:
         """It has the student's tables, but the fast recipe's own settings."""
         shared = {key: student.overrides[key] for key in _OF_DATA if key in student.overrides}
         request = dataclasses.replace(student, recipe="fast", overrides=shared, encoders=())
         pools = request.tables and find_task(data.training.task).sentence_encoder
-        if isinstance(source, Encoder) and pools:
-            request = dataclasses.replace(request, sentence_encoder=source)
-        elif isinstance(source, Encoder):
-            request = dataclasses.replace(request, encoders=[source])
-            request = request.with_settings(encoder_bits=source.bits)
+        if isinstance(source, list) and pools:
+            request = dataclasses.replace(request, sentence_encoders=source)
+        elif isinstance(source, list):
+            request = dataclasses.replace(request, encoders=source[:1])
+            request = request.with_settings(encoder_bits=source[0].bits)
         return cls(source, dataclasses.replace(data, test=None), request, workspace, name)
 
     @functools.cached_property

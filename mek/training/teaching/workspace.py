@@ -29,23 +29,23 @@ def fingerprint(*parts: Any) -> str:
     return hashlib.sha256(ascii((mek.__version__, parts)).encode()).hexdigest()[:24]
 
 
-def identify_source(source: Encoder | Model) -> Any:
+def identify_source(source: list[Encoder] | Model) -> Any:
     if isinstance(source, Model):
         return source._identity
-    return source.identity, source.bits, source.blocks
+    return [(one.identity, one.bits, one.blocks) for one in source]
 
 
 def identify_model(data: Data, request: Request) -> str:
     """Hashes all that a model depends on, without preparing it."""
     texts = " ".join(one.texts[0] for one in data.training.examples[:_WORDS_COMPARED])
     words = data.tokenizer.split(texts)[:_WORDS_COMPARED]
-    encoders = filter(None, [*request.encoders, request.sentence_encoder])
+    encoders = [*request.encoders, *request.sentence_encoders]
     return fingerprint(
         [corpus and digest_corpus(corpus) for corpus in (data.training, data.dev, data.test)],
         (data.training.task, data.training.scheme, dataclasses.astuple(data.options)),
         (request.recipe, sorted(request.overrides.items()), request.has_default_tables),
         [(table.name, table.lookup(words).tobytes()) for table in request.tables],
-        list(map(identify_source, encoders)),
+        identify_source(encoders),
         request.lexicon and digest_terms(request.lexicon),
     )
 
