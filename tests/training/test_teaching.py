@@ -1,5 +1,6 @@
 """`--unlabelled` and `--teacher`: what a student gains, and that it is kept only if it does."""
 
+import dataclasses
 import itertools
 import json
 import random
@@ -11,10 +12,12 @@ from numpy.testing import assert_allclose
 
 import mek
 import mek.crf
+import mek.encoders
 from mek import MekError, MekWarning
 from mek.cli.main import main
 from mek.runtime.chain import Chain
 from mek.runtime.splitting import Splitter
+from mek.tasks.classifier import Classifier, linear
 from mek.tasks.tagger import Tagger
 from mek.tasks.tagger.compiled_loss import taught_losses
 from mek.text.corpus import Corpus, Example, ReadOptions
@@ -238,6 +241,25 @@ def test_a_joint_student_learns_tags_and_classes_from_soft_targets(toy):
     model = mek.train("joint", known * 3, dev=new, unlabelled=raw, teacher=teacher, **settings)
     report = model.scores["teaching"]
     assert (report["plain"], report["teacher"]) == (0, 1) and report["student"] > 0.9
+
+
+@pytest.mark.parametrize("better", [0, 1])
+def test_a_default_teacher_keeps_the_encoder_with_the_lower_loss(
+    better, train_topics, bert, tiny_elmo, monkeypatch
+):
+    sources, fit = [bert, f"elmo:{tiny_elmo}"], linear.fit
+    name = mek.encoders.load(sources[better]).name
+
+    def favour_one(task, texts, targets, features, encoders, **choices):
+        fitted = fit(task, texts, targets, features, encoders, **choices)
+        loss = 0.1 if any(one.name == name for one, _ in encoders) else 1 - len(encoders) / 2
+        return dataclasses.replace(fitted, loss=loss)
+
+    monkeypatch.setattr(Classifier, "teachers", dict.fromkeys(sources, 0))
+    monkeypatch.setattr(linear, "fit", favour_one)
+    raw = [text for text, _ in texts(TOPICS, 50, 9)]
+    model = train_topics(texts(TOPICS, 45, 7 + better), unlabelled=raw)
+    assert model.scores["teaching"]["source"] == name
 
 
 def test_a_contextual_teacher_labels_copies_for_a_tagger(toy, bert, tmp_path, capsys):
