@@ -11,7 +11,7 @@ from mek.text.writers.layout import Layout
 
 Predict = Callable[[list[str]], list[Any]]
 
-_CHARACTERS_AT_ONCE = 100_000
+_CHARACTERS_AT_ONCE = 25_000  # more is no faster, and leaves more freed memory with the allocator
 # Where to end a part of a long document, from the best place to the worst.
 _BREAKS = [re.compile(rf"(?s).*{end}") for end in (r"\n\s*\n", r"[.!?]\s|.*[。！？]", r"\s", "")]
 
