@@ -79,7 +79,8 @@ static void decode(const float *emissions, Texts texts, size_t tags, const doubl
     for (size_t text = 0; text < texts.count; text++) {
         size_t start = texts.edges[text], length = texts.edges[text + 1] - start, at = start * tags;
         if (!length) continue;
-        viterbi(emissions + at, length, tags, scores, found.best + at, found.path + start);
+        if (found.path)
+            viterbi(emissions + at, length, tags, scores, found.best + at, found.path + start);
         go_forward(emissions + at, length, tags, moves, found.forward + at, found.onward + at);
         go_backward(length, tags, moves, found.forward + at, found.backward + at, found.onward + at);
     }

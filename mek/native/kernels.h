@@ -65,7 +65,7 @@ typedef struct {
 
 /* Each is (tokens, tags), but for `path`. If `best` is not wanted, it may be `backward`. */
 typedef struct {
-    int32_t *path;
+    int32_t *path; /* NULL if only the probabilities are wanted */
     double *forward, *backward, *onward, *best;
 } Decoding;
 

@@ -208,17 +208,19 @@ static PyObject *call_decode(PyObject *module, PyObject *arguments) {
     Py_buffer b[COUNT];
     Py_ssize_t tags;
     if (!parse(arguments, "fqddID", b, &tags)) return NULL;
-    size_t tokens = b[PATH].len / sizeof(int32_t), size = tokens * tags;
+    size_t size = b[EMISSIONS].len / sizeof(float), tokens = tags > 0 ? size / tags : 0;
     Texts texts;
+    int32_t *path = b[PATH].len ? b[PATH].buf : NULL;
     int keeps_best = holds(b[PASSES], 4 * size, sizeof(double));
-    int fits = tags > 0 && holds(b[EMISSIONS], size, sizeof(float)) &&
+    int fits = tags > 0 && holds(b[EMISSIONS], tokens * tags, sizeof(float)) &&
+               (!path || holds(b[PATH], tokens, sizeof *path)) &&
                holds(b[SCORES], (tags + 2) * tags, sizeof(double)) &&
                b[MOVES].len == b[SCORES].len &&
                (keeps_best || holds(b[PASSES], 3 * size, sizeof(double))) &&
                read_texts(b[EDGES], tokens, &texts);
     if (fits) {
         double *passes = b[PASSES].buf;
-        Decoding found = {b[PATH].buf, passes, passes + size, passes + 2 * size,
+        Decoding found = {path, passes, passes + size, passes + 2 * size,
                           passes + (keeps_best ? 3 : 1) * size};
         Py_BEGIN_ALLOW_THREADS
         chosen->decode(b[EMISSIONS].buf, texts, tags, b[SCORES].buf, b[MOVES].buf, found);

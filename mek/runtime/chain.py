@@ -32,6 +32,11 @@ class Chain:
         path, passes = self._run(emissions, edges, planes=3)
         return path, Posterior(self._weights[:-2], passes)
 
+    def posterior(self, emissions: np.ndarray, edges: np.ndarray) -> "Posterior":
+        """Quicker than `decode`, since it finds no best path."""
+        _, passes = self._run(emissions, edges, planes=3, finds_path=False)
+        return Posterior(self._weights[:-2], passes)
+
     def n_best(
         self, emissions: np.ndarray, edges: np.ndarray, n: int
     ) -> tuple[np.ndarray, np.ndarray, "Posterior"]:
@@ -61,16 +66,18 @@ class Chain:
         return paths, by_text, Posterior(self._weights[:-2], passes[:3])
 
     def _run(
-        self, emissions: np.ndarray, edges: np.ndarray, planes: int
+        self, emissions: np.ndarray, edges: np.ndarray, planes: int, finds_path: bool = True
     ) -> tuple[np.ndarray, np.ndarray]:
         """Returns the best paths, and the posterior's three arrays. A fourth has Viterbi scores."""
-        path, passes = np.empty(len(emissions), np.int32), np.empty((planes, *emissions.shape))
+        path = np.empty(len(emissions) if finds_path else 0, np.int32)
+        passes = np.empty((planes, *emissions.shape))
         if self._native:
             tags = emissions.shape[1]
             self._native.decode(emissions, edges, self._scores, self._weights, path, passes, tags)
         elif steps := tokens_by_step(edges):
             lasts = edges[1:][np.diff(edges) > 0] - 1
-            passes[3:] = self._viterbi(emissions, steps, lasts, path)
+            if finds_path:
+                passes[3:] = self._viterbi(emissions, steps, lasts, path)
             self._forward_backward(emissions, steps, lasts, passes[:3])
         return path, passes
 

@@ -74,6 +74,15 @@ def test_paths_and_confidences_in_the_users_scheme(scheme, labels, seed):
     assert not spans
 
 
+def test_the_posterior_alone_gives_each_tags_chance():
+    scores, emissions = random_case(TagSet(["X", "Y"], "bio"), 0)
+    chances = np.zeros(emissions.shape)
+    for start, end in itertools.pairwise(np.unique(EDGES)):
+        for path, probability in every_path(scores, emissions[start:end]).items():
+            chances[range(start, end), path] += probability
+    assert_allclose(Chain(**vars(scores)).posterior(emissions, EDGES).of_every_tag(), chances)
+
+
 def test_the_first_of_n_best_is_the_best_path_though_all_paths_tie():
     chain = Chain(np.zeros((3, 3)), np.zeros(3), np.zeros(3))
     emissions = np.zeros((EDGES[-1], 3), "float32")

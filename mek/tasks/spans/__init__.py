@@ -124,7 +124,7 @@ class Spans(Tagger):
         for chain, emissions in zip(chains, (scores.emissions, *scores.inner), strict=True):
             assert emissions is not None
             keep_within_paragraphs(self.tags, texts, edges, emissions)
-            levels.append(chain.decode(emissions, edges)[1])
+            levels.append(chain.posterior(emissions, edges))
         found, outer = choose_entities(self.tags, levels)
         firsts, stops = np.array([span[:2] for span in found], int).reshape(-1, 2).T
         labels, chances = [span.label for span in found], np.array([*found.values()])

@@ -27,7 +27,7 @@ def scaled_posterior(
     chain: Mapping[str, np.ndarray], scores: np.ndarray, edges: np.ndarray, scale: float
 ) -> Posterior:
     scaled = Chain(**{name: scale * one for name, one in chain.items()})
-    return scaled.decode(scale * scores, edges)[1]
+    return scaled.posterior(scale * scores, edges)
 
 
 def chain_scale(
