@@ -1,4 +1,4 @@
-"""Times `spans` against spancat on raw test sentences, with the first seed's models of `scores`.
+"""Times `spans` against spancat on raw test sentences, with one seed's models of `scores`.
 
 taskset -c 0 python -m experiments.benchmarks.corpora.speed --spacy_python=.venv-spacy/bin/python
 """
