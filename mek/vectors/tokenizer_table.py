@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import functools
 import itertools
+import threading
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
 _TOKENIZER = "tokenizer.json"
+_PARSING = threading.Lock()  # or each of a first call's threads would parse a copy of its own
 
 
 class TokenizerTable(Table):
@@ -82,7 +84,10 @@ class TokenizerTable(Table):
         if self._splitter is None:
             from tokenizers import Tokenizer
 
-            self._splitter = WordSplitter(Tokenizer.from_buffer(self.definition), self._prefix)
+            with _PARSING:
+                self._splitter = self._splitter or WordSplitter(
+                    Tokenizer.from_buffer(self.definition), self._prefix
+                )
         return self._splitter
 
     def _write(self, folder: Path, dtype: str, keep: Keep | None) -> tuple[int, int]:

@@ -1,6 +1,8 @@
 import json
 import shutil
 import struct
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -102,6 +104,21 @@ def test_a_word_is_the_mean_of_its_centred_subwords(folder, tokenizer, name, pie
     assert_close(table.lookup(["cats", "", "cat"]), [mean(*pieces), np.zeros(4), mean(pieces[0])])
     assert "cat" in list(table.words())
     assert table.std == pytest.approx(table.lookup(list(table.words())).std(), rel=1e-4)
+
+
+def test_threads_that_start_together_parse_the_tokeniser_once(folder, monkeypatch):
+    mean, parsed = make_model(folder, wordpiece()), []
+    table = vectors.load(f"hf:{folder}")
+
+    def slow_splitter(*arguments):
+        parsed.append(WordSplitter(*arguments))
+        time.sleep(0.05)
+        return parsed[-1]
+
+    monkeypatch.setattr("mek.vectors.tokenizer_table.WordSplitter", slow_splitter)
+    with ThreadPoolExecutor(4) as pool:
+        assert_close(list(pool.map(table.lookup, [["cat"]] * 4)), [[mean("cat")]] * 4)
+    assert len(parsed) == 1
 
 
 def with_a_word_added(tokenizer):
