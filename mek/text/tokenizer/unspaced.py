@@ -6,6 +6,7 @@ then decides at each gap whether to join the two sides.
 
 import itertools
 import unicodedata
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -80,12 +81,15 @@ def _gaps(text: str, offsets: Offsets) -> Iterator[tuple[int, list[str]]]:
                 for size in (1, 2, 3)
                 for first in range(len(near) - size + 1)
             )
-            yield at, ["", "".join(of_near), "".join(of_near[1:3]), *runs]
+            # Counted twice, the two scripts win over single characters when both explain the data.
+            scripts = "".join(of_near[1:3])
+            yield at, ["", "".join(of_near), scripts, scripts, *runs]
 
 
 def _fit_gaps(
     sentences: Sequence[Sequence[str]], split: Callable[[str], Offsets]
 ) -> dict[str, Any]:
+    from sklearn.exceptions import ConvergenceWarning
     from sklearn.feature_extraction.text import CountVectorizer
     from sklearn.svm import LinearSVC
 
@@ -104,7 +108,9 @@ def _fit_gaps(
     rows = counter.fit_transform([names for names, _ in found])
     # A sparse model loses nothing when only its largest weights are stored.
     model = LinearSVC("l1", C=0.5, dual=False, tol=0.01, fit_intercept=False, random_state=0)
-    weights = model.fit(rows, [joins for _, joins in found]).coef_[0]
+    # On a few sentences, it never settles between features that are equally good.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        weights = model.fit(rows, [joins for _, joins in found]).coef_[0]
     kept = sorted(
         (-abs(weights)).argsort(kind="stable")[: min(_MOST_FEATURES, (weights != 0).sum())]
     )
