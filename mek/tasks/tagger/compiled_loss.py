@@ -50,7 +50,8 @@ def _differentiable(
 def _losses_of_tags(tags: np.ndarray, output: np.ndarray) -> list[np.ndarray]:
     chain, emissions, is_real = _unpack(output)
     slopes, gold = np.zeros_like(output), tags[is_real]
-    _, posterior = _add_marginals(slopes, chain, emissions, is_real)
+    posterior = _posterior(chain, emissions, is_real)
+    _add_marginals(slopes, posterior, is_real)
     _subtract_path(slopes, gold, is_real)
     return [_surprisal(posterior, gold, is_real).astype(np.float32), slopes]
 
@@ -61,9 +62,11 @@ def _losses_of_distributions(
     chain, emissions, is_real = _unpack(output)
     scores, is_taught = targets[..., :-1].astype(np.float32), targets[..., -1] > 0
     own, wanted = np.zeros_like(output), np.zeros_like(output)
-    path, posterior = _add_marginals(own, chain, emissions, is_real)
-    _add_marginals(wanted, teacher, scores, is_real & is_taught)
-    _add_marginals(wanted, chain, scores + emissions, is_real & ~is_taught)
+    path, posterior = chain.decode(emissions[is_real], _edges(is_real)[0])
+    _add_marginals(own, posterior, is_real)
+    taught, labelled = is_real & is_taught, is_real & ~is_taught
+    _add_marginals(wanted, _posterior(teacher, scores, taught), taught)
+    _add_marginals(wanted, _posterior(chain, scores + emissions, labelled), labelled)
     slopes = own - wanted
     # The loss is that of any one path, plus how far that path outscores the wanted ones.
     _subtract_path(wanted, path, is_real)
@@ -85,12 +88,13 @@ def _edges(is_real: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return edges, rows, edges[rows]
 
 
-def _add_marginals(
-    counts: np.ndarray, chain: Chain, emissions: np.ndarray, is_real: np.ndarray
-) -> tuple[np.ndarray, Posterior]:
-    """Adds how often each score of the output is expected to be used. Returns the best paths."""
+def _posterior(chain: Chain, emissions: np.ndarray, is_real: np.ndarray) -> Posterior:
+    return chain.posterior(emissions[is_real], _edges(is_real)[0])
+
+
+def _add_marginals(counts: np.ndarray, posterior: Posterior, is_real: np.ndarray) -> None:
+    """Adds how often each score of the output is expected to be used."""
     states, (edges, rows, firsts) = counts.shape[2], _edges(is_real)
-    path, posterior = chain.decode(emissions[is_real], edges)
     marginals = posterior.of_every_tag()
     counts[:, states:, 1:][is_real] += marginals
     counts[rows, 0, 1:] += marginals[firsts]
@@ -98,7 +102,6 @@ def _add_marginals(
     for row, (first, stop) in enumerate(itertools.pairwise(edges.tolist())):
         if stop > first:
             counts[row, 1:states, 1:] += posterior.count_moves(first, stop)
-    return path, posterior
 
 
 def _subtract_path(counts: np.ndarray, path: np.ndarray, is_real: np.ndarray) -> None:
